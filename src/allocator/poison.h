@@ -1,0 +1,22 @@
+/* A dead object that nobody reuses still reads correctly, so poison makes it fail at once. */
+#ifndef GCSTRESS_ALLOCATOR_POISON_H
+#define GCSTRESS_ALLOCATOR_POISON_H
+
+#include "platform/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Eight of either byte make an aligned address that no process can map. */
+enum { POISON_DEAD = 0xd8, POISON_FRESH = 0xc8 };
+
+/* Whether this process poisons. Settled before a runtime attaches. */
+extern HIDDEN bool poisoning;
+
+/* Sets `poisoning`, and makes free and realloc fill the blocks that they give up. */
+void poison_start(void);
+
+/* Fills a block with one of the patterns; of a huge one, only the start. */
+void poison_fill(void *block, int pattern, size_t size);
+
+#endif

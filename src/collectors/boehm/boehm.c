@@ -1,0 +1,3 @@
+#include "collectors/collector.h"
+
+const struct collector boehm_collector = {0};

@@ -1,0 +1,52 @@
+/* The seam behind which every built-in collector stands: this struct, and a row in
+ * collectors.def. Any function may be NULL. */
+#ifndef GCSTRESS_COLLECTORS_COLLECTOR_H
+#define GCSTRESS_COLLECTORS_COLLECTOR_H
+
+#include "core/options.h"
+#include "gcstress.h"
+#include "platform/module.h"
+
+struct collector {
+    /* A runtime has these two: whether a module is its home, and the KIND_BITs that it can run. */
+    bool (*lives_in)(const struct module *module);
+    unsigned kinds;
+
+    /* Runs once, uncounted, before main or when `home` arrives; `home` is NULL unless this is a
+     * runtime. That may be inside malloc and under the loader's lock, and the runtime may not be
+     * running yet, so only look up symbols and set hooks. If it cannot work, it says why with
+     * journal_note and returns false. */
+    bool (*attach)(const struct module *home);
+
+    /* After attach, under the same rules, for each module that is there or arrives later, at the
+     * latest before dlsym looks into it. A module may be shown again. Returns whether it is one
+     * of the runtime's native extensions. */
+    bool (*adopt)(const struct module *module);
+
+    /* A collector has one of these. Both run uncounted, inside malloc, on any thread, and errno is
+     * kept around them. `collect` is the collection itself. `on_due` tells a runtime that one is
+     * due, so that it can ask for a legal place; see core/visit.h. */
+    void (*collect)(const struct gcstress_event *event);
+    void (*on_due)(void);
+
+    /* In a forked child, before its first request is counted. Its journal is new. */
+    void (*forked)(void);
+
+    /* At exit, after the program's destructors and before the summary. */
+    void (*finish)(void);
+};
+
+/* The kind to run: STRESS_KIND, or the nearest one that the runtime has. Set before attach. */
+extern HIDDEN enum kind collector_kind;
+
+/* For a runtime that learns of fewer kinds than it declared. Settles collector_kind again. */
+void collector_offer_kinds(unsigned kinds);
+
+/* The innermost return address that lies in a native extension, or NULL. Unwinds the stack, so
+ * ask sites_wanted first. */
+const void *extension_frame(void);
+
+/* Whether the address lies in a module that `adopt` called an extension. Takes no lock. */
+bool extension_holds(const void *address);
+
+#endif

@@ -1,0 +1,3 @@
+#include "collectors/collector.h"
+
+const struct collector heap_collector = {0};

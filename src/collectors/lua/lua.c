@@ -1,0 +1,3 @@
+#include "collectors/collector.h"
+
+const struct collector lua_collector = {0};

@@ -1,0 +1,3 @@
+#include "collectors/collector.h"
+
+const struct collector python_collector = {0};

@@ -1,0 +1,3 @@
+#include "collectors/collector.h"
+
+const struct collector r_collector = {0};

@@ -1,0 +1,28 @@
+/* The one function through which every request reaches the clock. */
+#ifndef GCSTRESS_CORE_CHARGE_H
+#define GCSTRESS_CORE_CHARGE_H
+
+#include "core/thread.h"
+
+void charge_slowly(size_t size, const void *caller);
+
+/* The first half of `charge`. If it returns false, charge_slowly must follow. Apart from
+ * `charge`, only malloc calls the halves, to spare its fast path a stack frame. */
+static ALWAYS_INLINE bool charge_quickly(size_t size)
+{
+    if (UNLIKELY(!lease_spend(this_thread.lease, size)))
+        return false;
+    this_thread.totals->bytes += size;
+    this_thread.totals->allocations++;
+    return true;
+}
+
+/* Counts a request, before its allocator runs. If it is a point, runs the collector or makes a
+ * collection due. `caller` is the request's return address, or NULL. Keeps errno. */
+static ALWAYS_INLINE void charge(size_t size, const void *caller)
+{
+    if (UNLIKELY(!charge_quickly(size)))
+        charge_slowly(size, caller);
+}
+
+#endif

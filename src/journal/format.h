@@ -1,0 +1,154 @@
+/* The journal file, format 1: a header, then records, in the machine's byte order.
+ *
+ * A process writes its journal through a shared mapping, so each store outlives a crash. Records
+ * are appended and never move, but their counters change in place. A reader skips records of a
+ * type that it does not know, and trusts no size or reference. */
+#ifndef GCSTRESS_JOURNAL_FORMAT_H
+#define GCSTRESS_JOURNAL_FORMAT_H
+
+#include <assert.h>
+#include <stdint.h>
+
+#define JOURNAL_MAGIC "gcstress"
+#define JOURNAL_SUFFIX ".journal" /* after PID-N, where N is the first number not yet taken */
+
+enum {
+    JOURNAL_FORMAT = 1,
+    JOURNAL_LIMIT = 64 << 20,
+    JOURNAL_EVENTS_LIMIT = 24 << 20, /* past this, new events replace the oldest */
+    JOURNAL_ALIGNMENT = 64,          /* of every record, so that threads share no cache line */
+    JOURNAL_EVENTS_PER_BLOCK = 85,
+    JOURNAL_NAME_SIZE = 64,
+    JOURNAL_OTHERS = 0, /* the id of "(others)" */
+};
+
+/* A record's offset in the file; 0 for none. */
+typedef uint32_t journal_ref;
+
+enum journal_flag {
+    JOURNAL_EXITED = 1 << 0,   /* by exit; not after a signal, _exit or exec */
+    JOURNAL_FORKED = 1 << 1,   /* begun by fork rather than exec */
+    JOURNAL_RUNTIME = 1 << 2,  /* a runtime was found, attached or not */
+    JOURNAL_CALLBACK = 1 << 3, /* a callback was set at some time */
+    JOURNAL_BYPASSED = 1 << 4, /* malloc is not the shim's; a note says whose it is */
+    JOURNAL_EXCLUDED = 1 << 5, /* STRESS_PROGRAM does not match */
+    JOURNAL_WAITING = 1 << 6,  /* no library that STRESS_IN names has been loaded */
+    JOURNAL_STUNTED = 1 << 7,  /* the file could not grow, as on a full disk */
+};
+
+struct journal_header {
+    char magic[8];
+    uint32_t format;
+    uint32_t flags;
+    uint64_t used; /* the file's bytes that hold the header and whole records */
+    int32_t pid, parent;
+    uint64_t started_ns; /* CLOCK_MONOTONIC, as are all times */
+    uint64_t factor;
+    uint64_t events;       /* collections begun, of which the newest are kept */
+    uint64_t purges;       /* those of them that the collector purge ran */
+    uint64_t records_lost; /* for want of room */
+    uint32_t kind;         /* the enum kind that the runtime runs */
+    uint32_t kinds;        /* bit k: the runtime has kind k */
+    int32_t exit_status;   /* with JOURNAL_EXITED */
+    uint32_t reserved[7];
+    char allocator[JOURNAL_NAME_SIZE];
+    char collector[16]; /* a name from STRESS_COLLECTOR, or "callback" */
+    char notes[832];    /* what was left out and why, each note ending in a newline */
+};
+
+enum journal_type {
+    JOURNAL_UNFINISHED, /* still being filled in */
+    JOURNAL_COMMAND,
+    JOURNAL_TEXT,
+    JOURNAL_MODULE,
+    JOURNAL_SITE,
+    JOURNAL_TASK,
+    JOURNAL_EVENTS,
+    JOURNAL_HEAP_TYPES = 32, /* the first type of heap_format.h */
+};
+
+struct journal_record {
+    uint32_t type;
+    uint32_t size; /* of the whole record; a multiple of JOURNAL_ALIGNMENT */
+};
+
+struct journal_command {
+    struct journal_record record;
+    uint32_t count; /* of arguments */
+    uint32_t cut;   /* not 0 if the arguments were too long to keep whole */
+    char strings[]; /* the working folder, then each argument; each ends in NUL */
+};
+
+struct journal_text {
+    struct journal_record record;
+    char text[];
+};
+
+enum { JOURNAL_MODULE_EXTENSION = 1 << 0 }; /* a native extension of the process's runtime */
+
+struct journal_module {
+    struct journal_record record;
+    uint32_t flags;
+    uint32_t build_id_length;
+    unsigned char build_id[32];
+    uint64_t file_size, modified_ns; /* tell a rebuilt file when there is no build id */
+    char path[];                     /* absolute */
+};
+
+enum { JOURNAL_SITE_LOADING = 1 << 0 }; /* the runtime was booting or loading a library */
+
+/* One for each site that was visited, whether or not it collected, in order of first visit. */
+struct journal_site {
+    struct journal_record record;
+    uint64_t id;
+    uint64_t address;   /* a return address, as in the module's file; 0 with no module */
+    journal_ref module; /* none where the runtime collected between native calls */
+    journal_ref script; /* a journal_text, or none */
+    uint32_t line;
+    uint32_t flags;
+    uint64_t visits, collections;
+    uint64_t first_visit_ns;
+};
+
+struct journal_totals {
+    uint64_t bytes, allocations, points, collections;
+};
+
+enum { JOURNAL_TASK_THREAD = 1 << 0, JOURNAL_TASK_FINISHED = 1 << 1 };
+
+/* A thread, a task or "(others)". The totals of a process are the sums over these. */
+struct journal_task {
+    struct journal_record record;
+    struct journal_totals totals;
+    uint64_t id; /* never used twice, though the record may be */
+    int32_t tid; /* of a thread */
+    uint32_t flags;
+    uint64_t reserved;
+    char name[JOURNAL_NAME_SIZE];
+};
+
+#define JOURNAL_RUNNING UINT64_MAX
+
+struct journal_event {
+    uint64_t number; /* from 1, in order of beginning; 0 for an unused slot */
+    uint64_t clock;
+    uint64_t started_ns;
+    uint64_t duration_ns; /* JOURNAL_RUNNING until the collection returns */
+    uint64_t task;        /* an id that no record has belongs to "(others)" */
+    journal_ref site;
+    uint32_t crossed; /* saturates */
+};
+
+struct journal_events {
+    struct journal_record record;
+    uint64_t reserved;
+    struct journal_event events[JOURNAL_EVENTS_PER_BLOCK];
+};
+
+static_assert(sizeof(struct journal_header) == 1024, "format 1 is fixed");
+static_assert(sizeof(struct journal_module) == 64, "format 1 is fixed");
+static_assert(sizeof(struct journal_site) == 64, "format 1 is fixed");
+static_assert(sizeof(struct journal_task) == 128, "format 1 is fixed");
+static_assert(sizeof(struct journal_events) == 4096, "format 1 is fixed");
+
+#endif

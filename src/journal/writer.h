@@ -1,0 +1,41 @@
+/* This process's journal. Without a file, or once the file is full, records go to private memory,
+ * so callers keep their counters in records and never ask which it is.
+ *
+ * A forked child has a journal of its own. Pointers to the parent's records stay harmless there,
+ * but what is written through them is lost: compare journal_generation to tell. */
+#ifndef GCSTRESS_JOURNAL_WRITER_H
+#define GCSTRESS_JOURNAL_WRITER_H
+
+#include "journal/format.h"
+#include "platform/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Never NULL. */
+extern HIDDEN struct journal_header *journal;
+extern HIDDEN unsigned journal_generation;
+extern HIDDEN bool journal_on_disk;
+
+/* `folder` may be NULL. A failure costs a warning and the file, nothing more. */
+void journal_start(const char *folder);
+void journal_forked(void);
+
+/* A zeroed record of at least `size` bytes, which readers skip until it is committed.
+ * NULL only when the system has no page left to give. */
+void *journal_add(size_t size);
+void journal_commit(struct journal_record *record, uint32_t type);
+
+/* 0 for NULL and for a record that is not in the file. */
+journal_ref journal_ref_of(const void *record);
+
+/* Whether a record of this size would still fit under the limit. */
+bool journal_has_room(size_t size);
+
+void journal_set_flag(enum journal_flag flag, bool on);
+
+/* Tells the user, in the summary and in reports, what was left out and why: a clause in lower
+ * case with no full stop. A note that is already there is not repeated. */
+void journal_note(const char *note);
+
+#endif

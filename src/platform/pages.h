@@ -1,0 +1,22 @@
+/* The library's own memory. It comes straight from the kernel, zeroed, never through malloc.
+ * Each function returns NULL when there is none, and keeps errno. */
+#ifndef GCSTRESS_PLATFORM_PAGES_H
+#define GCSTRESS_PLATFORM_PAGES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+void *pages_map(size_t size);
+void pages_unmap(void *pages, size_t size);
+
+/* Pages that read as zero in a forked child, however it was forked. */
+void *pages_map_unforked(size_t size);
+
+/* A small object that is never freed, on cache lines of its own. Takes no lock. */
+void *pages_carve(size_t size);
+
+/* Lists every live mapping made here, so that a scan for roots can leave them out. Takes no lock,
+ * so it works while other threads are stopped. */
+void pages_each(void (*visit)(uintptr_t start, uintptr_t end, void *data), void *data);
+
+#endif

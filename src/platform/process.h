@@ -1,0 +1,21 @@
+/* Facts about this process that hold even before libc has set itself up. */
+#ifndef GCSTRESS_PLATFORM_PROCESS_H
+#define GCSTRESS_PLATFORM_PROCESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Both end in NULL. Programs overwrite the strings, so copy what must last. */
+char **process_arguments(void);
+char **process_environment(void);
+
+/* The executable's file name as it was started, without folders. */
+const char *process_name(void);
+
+/* CLOCK_MONOTONIC, which all processes of a machine share. */
+uint64_t process_time_ns(void);
+
+/* Whether all of `string` matches a shell pattern, byte by byte, whatever the locale. */
+bool pattern_matches(const char *pattern, const char *string);
+
+#endif

@@ -1,0 +1,28 @@
+/* Text in a fixed buffer, for code that may use neither stdio nor malloc.
+ * What does not fit is cut off, and the text always ends in NUL. */
+#ifndef GCSTRESS_PLATFORM_TEXT_H
+#define GCSTRESS_PLATFORM_TEXT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct text {
+    char *bytes;
+    size_t capacity, length;
+};
+
+struct text text_in(char *buffer, size_t capacity);
+#define TEXT_IN(array) text_in((array), sizeof(array))
+
+void text_add(struct text *text, const char *string);
+void text_add_bytes(struct text *text, const char *bytes, size_t count);
+void text_add_number(struct text *text, uint64_t number);
+void text_add_hex(struct text *text, uint64_t number);
+
+/* For what a user wrote: all but printable ASCII becomes \xNN, and past `limit` bytes, "...". */
+void text_add_escaped(struct text *text, const char *string, size_t limit);
+
+/* The part of a path after its last slash. */
+const char *path_name(const char *path);
+
+#endif

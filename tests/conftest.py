@@ -1,0 +1,18 @@
+"""Makes `support` importable, and ends each run with the line that CI reads."""
+
+import sys
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(Path(__file__).parent))
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or hasattr(config, "workerinput"):
+        return
+
+    def count(*outcomes):
+        return sum(len(reporter.stats.get(outcome, [])) for outcome in outcomes)
+
+    print(f"{count('passed')} passed, {count('failed', 'error')} failed, {count('skipped')} skipped")

@@ -1,0 +1,58 @@
+"""Builds the cases in planted/: each has one collector bug, and a twin without it under -DFIXED."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from support import TESTS, compile_to, need, need_package, run
+
+PLANTED = TESTS / "planted"
+RUBY_HEADERS = 'puts RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")'
+PYTHON_HEADERS = 'import sysconfig; print(sysconfig.get_paths()["include"])'
+NODE_HEADERS = 'path.join(process.execPath, "../../include/node")'
+DEFAULT = {"ruby": "ruby", "python": "/usr/bin/python3", "lua": "lua5.4", "r": "Rscript", "node": "node"}
+
+
+@dataclass
+class Built:
+    """Prints "ok" and exits with 0 unless the bug bites. `library` is a value for STRESS_IN."""
+
+    command: list
+    env: dict = field(default_factory=dict)
+    library: str = "ext.so"
+
+
+def cases(runtime):
+    """Names such as "ruby/missing_mark"."""
+    return sorted(f"{runtime}/{folder.name}" for folder in (PLANTED / runtime).iterdir())
+
+
+def includes(*question):
+    return [f"-I{folder}" for folder in run(question).stdout.splitlines()]
+
+
+def build(case, out, fixed=False, interpreter=None):
+    runtime, source, out = case.split("/")[0], PLANTED / case, Path(out)
+    # At -O0 a dead reference stays on the stack and hides the bug.
+    flags = ["-O2", *(["-DFIXED"] if fixed else [])]
+    if runtime == "boehm":
+        program = compile_to(out / "main", *flags, source / "main.c", *need_package("bdw-gc")[1])
+        return Built([program], library="libgc.so*")
+
+    def extension(headers, name="ext.so"):
+        return compile_to(out / name, *flags, "-fPIC", "-shared", *headers, source / "ext.c")
+
+    program = need(interpreter or DEFAULT[runtime])
+    if runtime == "ruby":
+        extension(includes(program, "-rrbconfig", "-e", RUBY_HEADERS))
+        return Built([program, "-I", out, source / "main.rb"])
+    if runtime == "python":
+        extension(includes(program, "-c", PYTHON_HEADERS))
+        return Built([program, source / "main.py"], {"PYTHONPATH": out})
+    if runtime == "lua":
+        extension(need_package(Path(program).name)[0])
+        return Built([program, source / "main.lua"], {"LUA_CPATH": f"{out}/?.so"})
+    if runtime == "r":
+        library = extension(includes(program, "-e", 'cat(R.home("include"))'))
+        return Built([program, "--vanilla", source / "main.R", library])
+    addon = extension(includes(program, "-p", NODE_HEADERS), "ext.node")
+    return Built([program, source / "main.js", addon], library="ext.node")
