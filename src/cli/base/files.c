@@ -1,0 +1,81 @@
+#include "cli/base/files.h"
+
+#include "cli/base/fail.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { OPEN_FOLDERS = 16 };
+
+static char **temporaries;
+static size_t temporary_count;
+static pid_t owner; /* a forked child that calls exit must leave them */
+
+char *absolute_path(const char *path)
+{
+    if (path[0] == '/')
+        return copy_of(path);
+    char *folder = getcwd(NULL, 0);
+    if (folder == NULL)
+        fail("cannot find '%s' from the working folder: %m", path);
+    char *joined = formatted("%s/%s", strcmp(folder, "/") == 0 ? "" : folder, path);
+    free(folder);
+    return joined;
+}
+
+bool make_folders(const char *path)
+{
+    char *inside = formatted("%s/.", path);
+    for (char *slash = strchr(inside + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        bool is_last = strspn(slash, "/") + 1 == strlen(slash);
+        *slash = '\0';
+        bool there = mkdir(inside, is_last ? 0700 : 0777) == 0 || errno == EEXIST;
+        *slash = '/';
+        if (!there) {
+            free(inside);
+            return false;
+        }
+    }
+    bool writable = access(inside, W_OK | X_OK) == 0;
+    free(inside);
+    return writable;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void remove_folder(const char *path)
+{
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+void remove_temporary_folders(void)
+{
+    while (temporary_count > 0 && getpid() == owner)
+        remove_folder(temporaries[--temporary_count]);
+}
+
+char *temporary_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    char *parent = absolute_path(chosen != NULL && chosen[0] != '\0' ? chosen : P_tmpdir);
+    char *path = formatted("%s/gcstress-XXXXXX", parent);
+    if (mkdtemp(path) == NULL)
+        fail("cannot make a folder in %s: %m; set TMPDIR to a folder that you can write", parent);
+    free(parent);
+
+    if (owner == 0) {
+        owner = getpid();
+        atexit(remove_temporary_folders);
+    }
+    APPEND(temporaries, temporary_count, path);
+    return copy_of(path);
+}

@@ -1,0 +1,21 @@
+/* Paths, and folders that last as long as the command. The caller frees each result. */
+#ifndef GCSTRESS_CLI_BASE_FILES_H
+#define GCSTRESS_CLI_BASE_FILES_H
+
+#include <stdbool.h>
+
+/* Joins a relative path to the working folder. It need not exist. */
+char *absolute_path(const char *path);
+
+/* Makes a private folder, and its parents. False with errno set unless it is then writable. */
+bool make_folders(const char *path);
+
+/* A new private folder under TMPDIR, by its absolute path. It is removed with all that it holds
+ * when this process calls exit. A death by a signal must call remove_temporary_folders first. */
+char *temporary_folder(void);
+void remove_temporary_folders(void);
+
+/* Removes a folder and all that it holds, and follows no link. */
+void remove_folder(const char *path);
+
+#endif

@@ -1,0 +1,48 @@
+/* Allocation that never returns NULL: without memory, the command ends. Release with free. */
+#ifndef GCSTRESS_CLI_BASE_MEMORY_H
+#define GCSTRESS_CLI_BASE_MEMORY_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* The status of that end, and of any other error of gcstress. It differs between subcommands. */
+extern int failure_status;
+
+/* Passes on the result of any other function that allocates, as in checked(strdup(name)). */
+__attribute__((returns_nonnull)) void *checked(void *allocated);
+
+/* A zeroed array. */
+__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+
+__attribute__((returns_nonnull)) char *copy_of(const char *string);
+__attribute__((returns_nonnull)) PRINTF_LIKE(1) char *formatted(const char *format, ...);
+
+/* Makes room for one more item in an array that is NULL or has only ever grown in this way. */
+__attribute__((returns_nonnull)) void *with_room(void *items, size_t count, size_t size);
+
+/* APPEND(names, count, name), or with a struct: APPEND(rows, count, (struct row){1, 2}). */
+#define APPEND(items, count, ...)                                                                  \
+    do {                                                                                           \
+        (items) = with_room((items), (count), sizeof *(items));                                    \
+        (items)[count] = __VA_ARGS__;                                                              \
+        (count)++;                                                                                 \
+    } while (0)
+
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
+/* A string that is written through stdio. It stays where it is from draft_open to draft_close. */
+struct draft {
+    FILE *stream;
+    char *bytes;
+    size_t length;
+};
+
+FILE *draft_open(struct draft *draft);
+__attribute__((returns_nonnull)) char *draft_close(struct draft *draft);
+
+/* Frees an array that ends in NULL, and its strings. */
+void free_strings(char **strings);
+
+#endif

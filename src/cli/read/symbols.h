@@ -1,0 +1,34 @@
+/* Names for the addresses in a journal, from a module's file and its separate debug file.
+ *
+ * A name is given only if the file on disk is still the one that ran, and the symbol covers the
+ * address. Nothing is fetched from a network. Results are cached and last until exit; their
+ * strings are raw bytes, with C++ names demangled when the C++ library is installed. */
+#ifndef GCSTRESS_CLI_READ_SYMBOLS_H
+#define GCSTRESS_CLI_READ_SYMBOLS_H
+
+#include "journal/format.h"
+
+#include <stddef.h>
+
+struct frame {
+    const char *function;       /* or NULL */
+    const char *file;           /* or NULL */
+    unsigned line;              /* 0 with no file */
+    const struct frame *caller; /* the function that this one was inlined into, or NULL */
+};
+
+/* The innermost frame of the call before a return address. Never NULL; `module` may be. */
+const struct frame *frame_at(const struct journal_module *module, uint64_t return_address);
+
+/* "dump_body (ext.c:88)", "dump_body (ext.so+0x1a2b)", "ext.so+0x1a2b", or "?" with no module.
+ * Printable; the caller frees it. */
+char *frame_label(const struct frame *frame, const struct journal_module *module,
+                  uint64_t return_address);
+
+/* The label of the innermost frame. */
+char *native_label(const struct journal_module *module, uint64_t return_address);
+
+/* The variable that holds an address, and the offset into it; or NULL. */
+const char *variable_at(const struct journal_module *module, uint64_t address, uint64_t *offset);
+
+#endif

@@ -1,0 +1,37 @@
+/* The journals of a folder, as a tree of processes. */
+#ifndef GCSTRESS_CLI_READ_TREE_H
+#define GCSTRESS_CLI_READ_TREE_H
+
+#include "journal/reader.h"
+
+enum process_state {
+    PROCESS_EXITED,   /* header.exit_status holds */
+    PROCESS_REPLACED, /* by exec; the next program has a journal too */
+    PROCESS_RUNNING,
+    PROCESS_STOPPED_SHORT, /* by a signal, _exit, or an exec that left the library behind */
+};
+
+struct member {
+    struct process process;
+    char *path;
+    enum process_state state;
+    const struct member *origin; /* what forked it or ran before its exec; or NULL */
+    size_t depth;                /* in forks from a root */
+};
+
+struct tree {
+    struct member *members; /* in order of start */
+    size_t count;
+    char **problems; /* a line for each journal that could not be read, or not wholly */
+    size_t problem_count;
+};
+
+/* Keeps the `newest` events of each process. False with errno set if the folder cannot be listed,
+ * and the tree is then empty. */
+bool tree_read(struct tree *tree, const char *folder, size_t newest);
+void tree_free(struct tree *tree);
+
+/* The last program that ran with this pid, or NULL. */
+const struct member *tree_find(const struct tree *tree, int pid);
+
+#endif
