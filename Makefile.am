@@ -19,6 +19,7 @@ noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES = \
 	src/core/options.c src/core/options.def src/core/options.h \
 	src/core/quantity.c src/core/quantity.h \
+	src/core/site_list.c src/core/site_list.h \
 	src/platform/compiler.h \
 	src/platform/pages.c src/platform/pages.h \
 	src/platform/text.c src/platform/text.h

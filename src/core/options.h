@@ -73,6 +73,9 @@ const char *const *option_words(const struct option_row *row);
 bool option_parse(const struct option_row *row, const char *label, const char *typed,
                   union option_value *value, struct text *error);
 
+/* Appends such a line, for a value that proves wrong only when it is used. */
+void option_refuse(struct text *error, const char *label, const char *typed, const char *cause);
+
 /* Fills `options` from an environment, and stops at the first value that it refuses. */
 bool options_read(char *const *environment, struct text *error);
 

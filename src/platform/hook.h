@@ -24,6 +24,7 @@ struct hook {
     void (*on_entry)(struct call *call); /* for any signature; errno is kept around it */
     uintptr_t data;                      /* for on_entry's own use */
     any_fn *original;                    /* set by hooks_resolve; NULL leaves the hook unused */
+    any_fn *entry;                       /* what imports are rebound to, once any is */
 };
 
 /* Finds the originals in the module that defines them or, given NULL, in the first that does. */

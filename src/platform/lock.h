@@ -16,6 +16,12 @@ enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 
 void lock_wait(struct lock *lock);
 
+/* One turn of a busy wait. */
+static inline void spin_once(void)
+{
+    __builtin_ia32_pause();
+}
+
 /* Sleeps while the word holds `value`, or less; the caller looks again. */
 void futex_wait(_Atomic uint32_t *word, uint32_t value);
 void futex_wake(_Atomic uint32_t *word);

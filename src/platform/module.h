@@ -34,6 +34,10 @@ const struct module *module_self(void);
  * loader's lock, so it is for start-up and for a module's arrival, not for each allocation. */
 bool modules_find(bool (*visit)(const struct module *module, void *data), void *data);
 
+/* Runs `work` with the loader's lock held, so that no module comes or goes meanwhile.
+ * `unloads` counts the modules that have ever gone, and `count` those there now, relocated or not. */
+void modules_hold(void (*work)(uint64_t unloads, size_t count));
+
 /* The function or variable that this module defines under a name, or NULL. */
 void *module_symbol(const struct module *module, const char *name);
 

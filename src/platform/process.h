@@ -5,11 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Both end in NULL. Programs overwrite the strings, so copy what must last. */
+/* Both end in NULL. Programs overwrite the strings, so copy what must last. A set-uid process
+ * has no environment here, since its variables come from a less trusted user. */
 char **process_arguments(void);
 char **process_environment(void);
 
-/* The executable's file name as it was started, without folders. */
+/* The first argument without its folders, as it was at the first call. */
 const char *process_name(void);
 
 /* CLOCK_MONOTONIC, which all processes of a machine share. */

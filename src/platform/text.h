@@ -21,6 +21,10 @@ void text_add_hex(struct text *text, uint64_t number);
 
 /* For what a user wrote: all but printable ASCII becomes \xNN, and past `limit` bytes, "...". */
 void text_add_escaped(struct text *text, const char *string, size_t limit);
+void text_add_escaped_bytes(struct text *text, const char *bytes, size_t count, size_t limit);
+
+/* What an errno value means. */
+void text_add_error(struct text *text, int error);
 
 /* The part of a path after its last slash. */
 const char *path_name(const char *path);

@@ -1,0 +1,39 @@
+#include "platform/lock.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Some microseconds: longer than a holder that is running keeps any of the library's locks. */
+enum { SPINS = 256 };
+
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value)
+{
+    int saved = errno;
+
+    syscall(SYS_futex, word, operation, value, NULL);
+    errno = saved;
+}
+
+void futex_wait(_Atomic uint32_t *word, uint32_t value)
+{
+    futex(word, FUTEX_WAIT_PRIVATE, value);
+}
+
+void futex_wake(_Atomic uint32_t *word)
+{
+    futex(word, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void lock_wait(struct lock *lock)
+{
+    for (int spin = 0; spin < SPINS; spin++) {
+        spin_once();
+        if (atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE && lock_try(lock))
+            return;
+    }
+    /* Pairs with the release in lock_release. */
+    while (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) != LOCK_FREE)
+        futex_wait(&lock->state, LOCK_AWAITED);
+}

@@ -1,0 +1,63 @@
+#include "platform/map.h"
+
+#include "platform/compiler.h"
+#include "platform/pages.h"
+
+uint64_t hash_string(uint64_t hash, const char *string)
+{
+    uint64_t word = 0;
+    unsigned shift = 0;
+
+    for (; *string; string++) {
+        word |= (uint64_t)(unsigned char)*string << shift;
+        shift = (shift + 8) % 64;
+        if (shift == 0) {
+            hash = hash_number(hash, word);
+            word = 0;
+        }
+    }
+    return hash_number(hash, word);
+}
+
+static struct map_slot *slot_for(const struct map *map, uint64_t key)
+{
+    for (size_t at = hash_number(0, key);; at++) {
+        struct map_slot *slot = &map->slots[at & (map->capacity - 1)];
+
+        if (slot->value == 0 || slot->key == key)
+            return slot;
+    }
+}
+
+uintptr_t map_get(const struct map *map, uint64_t key)
+{
+    return map->slots ? slot_for(map, key)->value : 0;
+}
+
+static bool grow(struct map *map)
+{
+    size_t capacity = map->slots ? 2 * map->capacity : PAGE_BYTES / sizeof *map->slots;
+    struct map grown = {pages_map(capacity * sizeof *map->slots), capacity, map->count};
+
+    if (!grown.slots)
+        return false;
+    if (map->slots) {
+        for (size_t i = 0; i < map->capacity; i++)
+            if (map->slots[i].value != 0)
+                *slot_for(&grown, map->slots[i].key) = map->slots[i];
+        pages_unmap(map->slots, map->capacity * sizeof *map->slots);
+    }
+    *map = grown;
+    return true;
+}
+
+bool map_put(struct map *map, uint64_t key, uintptr_t value)
+{
+    if (2 * map->count >= map->capacity && !grow(map))
+        return false;
+
+    struct map_slot *slot = slot_for(map, key);
+    map->count += slot->value == 0;
+    *slot = (struct map_slot){key, value};
+    return true;
+}

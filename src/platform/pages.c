@@ -1,0 +1,165 @@
+#include "platform/pages.h"
+
+#include "platform/compiler.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { LEDGER_ENTRIES = 63, CHUNK_BYTES = 256 << 10, FIRST_CHUNK_BYTES = 1024 };
+
+/* An entry is claimed through `start`, and counts once it has an `end`. */
+struct ledger {
+    struct entry {
+        _Atomic uintptr_t start, end;
+    } entries[LEDGER_ENTRIES];
+    struct ledger *_Atomic next;
+};
+
+struct chunk {
+    _Alignas(CACHE_LINE) _Atomic size_t used;
+};
+
+static struct ledger first_ledger;
+static struct chunk *_Atomic newest_chunk;
+
+/* By system call, since tcmalloc and others define an mmap that runs their hooks. */
+static void *map(size_t size)
+{
+    int saved = errno;
+    long pages = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
+
+    errno = saved;
+    return pages == -1 ? NULL : (void *)pages;
+}
+
+static void unmap(void *pages, size_t size)
+{
+    int saved = errno;
+
+    syscall(SYS_munmap, pages, size);
+    errno = saved;
+}
+
+static struct ledger *next_ledger(struct ledger *ledger)
+{
+    struct ledger *next = atomic_load(&ledger->next);
+    struct ledger *fresh = next ? NULL : map(PAGE_BYTES);
+
+    if (!fresh)
+        return next;
+    fresh->entries[0].start = (uintptr_t)fresh;
+    fresh->entries[0].end = (uintptr_t)fresh + PAGE_BYTES;
+    if (atomic_compare_exchange_strong(&ledger->next, &next, fresh))
+        return fresh;
+    unmap(fresh, PAGE_BYTES);
+    return next;
+}
+
+static bool enter(uintptr_t start, uintptr_t end)
+{
+    for (struct ledger *ledger = &first_ledger; ledger; ledger = next_ledger(ledger)) {
+        for (struct entry *at = ledger->entries; at < ledger->entries + LEDGER_ENTRIES; at++) {
+            uintptr_t vacant = 0;
+
+            if (at->start == 0 && atomic_compare_exchange_strong(&at->start, &vacant, start)) {
+                at->end = end;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static void strike(uintptr_t start)
+{
+    for (struct ledger *ledger = &first_ledger; ledger; ledger = ledger->next) {
+        for (struct entry *at = ledger->entries; at < ledger->entries + LEDGER_ENTRIES; at++) {
+            if (at->start == start) {
+                at->end = 0;
+                at->start = 0;
+                return;
+            }
+        }
+    }
+}
+
+void pages_each(void (*visit)(uintptr_t start, uintptr_t end, void *data), void *data)
+{
+    for (struct ledger *ledger = &first_ledger; ledger; ledger = ledger->next) {
+        for (struct entry *at = ledger->entries; at < ledger->entries + LEDGER_ENTRIES; at++) {
+            uintptr_t start = at->start, end = at->end;
+
+            if (start != 0 && end > start)
+                visit(start, end, data);
+        }
+    }
+}
+
+void *pages_map(size_t size)
+{
+    void *pages = map(size);
+
+    if (pages && !enter((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, PAGE_BYTES))) {
+        unmap(pages, size);
+        return NULL;
+    }
+    return pages;
+}
+
+void pages_unmap(void *pages, size_t size)
+{
+    strike((uintptr_t)pages);
+    unmap(pages, size);
+}
+
+void *pages_map_unforked(size_t size)
+{
+    int saved = errno;
+    void *pages = pages_map(size);
+
+    if (pages)
+        syscall(SYS_madvise, pages, size, MADV_WIPEONFORK);
+    errno = saved;
+    return pages;
+}
+
+/* Adding past the end does no harm: the chunk is full either way. */
+static void *cut(char *bytes, size_t capacity, _Atomic size_t *used, size_t size)
+{
+    size_t offset = atomic_fetch_add_explicit(used, size, memory_order_relaxed);
+
+    return offset + size <= capacity ? bytes + offset : NULL;
+}
+
+void *pages_carve(size_t size)
+{
+    /* Most processes need no more than this, which spares them a mapping. */
+    static _Alignas(CACHE_LINE) char first_chunk[FIRST_CHUNK_BYTES];
+    static _Atomic size_t first_used;
+
+    size = ROUND_UP(size, CACHE_LINE);
+    if (size > CHUNK_BYTES / 4)
+        return pages_map(size);
+
+    void *object = cut(first_chunk, sizeof first_chunk, &first_used, size);
+    while (!object) {
+        struct chunk *chunk = atomic_load(&newest_chunk);
+
+        if (chunk)
+            object = cut((char *)(chunk + 1), CHUNK_BYTES - sizeof *chunk, &chunk->used, size);
+        if (object)
+            break;
+
+        struct chunk *fresh = pages_map(CHUNK_BYTES);
+        if (!fresh)
+            break;
+        if (!atomic_compare_exchange_strong(&newest_chunk, &chunk, fresh))
+            pages_unmap(fresh, CHUNK_BYTES);
+    }
+    return object;
+}
