@@ -77,7 +77,25 @@ const char *process_text(const struct process *process, journal_ref ref);
 /* The thread or task with this id, else "(others)" if that is listed, else NULL. */
 const struct journal_task *process_task(const struct process *process, uint64_t id);
 
+/* Where that id is among `tasks`; task_count if it is not. */
+size_t process_task_place(const struct process *process, uint64_t id);
+
+/* The collections that began and are no longer in the file. */
+uint64_t events_dropped(const struct process *process);
+
 /* The file name of the first argument, or "?". */
 const char *process_name(const struct process *process);
+
+/* 0 if `end_ns` is the earlier. */
+static inline uint64_t elapsed_ns(uint64_t start_ns, uint64_t end_ns)
+{
+    return end_ns > start_ns ? end_ns - start_ns : 0;
+}
+
+/* For qsort and bsearch: -1, 0 or 1 as `left` is below, at or above `right`. */
+static inline int order_of(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
 
 #endif

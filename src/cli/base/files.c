@@ -63,14 +63,11 @@ void remove_temporary_folders(void)
         remove_folder(temporaries[--temporary_count]);
 }
 
-char *temporary_folder(void)
+char *temporary_folder_in(const char *parent)
 {
-    const char *chosen = getenv("TMPDIR");
-    char *parent = absolute_path(chosen != NULL && chosen[0] != '\0' ? chosen : P_tmpdir);
     char *path = formatted("%s/gcstress-XXXXXX", parent);
     if (mkdtemp(path) == NULL)
         fail("cannot make a folder in %s: %m; set TMPDIR to a folder that you can write", parent);
-    free(parent);
 
     if (owner == 0) {
         owner = getpid();
@@ -78,4 +75,13 @@ char *temporary_folder(void)
     }
     APPEND(temporaries, temporary_count, path);
     return copy_of(path);
+}
+
+char *temporary_folder(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    char *parent = absolute_path(chosen != NULL && chosen[0] != '\0' ? chosen : P_tmpdir);
+    char *path = temporary_folder_in(parent);
+    free(parent);
+    return path;
 }

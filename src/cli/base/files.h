@@ -13,6 +13,7 @@ bool make_folders(const char *path);
 /* A new private folder under TMPDIR, by its absolute path. It is removed with all that it holds
  * when this process calls exit. A death by a signal must call remove_temporary_folders first. */
 char *temporary_folder(void);
+char *temporary_folder_in(const char *parent);
 void remove_temporary_folders(void);
 
 /* Removes a folder and all that it holds, and follows no link. */

@@ -25,4 +25,7 @@ char *setting_refusal(const struct option_row *row, const char *label, const cha
  * Fails on one that it would refuse. */
 struct options settings_parsed(const struct settings *settings);
 
+/* The word that the collector's setting stands for, such as "auto". */
+const char *collector_name(const struct settings *settings);
+
 #endif

@@ -27,9 +27,13 @@ struct tree {
 };
 
 /* Keeps the `newest` events of each process. False with errno set if the folder cannot be listed,
- * and the tree is then empty. */
+ * and the tree is then empty. A single journal may stand for the folder. */
 bool tree_read(struct tree *tree, const char *folder, size_t newest);
 void tree_free(struct tree *tree);
+
+/* The same, of only those journals whose header has this `run`. */
+enum { ANY_RUN = 0 };
+bool tree_read_run(struct tree *tree, const char *folder, size_t newest, uint32_t run);
 
 /* The last program that ran with this pid, or NULL. */
 const struct member *tree_find(const struct tree *tree, int pid);

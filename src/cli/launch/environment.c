@@ -1,0 +1,124 @@
+#include "cli/launch/environment.h"
+
+#include "cli/base/files.h"
+#include "cli/base/memory.h"
+#include "cli/launch/preload.h"
+#include "core/quantity.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static size_t count_of(char *const *strings)
+{
+    size_t count = 0;
+    while (strings[count] != NULL)
+        count++;
+    return count;
+}
+
+void environment_set(char ***environment, const char *name, const char *value)
+{
+    char *added = value != NULL ? formatted("%s=%s", name, value) : NULL;
+    size_t length = strlen(name), kept = 0;
+    char **entries = *environment;
+    for (char **entry = entries; *entry != NULL; entry++) {
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            free(*entry);
+        else
+            entries[kept++] = *entry;
+    }
+    *environment = entries = checked(reallocarray(entries, kept + 2, sizeof *entries));
+    entries[kept] = added;
+    entries[kept + 1] = NULL;
+}
+
+static void add_entry(FILE *list, const char *entry)
+{
+    if (entry != NULL && entry[0] != '\0')
+        fprintf(list, "%s%s", ftell(list) > 0 ? ":" : "", entry);
+}
+
+/* Leaves out any copy of the library among the user's own, since two would count twice. */
+static char *preload_list(const char *library, const char *allocator)
+{
+    struct draft draft;
+    FILE *list = draft_open(&draft);
+    add_entry(list, library);
+    add_entry(list, allocator_to_preload(allocator));
+
+    const char *inherited = getenv("LD_PRELOAD");
+    char *own = copy_of(inherited != NULL ? inherited : "");
+    for (char *rest = own, *entry; (entry = strsep(&rest, PRELOAD_SEPARATORS)) != NULL;)
+        if (strcmp(path_name(entry), LIBRARY_NAME) != 0)
+            add_entry(list, entry);
+    free(own);
+    return draft_close(&draft);
+}
+
+static char **environment_preloading(const char *library, const char *allocator)
+{
+    char **environment = allocate(count_of(environ) + 1, sizeof *environment);
+    for (size_t i = 0; environ[i] != NULL; i++)
+        environment[i] = copy_of(environ[i]);
+    for (size_t i = 0; i < OPTION_ROWS; i++)
+        environment_set(&environment, option_rows[i].variable, NULL);
+
+    char *list = preload_list(library, allocator);
+    environment_set(&environment, "LD_PRELOAD", list[0] != '\0' ? list : NULL);
+    free(list);
+    return environment;
+}
+
+/* Makes the path that is [start, end) of a value absolute. */
+static char *with_absolute(const char *value, const char *start, const char *end)
+{
+    char *path = checked(strndup(start, (size_t)(end - start))), *absolute = absolute_path(path);
+    char *whole = formatted("%.*s%s%s", (int)(start - value), value, absolute, end);
+    free(absolute);
+    free(path);
+    return whole;
+}
+
+/* A library's bare name is left to the loader's search, unless a file here has it. */
+static bool names_a_file(const char *start, const char *end)
+{
+    char *library = checked(strndup(start, (size_t)(end - start)));
+    bool is_file = strchr(library, '/') != NULL || access(library, F_OK) == 0;
+    free(library);
+    return is_file;
+}
+
+/* The value as a child in any working folder must see it. */
+static char *anchored(const struct option_row *row, const char *typed)
+{
+    const char *value = typed;
+    size_t length = trim_spaces(&value, strlen(typed));
+    const char *end = value + length, *colon = strrchr(value, ':');
+
+    if (row->type == OPTION_FOLDER && length > 0)
+        return with_absolute(value, value, end);
+    if (row->type == OPTION_SITES && value[0] == '@')
+        return with_absolute(value, value + 1, end);
+    if (row->type == OPTION_CALLBACK && colon != NULL && names_a_file(value, colon))
+        return with_absolute(value, value, colon);
+    return copy_of(typed);
+}
+
+char **stressed_environment(const struct settings *settings)
+{
+    char **environment = environment_preloading(library_to_preload(), settings->allocator);
+    for (size_t i = 0; i < OPTION_ROWS; i++) {
+        if (settings->rows[i] == NULL)
+            continue;
+        char *value = anchored(&option_rows[i], settings->rows[i]);
+        environment_set(&environment, option_rows[i].variable, value);
+        free(value);
+    }
+    return environment;
+}
+
+char **plain_environment(const char *allocator)
+{
+    return environment_preloading(NULL, allocator);
+}

@@ -1,0 +1,86 @@
+#include "cli/read/labels.h"
+
+#include "cli/base/memory.h"
+#include "cli/base/quote.h"
+#include "cli/read/symbols.h"
+#include "core/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAME_COLUMNS = 40 };
+
+char *process_label(const struct process *process)
+{
+    char *name = printable_within(process_name(process), NAME_COLUMNS);
+    char *label = formatted("%s[%d]", name, process->header.pid);
+    free(name);
+    return label;
+}
+
+char *command_label(const struct process *process, size_t columns)
+{
+    const char **words = allocate(process->argument_count + 2, sizeof *words);
+    memcpy(words, process->arguments, process->argument_count * sizeof *words);
+    words[0] = process_name(process);
+    char *line = shell_words(words), *label = printable_within(line, columns);
+    free(line);
+    free(words);
+    return label;
+}
+
+char *totals_label(const struct journal_totals *totals)
+{
+    return formatted("%" PRIu64 " bytes in %" PRIu64 " allocations, %" PRIu64 " collections",
+                     totals->bytes, totals->allocations, totals->collections);
+}
+
+char *notes_label(const struct process *process)
+{
+    struct draft draft;
+    FILE *out = draft_open(&draft);
+    char *notes = copy_of(process->header.notes);
+    for (char *rest = notes, *note; (note = strtok_r(rest, "\n", &rest)) != NULL;) {
+        fputs(ftell(out) > 0 ? "; " : "", out);
+        put_printable(out, note);
+    }
+    free(notes);
+    return draft_close(&draft);
+}
+
+char *script_place(const struct site *site)
+{
+    return site->script != NULL ? formatted("%s:%" PRIu32, site->script, site->record->line) : NULL;
+}
+
+char *site_label(const struct site *site)
+{
+    if (site == NULL)
+        return copy_of("?");
+    char *native = native_label(site->module, site->record->address), *script = script_place(site);
+    if (script == NULL)
+        return native;
+
+    struct draft draft;
+    FILE *out = draft_open(&draft);
+    if (site->module != NULL)
+        fprintf(out, "%s at ", native);
+    put_printable(out, script);
+    free(script);
+    free(native);
+    return draft_close(&draft);
+}
+
+const char *kind_of(const struct process *process)
+{
+    const struct journal_header *header = &process->header;
+    return header->kinds != 0 && header->kind < KINDS ? kind_names[header->kind] : NULL;
+}
+
+char *signal_label(int number)
+{
+    const char *name = sigabbrev_np(number);
+    if (name == NULL)
+        return formatted("signal %d", number);
+    return formatted("SIG%s (%s)", name, sigdescr_np(number));
+}

@@ -1,0 +1,184 @@
+#include "cli/read/symbols.h"
+
+#include "cli/base/memory.h"
+#include "cli/base/quote.h"
+#include "cli/read/debug_file.h"
+#include "journal/reader.h"
+#include "platform/text.h"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);
+
+struct known_frame {
+    const struct debug_file *file;
+    uint64_t address;
+    const struct frame *frame;
+};
+
+/* Loaded on demand, so that the command needs no C++ library to build or to start. */
+static demangle_fn *demangler(void)
+{
+    static demangle_fn *demangle;
+    static bool looked;
+    if (!looked) {
+        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+        demangle = library != NULL ? (demangle_fn *)dlsym(library, "__cxa_demangle") : NULL;
+        looked = true;
+    }
+    return demangle;
+}
+
+/* A symbol as a person knows it: demangled, and without a version. */
+static char *readable(const char *symbol)
+{
+    if (symbol == NULL)
+        return NULL;
+    char *name = checked(strndup(symbol, strcspn(symbol, "@")));
+    bool mangled = strncmp(name, "_Z", 2) == 0 && demangler() != NULL;
+    char *demangled = mangled ? demangler()(name, NULL, NULL, &(int){0}) : NULL;
+    if (demangled == NULL)
+        return name;
+    free(name);
+    return demangled;
+}
+
+static const char *string_of(Dwarf_Die *entry, unsigned name)
+{
+    return dwarf_formstring(dwarf_attr_integrate(entry, name, &(Dwarf_Attribute){0}));
+}
+
+static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Word number;
+    return dwarf_formudata(dwarf_attr(entry, name, &(Dwarf_Attribute){0}), &number) ? 0 : number;
+}
+
+static const char *function_name(Dwarf_Die *function)
+{
+    const char *linkage = string_of(function, DW_AT_linkage_name);
+    if (linkage != NULL && strncmp(linkage, "_Z", 2) == 0)
+        return readable(linkage);
+    return string_of(function, DW_AT_name);
+}
+
+static void place(struct frame *frame, const char *file, Dwarf_Word line)
+{
+    if (file != NULL && line != 0) {
+        frame->file = file;
+        frame->line = (unsigned)line;
+    }
+}
+
+static void place_at_call(struct frame *caller, Dwarf_Die *inlined)
+{
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dwarf_diecu(inlined, &unit, NULL, NULL) && dwarf_getsrcfiles(&unit, &files, NULL) == 0)
+        place(caller, dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), NULL, NULL),
+              number_of(inlined, DW_AT_call_line));
+}
+
+/* Replaces a scope by the one inside it that holds the address. dwarf_getscopes would give up on
+ * a function that was inlined from another unit, as link-time optimisation does. */
+static bool step_inward(Dwarf_Die *scope, Dwarf_Addr address)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        bool only_groups = tag == DW_TAG_namespace || tag == DW_TAG_module;
+        if (only_groups ? step_inward(&child, address) : dwarf_haspc(&child, address) == 1) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct frame *look_up(struct debug_file *file, uint64_t address)
+{
+    struct frame *outermost = allocate(1, sizeof *outermost), *frame = outermost;
+    const char *symbol = debug_file_symbol(file, address, &(uint64_t){0});
+    Dwarf_Die unit;
+    if (debug_file_unit(file, &address, &unit)) {
+        for (Dwarf_Die scope = unit; step_inward(&scope, address);) {
+            if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
+                struct frame *inlined = allocate(1, sizeof *inlined);
+                place_at_call(frame, &scope);
+                *inlined = (struct frame){.function = function_name(&scope), .caller = frame};
+                frame = inlined;
+            } else if (dwarf_tag(&scope) == DW_TAG_subprogram) {
+                frame->function = function_name(&scope);
+            }
+        }
+        Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
+        int line;
+        if (row != NULL && dwarf_lineno(row, &line) == 0)
+            place(frame, dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line);
+    }
+    if (outermost->function == NULL)
+        outermost->function = readable(symbol);
+    return frame;
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct known_frame *one = left, *other = right;
+    int order = order_of((uintptr_t)one->file, (uintptr_t)other->file);
+    return order != 0 ? order : order_of(one->address, other->address);
+}
+
+const struct frame *frame_at(const struct journal_module *module, uint64_t return_address)
+{
+    static const struct frame unknown;
+    static void *frames;
+    struct debug_file *file = module != NULL ? debug_file_of(module) : NULL;
+    if (file == NULL)
+        return &unknown;
+
+    struct known_frame wanted = {.file = file, .address = return_address - 1};
+    struct known_frame **known = tfind(&wanted, &frames, by_place);
+    if (known == NULL) {
+        wanted.frame = look_up(file, wanted.address);
+        void *kept = memcpy(allocate(1, sizeof wanted), &wanted, sizeof wanted);
+        known = checked(tsearch(kept, &frames, by_place));
+    }
+    return (*known)->frame;
+}
+
+char *frame_label(const struct frame *frame, const struct journal_module *module,
+                  uint64_t return_address)
+{
+    if (module == NULL)
+        return copy_of("?");
+    struct draft draft;
+    FILE *out = draft_open(&draft);
+    if (frame->function != NULL) {
+        put_printable(out, frame->function);
+        fputs(" (", out);
+    }
+    put_printable(out, path_name(frame->file != NULL ? frame->file : module->path));
+    if (frame->file != NULL)
+        fprintf(out, ":%u", frame->line);
+    else
+        fprintf(out, "+0x%" PRIx64, return_address);
+    if (frame->function != NULL)
+        fputc(')', out);
+    return draft_close(&draft);
+}
+
+char *native_label(const struct journal_module *module, uint64_t return_address)
+{
+    return frame_label(frame_at(module, return_address), module, return_address);
+}
+
+const char *variable_at(const struct journal_module *module, uint64_t address, uint64_t *offset)
+{
+    struct debug_file *file = module != NULL ? debug_file_of(module) : NULL;
+    return file != NULL ? readable(debug_file_symbol(file, address, offset)) : NULL;
+}

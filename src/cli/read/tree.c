@@ -1,0 +1,165 @@
+#include "cli/read/tree.h"
+
+#include "cli/base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Takes over the path. */
+static void add_journal(struct tree *tree, char *path, size_t newest, uint32_t run)
+{
+    struct process process = {0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        snprintf(process.problem, sizeof process.problem, "it cannot be opened: %s",
+                 strerror(errno));
+    bool readable = file >= 0 && process_read(&process, file, newest);
+    if (file >= 0)
+        close(file);
+
+    bool wanted = run == ANY_RUN || process.header.reserved[0] == run;
+    if (wanted && process.problem[0] != '\0')
+        APPEND(tree->problems, tree->problem_count, formatted("%s: %s", path, process.problem));
+    if (wanted && readable) {
+        APPEND(tree->members, tree->count, (struct member){.process = process, .path = path});
+    } else {
+        process_free(&process);
+        free(path);
+    }
+}
+
+static int may_be_journal(const struct dirent *entry)
+{
+    return entry->d_type != DT_DIR && strcmp(entry->d_name, ".") != 0 &&
+           strcmp(entry->d_name, "..") != 0;
+}
+
+/* A pid may be another process's by now, so this asks whether that one has the journal mapped. */
+static bool is_being_written(const struct member *member)
+{
+    char *name = formatted("/proc/%d/maps", member->process.header.pid);
+    char *path = realpath(member->path, NULL), *line = NULL;
+    FILE *maps = path != NULL ? fopen(name, "re") : NULL;
+    bool mapped = false;
+    for (size_t size = 0; maps != NULL && !mapped && getline(&line, &size, maps) > 0;)
+        mapped = strstr(line, path) != NULL;
+    if (maps != NULL)
+        fclose(maps);
+    free(line);
+    free(path);
+    free(name);
+    return mapped;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct member *one = left, *other = right;
+    int order = order_of(one->process.header.started_ns, other->process.header.started_ns);
+    return order != 0 ? order : strverscmp(one->path, other->path);
+}
+
+static int by_pid(const void *left, const void *right)
+{
+    return order_of((uint32_t)((const struct member *)left)->process.header.pid,
+                    (uint32_t)((const struct member *)right)->process.header.pid);
+}
+
+static struct member *latest_with(void *const *latest, int pid)
+{
+    struct member **found = tfind(&(struct member){.process.header.pid = pid}, latest, by_pid);
+    return found != NULL ? *found : NULL;
+}
+
+/* Tells an exec from a pid that was used again. An orphan's parent changes, but to a stranger. */
+static bool follows_exec(const struct member *member, const struct member *earlier,
+                         const struct member *parent)
+{
+    const struct journal_header *header = &member->process.header;
+    return earlier != NULL && earlier->state == PROCESS_STOPPED_SHORT &&
+           !(header->flags & JOURNAL_FORKED) && header->reserved[0] == earlier->process.header.reserved[0] &&
+           (parent == NULL || header->parent == earlier->process.header.parent);
+}
+
+static void keep_member(void *member)
+{
+    (void)member;
+}
+
+static void link_members(struct tree *tree)
+{
+    void *latest = NULL; /* for each pid, the last member so far */
+    for (struct member *member = tree->members; member < tree->members + tree->count; member++) {
+        const struct journal_header *header = &member->process.header;
+        struct member *earlier = latest_with(&latest, header->pid);
+        struct member *parent = latest_with(&latest, header->parent);
+        if (follows_exec(member, earlier, parent)) {
+            earlier->state = PROCESS_REPLACED;
+            member->origin = earlier;
+            member->depth = earlier->depth;
+        } else if (parent != NULL) {
+            member->origin = parent;
+            member->depth = parent->depth + 1;
+        }
+        member->state = header->flags & JOURNAL_EXITED ? PROCESS_EXITED : PROCESS_STOPPED_SHORT;
+        *(struct member **)checked(tsearch(member, &latest, by_pid)) = member;
+    }
+    tdestroy(latest, keep_member);
+
+    for (struct member *member = tree->members; member < tree->members + tree->count; member++)
+        if (member->state == PROCESS_STOPPED_SHORT && is_being_written(member))
+            member->state = PROCESS_RUNNING;
+}
+
+bool tree_read_run(struct tree *tree, const char *folder, size_t newest, uint32_t run)
+{
+    *tree = (struct tree){0};
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, may_be_journal, versionsort);
+    if (count < 0 && errno != ENOTDIR)
+        return false;
+    if (count < 0)
+        add_journal(tree, copy_of(folder), newest, run);
+
+    for (int i = 0; i < count; i++) {
+        const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+        add_journal(tree, formatted("%s%s%s", folder, slash, entries[i]->d_name), newest, run);
+        free(entries[i]);
+    }
+    free(entries);
+    if (tree->count > 0) {
+        qsort(tree->members, tree->count, sizeof *tree->members, by_start);
+        link_members(tree);
+    }
+    return true;
+}
+
+bool tree_read(struct tree *tree, const char *folder, size_t newest)
+{
+    return tree_read_run(tree, folder, newest, ANY_RUN);
+}
+
+void tree_free(struct tree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++) {
+        process_free(&tree->members[i].process);
+        free(tree->members[i].path);
+    }
+    for (size_t i = 0; i < tree->problem_count; i++)
+        free(tree->problems[i]);
+    free(tree->members);
+    free(tree->problems);
+    *tree = (struct tree){0};
+}
+
+const struct member *tree_find(const struct tree *tree, int pid)
+{
+    for (size_t i = tree->count; i-- > 0;)
+        if (tree->members[i].process.header.pid == pid)
+            return &tree->members[i];
+    return NULL;
+}

@@ -1,0 +1,146 @@
+#include "cli/read/unstressed.h"
+
+#include "cli/base/memory.h"
+#include "cli/read/executable.h"
+#include "cli/read/labels.h"
+#include "core/quantity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OWN_COLLECTOR = JOURNAL_RUNTIME | JOURNAL_CALLBACK };
+
+static bool collector_is(const struct settings *settings, const char *name)
+{
+    return strcmp(collector_name(settings), name) == 0;
+}
+
+static bool asks_for_runtime(const struct settings *settings)
+{
+    return !collector_is(settings, "auto") && !collector_is(settings, "none") &&
+           !collector_is(settings, "purge") && !collector_is(settings, "heap");
+}
+
+/* The flags of all the processes that STRESS_PROGRAM lets collect. */
+static uint32_t chosen_flags(const struct tree *tree)
+{
+    uint32_t flags = 0;
+    for (size_t i = 0; i < tree->count; i++)
+        if (!(tree->members[i].process.header.flags & JOURNAL_EXCLUDED))
+            flags |= tree->members[i].process.header.flags;
+    return flags;
+}
+
+bool purges_prove_nothing(const struct tree *tree, const struct settings *settings)
+{
+    if (settings_parsed(settings).callback.text != NULL || asks_for_runtime(settings))
+        return true;
+    return chosen_flags(tree) & (collector_is(settings, "auto") ? OWN_COLLECTOR : JOURNAL_CALLBACK);
+}
+
+uint64_t stress_of(const struct process *process, bool without_purges)
+{
+    uint64_t collections = process->totals.collections;
+    uint64_t left_out = without_purges ? process->header.purges : 0;
+    return collections > left_out ? collections - left_out : 0;
+}
+
+/* How much a process has to say about a run that stressed nothing. */
+static int relevance(const struct process *process)
+{
+    uint32_t flags = process->header.flags;
+    if (flags & JOURNAL_EXCLUDED)
+        return 0;
+    return 1 + (flags & OWN_COLLECTOR ? 2 : 0) + (flags & JOURNAL_BYPASSED ? 1 : 0);
+}
+
+static const struct process *most_telling(const struct tree *tree)
+{
+    const struct process *best = &tree->members[0].process;
+    for (size_t i = 1; i < tree->count; i++) {
+        const struct process *process = &tree->members[i].process;
+        int lead = relevance(process) - relevance(best);
+        if (lead > 0 || (lead == 0 && process->totals.bytes > best->totals.bytes))
+            best = process;
+    }
+    return best;
+}
+
+static bool was_visited(const struct process *process)
+{
+    return process->site_count > 0;
+}
+
+/* What held a process back, as words to follow its name. */
+static char *what_held_back(const struct process *process, const struct options *asked)
+{
+    const struct journal_header *header = &process->header;
+    uint64_t bytes = process->totals.bytes;
+    if (header->flags & JOURNAL_BYPASSED)
+        return copy_of("has its own malloc, which the library cannot see");
+    if (header->flags & JOURNAL_WAITING)
+        return formatted("loaded no library whose file name matches --in '%s'",
+                         asked->in.text != NULL ? asked->in.text : "");
+    if (header->factor == 0)
+        return copy_of("had a factor of 0, which only counts");
+    if (bytes == 0)
+        return copy_of("requested no memory, so it never reached the factor");
+    if (bytes < header->factor)
+        return formatted("requested %" PRIu64 " bytes and never reached the factor of %" PRIu64
+                         "; give a smaller --factor",
+                         bytes, header->factor);
+    if (asked->sites.text != NULL && was_visited(process))
+        return copy_of("visited none of the sites that --sites names");
+    if (asked->loading.number == 0 && was_visited(process))
+        return copy_of("visited sites only while it was loading; try --loading on");
+    if (asked->from.number > 0 || asked->until.number != UINT64_MAX)
+        return formatted("requested %" PRIu64 " bytes and did not collect between --from and "
+                         "--until; widen that window",
+                         bytes);
+    if (asked->chance.number < FRACTION_ONE)
+        return copy_of("drew none of its points; raise --chance or give a smaller --factor");
+    if (!(header->flags & OWN_COLLECTOR))
+        return formatted("ran no collection with the collector %s", header->collector);
+    return copy_of("never ran its own collector, and purges prove nothing beside one");
+}
+
+static char *why_held_back(const struct process *process, const struct options *asked)
+{
+    char *name = process_label(process), *reason = what_held_back(process, asked);
+    char *notes = notes_label(process);
+    char *line = formatted(notes[0] != '\0' ? "%s %s (%s)" : "%s %s%s", name, reason, notes);
+    free(notes);
+    free(reason);
+    free(name);
+    return line;
+}
+
+char *why_unstressed(const struct tree *tree, const struct settings *settings, const char *program)
+{
+    bool without_purges = purges_prove_nothing(tree, settings);
+    for (size_t i = 0; i < tree->count; i++)
+        if (stress_of(&tree->members[i].process, without_purges) > 0)
+            return NULL;
+
+    char *unloadable = why_unloadable(program);
+    if (unloadable != NULL)
+        return unloadable;
+    if (tree->count == 0)
+        return formatted("%s kept no journal: it did not load the library, or could not write one",
+                         program);
+
+    struct options asked = settings_parsed(settings);
+    const struct process *process = most_telling(tree);
+    if (process->header.flags & JOURNAL_EXCLUDED)
+        return formatted("the arguments of no process match --program '%s'",
+                         asked.program.text != NULL ? asked.program.text : "");
+    if (asked.callback.text != NULL && !(chosen_flags(tree) & JOURNAL_CALLBACK))
+        return formatted("no process had the callback '%s'; a symbol in an executable needs "
+                         "-rdynamic",
+                         asked.callback.text);
+    if (asks_for_runtime(settings) && !(chosen_flags(tree) & OWN_COLLECTOR))
+        return formatted("no process had the runtime that --collector %s needs",
+                         collector_name(settings));
+    return why_held_back(process, &asked);
+}

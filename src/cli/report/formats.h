@@ -1,0 +1,19 @@
+/* The formats of a report; docs/formats.md describes them. Errors stay in the stream. */
+#ifndef GCSTRESS_CLI_REPORT_FORMATS_H
+#define GCSTRESS_CLI_REPORT_FORMATS_H
+
+#include "cli/read/tree.h"
+
+#include <stdio.h>
+
+enum { LAST_COLLECTIONS = 5 };
+
+/* Shows the `top` threads and sites of each process. */
+void write_text(FILE *out, const struct tree *tree, size_t top);
+void write_json(FILE *out, const struct tree *tree);
+void write_trace(FILE *out, const struct tree *tree);
+
+/* A table of the events that were read, under a title; nothing if there are none. */
+void print_last_collections(FILE *out, const struct process *process);
+
+#endif

@@ -1,0 +1,192 @@
+#include "cli/run/run.h"
+
+#include "cli/base/fail.h"
+#include "cli/base/files.h"
+#include "cli/launch/environment.h"
+#include "cli/read/executable.h"
+#include "cli/read/labels.h"
+#include "cli/read/unstressed.h"
+#include "cli/report/formats.h"
+#include "cli/run/child.h"
+#include "cli/run/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { SUSPECTS_SHOWN = 3 };
+
+static struct flag_value quiet;
+
+static const struct flag flags[] = {
+    {.name = "quiet",
+     .letter = 'q',
+     .meaning = "Leave out the table of processes. Deaths, findings and errors are still shown.",
+     .value = &quiet},
+    {0},
+};
+
+static char *journal_folder(const struct settings *settings)
+{
+    const char *kept = settings_parsed(settings).journal.text;
+    if (kept == NULL)
+        return temporary_folder();
+    if (!make_folders(kept))
+        fail("--journal: cannot keep journals in '%s': %m", kept);
+    return copy_of(kept);
+}
+
+static uint64_t last_collection_ns(const struct process *process)
+{
+    size_t count = process->event_count;
+    return count > 0 ? process->events[count - 1].entry.started_ns : 0;
+}
+
+static int by_last_collection(const void *left, const void *right)
+{
+    return order_of(last_collection_ns(*(const struct process *const *)right),
+                    last_collection_ns(*(const struct process *const *)left));
+}
+
+/* The process that crashed is often a child of a shell or of make. Only its parent learns how it
+ * ended, but its journal shows that it never reached exit. */
+static void print_suspects(const struct tree *tree, const struct member *command,
+                           bool without_purges)
+{
+    const struct process **suspects = allocate(tree->count, sizeof *suspects);
+    size_t count = 0;
+    for (const struct member *member = tree->members; member < tree->members + tree->count;
+         member++)
+        if (member != command && member->state == PROCESS_STOPPED_SHORT &&
+            member->process.event_count > 0 && stress_of(&member->process, without_purges) > 0)
+            suspects[count++] = &member->process;
+    qsort(suspects, count, sizeof *suspects, by_last_collection);
+
+    for (size_t i = 0; i < count && i < SUSPECTS_SHOWN; i++) {
+        char *name = process_label(suspects[i]);
+        tell("%s ended by a signal or by _exit", name);
+        print_last_collections(stderr, suspects[i]);
+        free(name);
+    }
+    free(suspects);
+}
+
+static void print_death(const struct member *command, const char *program, int number)
+{
+    char *name = command != NULL ? process_label(&command->process) : copy_of(program);
+    char *cause = signal_label(number);
+    bool collected = command != NULL && command->process.header.events > 0;
+    tell("%s died of %s%s", name, cause, collected ? "" : ", with no collection before");
+    if (collected)
+        print_last_collections(stderr, &command->process);
+    free(cause);
+    free(name);
+}
+
+static bool only_counts(const struct settings *settings)
+{
+    struct options asked = settings_parsed(settings);
+    return asked.factor.number == 0 ||
+           (strcmp(collector_name(settings), "none") == 0 && asked.callback.text == NULL);
+}
+
+/* Turns the status of a run that passed with nothing stressed into an error. */
+static int judge_stress(const struct tree *tree, const struct invocation *invocation,
+                        bool command_has_journal, int status)
+{
+    const char *program = invocation->command[0];
+    char *reason = NULL;
+    if (status == 0 && !only_counts(&invocation->settings))
+        reason = why_unstressed(tree, &invocation->settings, program);
+    if (reason != NULL) {
+        tell("nothing was stressed: %s", reason);
+        status = STATUS_REFUSED;
+    } else if (!command_has_journal && (reason = why_unloadable(program)) != NULL) {
+        tell("%s", reason);
+    }
+    free(reason);
+    return status;
+}
+
+/* Shows what happened, and returns the status to end with. */
+static int conclude(const struct tree *tree, const struct invocation *invocation,
+                    struct child child)
+{
+    const struct member *command = tree_find(tree, child.pid);
+    if (!quiet.given)
+        print_tree(stderr, tree);
+    print_notes(tree);
+    for (size_t i = 0; i < tree->problem_count; i++)
+        tell("%s", tree->problems[i]);
+    if (child.status != 0)
+        print_suspects(tree, command, purges_prove_nothing(tree, &invocation->settings));
+    if (WIFSIGNALED(child.status))
+        print_death(command, invocation->command[0], WTERMSIG(child.status));
+
+    int status = WIFEXITED(child.status) ? WEXITSTATUS(child.status) : EXIT_FAILURE;
+    return judge_stress(tree, invocation, command != NULL, status);
+}
+
+static int run(struct invocation *invocation)
+{
+    /* So that a line stays whole beside those of other processes. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    struct settings *settings = &invocation->settings;
+    char *folder = journal_folder(settings);
+    settings->journal = folder;
+
+    char **environment = stressed_environment(settings);
+    uint32_t mark = ANY_RUN;
+    struct child child = child_run(invocation->command, environment);
+    free_strings(environment);
+
+    struct tree tree;
+    if (!tree_read_run(&tree, folder, LAST_COLLECTIONS, mark))
+        tell("cannot read the journals in '%s': %m", folder);
+    int status = conclude(&tree, invocation, child);
+    tree_free(&tree);
+    free(folder);
+    if (WIFSIGNALED(child.status))
+        die_by(WTERMSIG(child.status));
+    return status;
+}
+
+const struct subcommand run_subcommand = {
+    .name = "run",
+    .summary = "Run a command once under stress, and sum up its processes.",
+    .description =
+        "Runs COMMAND, and every process that it starts, with a collection at each multiple of the "
+        "factor. Standard input, the terminal, signals and your own LD_PRELOAD pass through. When "
+        "COMMAND ends, a table of its processes goes to standard error; if it dies, so do the "
+        "signal and the last collections.\n"
+        "A run that stressed nothing never passes. Where any process has a runtime or a callback, "
+        "only those collections count. --factor 0 and --collector none only count bytes, and are "
+        "exempt.",
+    .command = COMMAND_REQUIRED,
+    .flags = {flags},
+    .takes_settings = true,
+    .defaults = {.factor = "64K", .summary = "never"},
+    .examples =
+        (const struct definition[]){
+            {"gcstress run -- make check", "Collect at every 64 KiB, in every process."},
+            {"gcstress run --factor 4k --in oj.so -- ruby test.rb",
+             "Collect at every 4 KiB, once the extension is loaded."},
+            {"gcstress run --collector heap --leaks fail -- ./server",
+             "Check the heap of a C or C++ program, and fail on a leak."},
+            {"gcstress run --allocator jemalloc --journal journals -- jq . big.json",
+             "Run on jemalloc, and keep the journals for gcstress report."},
+            {0},
+        },
+    .statuses =
+        (const struct definition[]){
+            {"any", "That of COMMAND. If a signal ends it, the same signal ends gcstress."},
+            {"23", "COMMAND passed, but leaked under --leaks fail."},
+            {"125", "An error of gcstress, or COMMAND passed but nothing was stressed."},
+            {"126", "COMMAND cannot be executed."},
+            {"127", "COMMAND was not found."},
+            {0},
+        },
+    .failure_status = STATUS_REFUSED,
+    .main = run,
+};

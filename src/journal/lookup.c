@@ -1,0 +1,76 @@
+/* The look-ups of reader.h, in a process that has been read. */
+#include "journal/reader.h"
+
+#include "platform/text.h"
+
+#include <stdlib.h>
+
+static const void *if_fits(const struct journal_record *record, uint32_t type, size_t size)
+{
+    return record->type == type && record->size >= size ? record : NULL;
+}
+
+static int by_ref(const void *wanted, const void *placed)
+{
+    return order_of(*(const journal_ref *)wanted, ((const struct placed_record *)placed)->ref);
+}
+
+const void *process_record(const struct process *process, journal_ref ref, uint32_t type,
+                           size_t size)
+{
+    const struct placed_record *placed =
+        bsearch(&ref, process->records, process->record_count, sizeof *placed, by_ref);
+    return placed != NULL ? if_fits(placed->record, type, size) : NULL;
+}
+
+const void *process_next_record(const struct process *process, size_t *cursor, uint32_t type,
+                                size_t size)
+{
+    const void *record = NULL;
+    while (record == NULL && *cursor < process->record_count)
+        record = if_fits(process->records[(*cursor)++].record, type, size);
+    return record;
+}
+
+const struct journal_module *process_module(const struct process *process, journal_ref ref)
+{
+    return process_record(process, ref, JOURNAL_MODULE, sizeof(struct journal_module));
+}
+
+const char *process_text(const struct process *process, journal_ref ref)
+{
+    const struct journal_text *text = process_record(process, ref, JOURNAL_TEXT, sizeof *text);
+    return text != NULL ? text->text : NULL;
+}
+
+static int by_task_id(const void *wanted, const void *task)
+{
+    return order_of(*(const uint64_t *)wanted, (*(const struct journal_task *const *)task)->id);
+}
+
+size_t process_task_place(const struct process *process, uint64_t id)
+{
+    const struct journal_task **found =
+        bsearch(&id, process->tasks, process->task_count, sizeof *found, by_task_id);
+    return found != NULL ? (size_t)(found - process->tasks) : process->task_count;
+}
+
+const struct journal_task *process_task(const struct process *process, uint64_t id)
+{
+    size_t place = process_task_place(process, id);
+    if (place < process->task_count)
+        return process->tasks[place];
+    return id != JOURNAL_OTHERS ? process_task(process, JOURNAL_OTHERS) : NULL;
+}
+
+uint64_t events_dropped(const struct process *process)
+{
+    uint64_t begun = process->header.events;
+    return begun > process->events_in_file ? begun - process->events_in_file : 0;
+}
+
+const char *process_name(const struct process *process)
+{
+    const char *name = process->argument_count > 0 ? path_name(process->arguments[0]) : "";
+    return name[0] != '\0' ? name : "?";
+}
