@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src
 AM_CFLAGS = -std=c11 -Wall -Wextra -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt \
+	-fsemantic-interposition \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
 
 bin_PROGRAMS =
@@ -27,7 +28,54 @@ libinternal_la_SOURCES = \
 lib_LTLIBRARIES = libgcstress.la
 libgcstress_la_SOURCES = \
 	src/preload.c \
-	src/collectors/collector.h src/collectors/collectors.def
+	src/interpose/ending.c src/interpose/ending.h \
+	src/interpose/loading.c src/interpose/loading.h \
+	src/interpose/malloc.c \
+	src/interpose/mallocx.c src/interpose/mallocx.h \
+	src/interpose/naming.c src/interpose/naming.h \
+	src/interpose/operators.c src/interpose/operators.def src/interpose/operators.h \
+	src/interpose/resize.h \
+	src/collectors/collector.h \
+	src/collectors/collectors.def \
+	src/collectors/extensions.c src/collectors/extensions.h \
+	src/collectors/kind.c \
+	src/collectors/named_callback.c src/collectors/named_callback.h \
+	src/collectors/none.c \
+	src/collectors/purge.c \
+	src/collectors/selection.c src/collectors/selection.h \
+	src/collectors/summary.c src/collectors/summary.h \
+	src/core/callback.c src/core/callback.h \
+	src/core/charge.c src/core/charge.h \
+	src/core/clock.c src/core/clock.h \
+	src/core/host.h \
+	src/core/interface.c \
+	src/core/point.c src/core/point.h \
+	src/core/schedule.c src/core/schedule.h \
+	src/core/site.c src/core/site.h \
+	src/core/task.c src/core/task.h \
+	src/core/thread.c src/core/thread.h \
+	src/core/visit.c src/core/visit.h \
+	src/allocator/backing.c src/allocator/backing.h \
+	src/allocator/poison.c src/allocator/poison.h \
+	src/allocator/purge.c src/allocator/purge.h \
+	src/journal/events.c src/journal/events.h \
+	src/journal/file.c src/journal/file.h \
+	src/journal/format.h \
+	src/journal/modules.c src/journal/modules.h \
+	src/journal/writer.c src/journal/writer.h \
+	src/platform/caller.c src/platform/caller.h \
+	src/platform/dynamic.c src/platform/dynamic.h \
+	src/platform/fence.c src/platform/fence.h \
+	src/platform/hook.c src/platform/hook.h \
+	src/platform/lock.c src/platform/lock.h \
+	src/platform/map.c src/platform/map.h \
+	src/platform/message.c src/platform/message.h \
+	src/platform/module.c src/platform/module.h \
+	src/platform/process.c src/platform/process.h \
+	src/platform/stack.c src/platform/stack.h \
+	src/platform/symbol.c \
+	src/platform/threads.c src/platform/threads.h \
+	src/platform/thunk.c src/platform/thunk.h
 libgcstress_la_LIBADD = libinternal.la
 # The unwinder is a private copy, so that the library needs only libc and replaces nobody's.
 libgcstress_la_LDFLAGS = -avoid-version -no-undefined -Wc,-static-libgcc \

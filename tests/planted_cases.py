@@ -38,8 +38,9 @@ def build(case, out, fixed=False, interpreter=None):
         program = compile_to(out / "main", *flags, source / "main.c", *need_package("bdw-gc")[1])
         return Built([program], library="libgc.so*")
 
-    def extension(headers, name="ext.so"):
-        return compile_to(out / name, *flags, "-fPIC", "-shared", *headers, source / "ext.c")
+    def extension(headers, name="ext.so", **choices):
+        words = [*flags, "-fPIC", "-shared", *headers, source / "ext.c"]
+        return compile_to(out / name, *words, **choices)
 
     program = need(interpreter or DEFAULT[runtime])
     if runtime == "ruby":
@@ -52,7 +53,8 @@ def build(case, out, fixed=False, interpreter=None):
         extension(need_package(Path(program).name)[0])
         return Built([program, source / "main.lua"], {"LUA_CPATH": f"{out}/?.so"})
     if runtime == "r":
-        library = extension(includes(program, "-e", 'cat(R.home("include"))'))
+        # The headers of R 4.6 use C23's typed enums, which gcc 12 lacks.
+        library = extension(includes(program, "-e", 'cat(R.home("include"))'), compiler="clang")
         return Built([program, "--vanilla", source / "main.R", library])
     addon = extension(includes(program, "-p", NODE_HEADERS), "ext.node")
     return Built([program, source / "main.js", addon], library="ext.node")

@@ -51,10 +51,10 @@ def need_allocator(name):
     return ctypes.util.find_library(ALLOCATORS[name]) or pytest.skip(f"{name} is not installed")
 
 
-def compile_to(output, *arguments):
+def compile_to(output, *arguments, compiler=None):
     """Builds sources and flags into `output`, as C++ if any source is."""
     words = [str(argument) for argument in arguments]
-    compiler = need("c++" if any(word.endswith(".cpp") for word in words) else "cc")
+    compiler = need(compiler or ("c++" if any(word.endswith(".cpp") for word in words) else "cc"))
     Path(output).parent.mkdir(parents=True, exist_ok=True)
     flags = ["-g", "-D_GNU_SOURCE", "-pthread", f"-I{SOURCE}/src", "-o", str(output)]
     subprocess.run([compiler, *flags, *words], check=True)

@@ -39,8 +39,7 @@ void backing_resolve(void);
 /* "glibc", "jemalloc", "tcmalloc", "mimalloc", or the file name of another. */
 const char *backing_name(void);
 
-/* Makes it give up its caches and free pages. False if it has no way to. */
-bool backing_can_purge(void);
-void backing_purge(void);
+enum family { FAMILY_GLIBC, FAMILY_JEMALLOC, FAMILY_TCMALLOC, FAMILY_MIMALLOC, FAMILY_OTHER };
+enum family backing_family(void);
 
 #endif

@@ -4,10 +4,15 @@
 
 #include "core/thread.h"
 
-void charge_slowly(size_t size, const void *caller);
+#include <stddef.h>
 
-/* The first half of `charge`. If it returns false, charge_slowly must follow. Apart from
- * `charge`, only malloc calls the halves, to spare its fast path a stack frame. */
+struct place;
+
+void charge_slowly(size_t size, const void *caller);
+void charge_slowly_at(size_t size, const struct place *place);
+
+/* The first half of `charge`. If it returns false, charge_slowly must follow. Calling the
+ * halves spares a fast path its stack frame. */
 static ALWAYS_INLINE bool charge_quickly(size_t size)
 {
     if (UNLIKELY(!lease_spend(this_thread.lease, size)))

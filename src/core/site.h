@@ -5,7 +5,8 @@
 #ifndef GCSTRESS_CORE_SITE_H
 #define GCSTRESS_CORE_SITE_H
 
-#include "journal/format.h"
+#include "core/options.h"
+#include "journal/writer.h"
 
 #include <stdbool.h>
 
@@ -21,7 +22,11 @@ void sites_start(void);
 void sites_forked(void);
 
 /* Whether anything looks at places. If not, a runtime need not work them out. */
-bool sites_wanted(void);
+static inline bool sites_wanted(void)
+{
+    return journal_on_disk || options.per_site.number || options.sites.text ||
+           !options.loading.number;
+}
 
 /* Counts a visit, and says whether it collects. `*site` is NULL when sites are not wanted. */
 bool site_visit(const struct place *place, struct journal_site **site);

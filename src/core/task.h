@@ -1,11 +1,13 @@
 /* Threads and tasks, each with totals of its own in the journal. A byte belongs to one of them.
- * Past TASK_LIMIT entries, the oldest finished ones merge into "(others)". */
+ * Past TASK_LIMIT entries, the oldest finished ones merge into "(others)".
+ * Call these uncounted, since they take a lock. */
 #ifndef GCSTRESS_CORE_TASK_H
 #define GCSTRESS_CORE_TASK_H
 
 #include "gcstress.h"
 #include "journal/format.h"
 
+#include <pthread.h>
 #include <stdbool.h>
 
 enum { TASK_LIMIT = 4096 };
@@ -14,26 +16,30 @@ struct gcstress_task {
     struct journal_task *record;
     unsigned generation;          /* the journal_generation that `record` belongs to */
     char name[JOURNAL_NAME_SIZE]; /* for a forked child's new record */
-    struct gcstress_task *next_known, *next_finished;
+    pthread_t thread;             /* of a native thread */
+    struct gcstress_task *next_known, *next_in_line;
 };
 
-void tasks_start(void);
-void tasks_forked(void);
+/* Begins with no tasks, at start-up and in a forked child. */
+void tasks_restart(void);
 
 /* A task or, given a thread id, a native thread. NULL when there is no memory. */
 struct gcstress_task *task_new(const char *name, int tid);
+struct gcstress_task *task_new_native(void);
 void task_rename(struct gcstress_task *task, const char *name);
+
+/* A native thread keeps its record until the kernel says that it is gone. */
 void task_finish(struct gcstress_task *task);
 
-/* The task's record in this process's journal. */
+/* The task's record in this process's journal; for NULL, that of "(others)". */
 struct journal_task *task_record(struct gcstress_task *task);
-
-/* Adds to the totals of a thread that has finished, whose record may have merged since. */
-void task_add_late(struct gcstress_task *task, uint64_t id, const struct journal_totals *totals);
 
 /* Asks the kernel for the name of the calling thread, or of every running one. */
 void task_refresh_name(struct gcstress_task *native);
 void tasks_refresh_names(void);
+
+/* Renames a running native thread, if it is known. */
+void tasks_rename_thread(pthread_t thread, const char *name);
 
 /* The process's totals. Takes no lock, so that a signal handler may end the process. */
 struct journal_totals tasks_sum(void);

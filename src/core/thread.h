@@ -1,4 +1,4 @@
-/* What the library keeps for each thread. */
+/* What the library keeps for each thread, from its first request to its exit, and across fork. */
 #ifndef GCSTRESS_CORE_THREAD_H
 #define GCSTRESS_CORE_THREAD_H
 
@@ -12,12 +12,14 @@ struct thread {
     struct lease *lease;
     struct journal_totals *totals; /* of `task` */
 
-    struct lease *own_lease;
+    struct lease *usual_lease;           /* `lease`, when the thread is not uncounted */
+    struct lease *own_lease;             /* or NULL */
     struct gcstress_task *native, *task; /* the thread itself, and what it now counts as */
-    unsigned generation;                 /* the journal_generation that those belong to */
+    unsigned generation;                 /* the process's, when those were made */
     unsigned uncounted, paused;          /* both nest */
-    unsigned exit_rounds;
-    uint64_t missed; /* multiples passed while paused */
+    uint64_t missed;                     /* multiples passed while paused */
+    const void *resizing;                /* the block whose new size is being charged */
+    bool (*watcher)(const void *caller);
 };
 
 extern HIDDEN THREAD_LOCAL struct thread this_thread;
@@ -35,7 +37,35 @@ static inline void uncounted_end(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
     if (--this_thread.uncounted == 0)
-        this_thread.lease = this_thread.own_lease;
+        this_thread.lease = this_thread.usual_lease;
 }
+
+/* The rest is for an uncounted thread, and may change errno. */
+
+/* Never 0 once the library has started, until a fork zeroes it in the child. */
+extern HIDDEN _Atomic unsigned *process_generation;
+
+/* Starts the library, or starts it afresh in a forked child, unless that has been done. */
+void process_prepare(void);
+
+/* For a child of fork, on a kernel that does not wipe pages for it. */
+void process_forget(void);
+
+void thread_adopt(void);
+
+/* Does that, and gives this thread its lease and its totals. */
+static inline void thread_prepare(void)
+{
+    /* Pairs with the release in process_prepare. */
+    if (UNLIKELY(this_thread.generation !=
+                 atomic_load_explicit(process_generation, memory_order_acquire)))
+        thread_adopt();
+}
+
+/* Counts this thread's requests as the task's; NULL means the native thread. */
+void thread_enter(struct gcstress_task *task);
+
+/* Shows `watcher` the caller of each of this thread's requests, until it returns true. */
+void thread_watch(bool (*watcher)(const void *caller));
 
 #endif

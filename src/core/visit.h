@@ -14,9 +14,12 @@
 #include "core/site.h"
 #include "gcstress.h"
 
+#include <stdatomic.h>
+
 struct visit {
     struct gcstress_event event;
     struct journal_site *site;
+    struct journal_task *task;
     struct journal_event *entry;
     uint64_t number;
     unsigned generation;
@@ -36,5 +39,25 @@ void collection_end(struct visit *visit);
 
 /* In place of collection_end, when the runtime turned out not to collect. */
 void collection_cancel(struct visit *visit);
+
+/* Does nothing, just before each collection. It is exported for debuggers to stop at. */
+EXPORT void gcstress_breakpoint(void);
+
+/* The rest is for the core, on an uncounted thread. */
+
+extern HIDDEN _Atomic uint64_t multiples_due;
+
+/* A hint, unless the caller is visit.c and holds its lock. */
+static inline uint64_t visit_multiples_due(void)
+{
+    return atomic_load_explicit(&multiples_due, memory_order_relaxed);
+}
+
+void visit_make_due(const struct gcstress_event *event);
+
+/* The latest point, with all the multiples that are due; `crossed` is 0 if none is. */
+struct gcstress_event visit_take_due(void);
+
+void visits_forked(void);
 
 #endif

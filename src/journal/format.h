@@ -12,6 +12,9 @@
 #define JOURNAL_MAGIC "gcstress"
 #define JOURNAL_SUFFIX ".journal" /* after PID-N, where N is the first number not yet taken */
 
+/* A decimal number by which the command tells its own processes in a shared folder. */
+#define JOURNAL_RUN_VARIABLE "GCSTRESS_RUN"
+
 enum {
     JOURNAL_FORMAT = 1,
     JOURNAL_LIMIT = 64 << 20,
@@ -26,7 +29,7 @@ enum {
 typedef uint32_t journal_ref;
 
 enum journal_flag {
-    JOURNAL_EXITED = 1 << 0,   /* by exit; not after a signal, _exit or exec */
+    JOURNAL_EXITED = 1 << 0,   /* by exit or _exit; not after a signal or exec */
     JOURNAL_FORKED = 1 << 1,   /* begun by fork rather than exec */
     JOURNAL_RUNTIME = 1 << 2,  /* a runtime was found, attached or not */
     JOURNAL_CALLBACK = 1 << 3, /* a callback was set at some time */
@@ -50,7 +53,8 @@ struct journal_header {
     uint32_t kind;         /* the enum kind that the runtime runs */
     uint32_t kinds;        /* bit k: the runtime has kind k */
     int32_t exit_status;   /* with JOURNAL_EXITED */
-    uint32_t reserved[7];
+    uint32_t run;          /* JOURNAL_RUN_VARIABLE, or 0 */
+    uint32_t reserved[6];
     char allocator[JOURNAL_NAME_SIZE];
     char collector[16]; /* a name from STRESS_COLLECTOR, or "callback" */
     char notes[832];    /* what was left out and why, each note ending in a newline */

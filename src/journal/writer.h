@@ -24,6 +24,8 @@ void journal_forked(void);
 /* A zeroed record of at least `size` bytes, which readers skip until it is committed.
  * NULL only when the system has no page left to give. */
 void *journal_add(size_t size);
+/* The same, but NULL when the file has no room. */
+void *journal_add_on_disk(size_t size);
 void journal_commit(struct journal_record *record, uint32_t type);
 
 /* 0 for NULL and for a record that is not in the file. */
@@ -33,6 +35,16 @@ journal_ref journal_ref_of(const void *record);
 bool journal_has_room(size_t size);
 
 void journal_set_flag(enum journal_flag flag, bool on);
+
+/* Whether any of these is set. */
+static inline bool journal_has_flag(uint32_t flags)
+{
+    return __atomic_load_n(&journal->flags, __ATOMIC_RELAXED) & flags;
+}
+
+/* Once a process has had a callback, that stays the name of its collector. */
+void journal_name_collector(const char *name);
+void journal_name_callback(void);
 
 /* Tells the user, in the summary and in reports, what was left out and why: a clause in lower
  * case with no full stop. A note that is already there is not repeated. */

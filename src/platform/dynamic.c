@@ -5,7 +5,7 @@
 enum { VERSION_HIDDEN = 0x8000 };
 
 /* The loader adds the bias to these entries, except where the section is read-only. */
-static void *table_at(const struct module *module, const ElfW(Dyn) *entry)
+static void *table_at(const struct module *module, const ElfW(Dyn) * entry)
 {
     uintptr_t address = entry->d_un.d_ptr;
 
@@ -104,7 +104,7 @@ static bool defines(const struct dynamic *dynamic, size_t index, const char *nam
            !(dynamic->versions && dynamic->versions[index] & VERSION_HIDDEN);
 }
 
-static ElfW(Sym) *find_by_gnu_hash(const struct dynamic *dynamic, const char *name)
+static ElfW(Sym) * find_by_gnu_hash(const struct dynamic *dynamic, const char *name)
 {
     const struct gnu_hash *table = (const struct gnu_hash *)dynamic->gnu_hash;
     uint32_t hash = 5381;
@@ -128,7 +128,7 @@ static ElfW(Sym) *find_by_gnu_hash(const struct dynamic *dynamic, const char *na
     return NULL;
 }
 
-ElfW(Sym) *dynamic_definition(const struct dynamic *dynamic, const char *name)
+ElfW(Sym) * dynamic_definition(const struct dynamic *dynamic, const char *name)
 {
     if (dynamic->gnu_hash)
         return find_by_gnu_hash(dynamic, name);

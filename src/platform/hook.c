@@ -91,6 +91,17 @@ static bool patch(struct patcher *patcher, uintptr_t *word, uintptr_t value)
     return true;
 }
 
+bool module_patch(const struct module *module, uintptr_t *word, uintptr_t value)
+{
+    int saved = errno;
+    struct patcher patcher = {.module = module};
+    bool patched = patch(&patcher, word, value);
+
+    patcher_close(&patcher);
+    errno = saved;
+    return patched;
+}
+
 static struct hook *hook_named(struct hook *hooks, size_t count, const char *name)
 {
     for (struct hook *hook = hooks; hook < hooks + count; hook++)
@@ -100,7 +111,7 @@ static struct hook *hook_named(struct hook *hooks, size_t count, const char *nam
 }
 
 /* Until its first call, a lazily bound slot leads back into its own module's PLT. */
-static bool is_unbound(const struct module *module, const ElfW(Sym) *symbol, uintptr_t target)
+static bool is_unbound(const struct module *module, const ElfW(Sym) * symbol, uintptr_t target)
 {
     return module_holds(module, (void *)target) &&
            (symbol->st_shndx == SHN_UNDEF || target != module->bias + symbol->st_value);

@@ -37,4 +37,7 @@ size_t hooks_apply(struct hook *hooks, size_t count, const struct module *import
  * and whatever dlsym finds, leads to them. */
 void hooks_publish(struct hook *hooks, size_t count, const struct module *definer);
 
+/* Overwrites one word of a module, read-only or not. */
+bool module_patch(const struct module *module, uintptr_t *word, uintptr_t value);
+
 #endif

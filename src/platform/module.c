@@ -24,7 +24,7 @@ static int copy_if_same(struct dl_phdr_info *info, size_t size, void *data)
     return 1;
 }
 
-const ElfW(Phdr) *module_segments(const struct module *module, size_t *count)
+const ElfW(Phdr) * module_segments(const struct module *module, size_t *count)
 {
     if (is_executable(module)) {
         *count = getauxval(AT_PHNUM);
@@ -137,7 +137,8 @@ void modules_hold(void (*work)(uint64_t unloads, size_t count))
     dl_iterate_phdr(work_once, &work);
 }
 
-static const unsigned char *build_id_in(const char *notes, const ElfW(Phdr) *segment, size_t *length)
+static const unsigned char *build_id_in(const char *notes, const ElfW(Phdr) * segment,
+                                        size_t *length)
 {
     size_t unit = segment->p_align == 8 ? 8 : 4;
 

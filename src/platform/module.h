@@ -16,7 +16,7 @@ struct module {
     uintptr_t start, end; /* of all its segments */
     const char *path;     /* as the loader opened it; empty for the executable */
     const char *name;     /* the file's name, without folders */
-    const ElfW(Dyn) *dynamic;
+    const ElfW(Dyn) * dynamic;
 };
 
 /* Finds the module that holds an address. Takes no lock, so it is safe anywhere. */
@@ -35,7 +35,8 @@ const struct module *module_self(void);
 bool modules_find(bool (*visit)(const struct module *module, void *data), void *data);
 
 /* Runs `work` with the loader's lock held, so that no module comes or goes meanwhile.
- * `unloads` counts the modules that have ever gone, and `count` those there now, relocated or not. */
+ * `unloads` counts the modules that have ever gone, and `count` those there now, relocated or not.
+ */
 void modules_hold(void (*work)(uint64_t unloads, size_t count));
 
 /* The function or variable that this module defines under a name, or NULL. */
@@ -64,7 +65,7 @@ struct binding {
 const char *module_bind(const struct module *module, const struct binding *bindings, size_t count);
 
 /* The module's program headers. */
-const ElfW(Phdr) *module_segments(const struct module *module, size_t *count);
+const ElfW(Phdr) * module_segments(const struct module *module, size_t *count);
 
 /* The GNU build id and its length, or NULL. */
 const unsigned char *module_build_id(const struct module *module, size_t *length);

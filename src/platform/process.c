@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <locale.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -37,6 +38,13 @@ const char *process_name(void)
         text_add(&text, first && *path_name(first) ? path_name(first) : "?");
     }
     return name;
+}
+
+void process_folder(char *buffer, size_t size)
+{
+    /* libc's getcwd may allocate. */
+    if (syscall(SYS_getcwd, buffer, size) < 0 || buffer[0] != '/')
+        buffer[0] = '\0';
 }
 
 uint64_t process_time_ns(void)

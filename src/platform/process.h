@@ -3,6 +3,7 @@
 #define GCSTRESS_PLATFORM_PROCESS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Both end in NULL. Programs overwrite the strings, so copy what must last. A set-uid process
@@ -12,6 +13,9 @@ char **process_environment(void);
 
 /* The first argument without its folders, as it was at the first call. */
 const char *process_name(void);
+
+/* The working folder; empty if it has no name that fits. */
+void process_folder(char *buffer, size_t size);
 
 /* CLOCK_MONOTONIC, which all processes of a machine share. */
 uint64_t process_time_ns(void);

@@ -1,0 +1,114 @@
+#include "allocator/backing.h"
+
+#include "platform/compiler.h"
+
+#include <string.h>
+
+static void free_before_start(void *block);
+static size_t usable_size_before_start(void *block);
+
+struct allocator backing;
+struct module backing_module;
+
+/* Every other function is charged first, and that starts the library. */
+struct allocator forward = {
+    .free = free_before_start,
+    .malloc_usable_size = usable_size_before_start,
+};
+
+static enum family family;
+
+static void free_before_start(void *block)
+{
+    if (!block)
+        return;
+    backing_resolve();
+    backing.free(block);
+}
+
+static size_t usable_size_before_start(void *block)
+{
+    backing_resolve();
+    return backing.malloc_usable_size(block);
+}
+
+static bool defines_before_us(const struct module *module, void *data)
+{
+    struct binding *binding = data;
+    void *found = module_symbol(module, binding->name);
+
+    if (found && module->start != module_self()->start)
+        binding->pointer = found;
+    return false;
+}
+
+/* What the program would have called. Only a library that was itself loaded after libc, by dlopen
+ * or as another's dependency, has nothing behind it. */
+static void *next_definition(const char *name)
+{
+    struct binding before = {name, symbol_next(name)};
+
+    if (!before.pointer)
+        modules_find(defines_before_us, &before);
+    return before.pointer;
+}
+
+/* By what the module of the next malloc defines, since a file may have any name. */
+static enum family recognise(void)
+{
+    static const char *const marks[FAMILY_OTHER] = {
+        [FAMILY_GLIBC] = "gnu_get_libc_version",
+        [FAMILY_JEMALLOC] = "mallctl",
+        [FAMILY_TCMALLOC] = "tc_malloc",
+        [FAMILY_MIMALLOC] = "mi_malloc",
+    };
+    enum family found = 0;
+
+    while (found < FAMILY_OTHER && !module_symbol(&backing_module, marks[found]))
+        found++;
+    return found;
+}
+
+void backing_resolve(void)
+{
+    static const struct binding standard[] = {
+        BINDING(backing, malloc),         BINDING(backing, free),
+        BINDING(backing, calloc),         BINDING(backing, realloc),
+        BINDING(backing, posix_memalign), BINDING(backing, aligned_alloc),
+        BINDING(backing, memalign),       BINDING(backing, malloc_usable_size),
+    };
+    static const struct binding jemalloc[] = {
+        BINDING(backing, mallocx), BINDING(backing, rallocx), BINDING(backing, xallocx),
+        BINDING(backing, sallocx), BINDING(backing, dallocx), BINDING(backing, sdallocx),
+    };
+
+    if (forward.malloc)
+        return;
+    module_at(next_definition("malloc"), &backing_module);
+    if (module_bind(&backing_module, standard, COUNT_OF(standard))) {
+        for (size_t i = 0; i < COUNT_OF(standard); i++)
+            memcpy(standard[i].pointer, &(void *){next_definition(standard[i].name)},
+                   sizeof(void *));
+    }
+    family = recognise();
+    if (family == FAMILY_JEMALLOC)
+        module_bind(&backing_module, jemalloc, COUNT_OF(jemalloc));
+    forward = backing;
+}
+
+enum family backing_family(void)
+{
+    return family;
+}
+
+const char *backing_name(void)
+{
+    static const char *const names[FAMILY_OTHER] = {
+        [FAMILY_GLIBC] = "glibc",
+        [FAMILY_JEMALLOC] = "jemalloc",
+        [FAMILY_TCMALLOC] = "tcmalloc",
+        [FAMILY_MIMALLOC] = "mimalloc",
+    };
+
+    return family == FAMILY_OTHER ? backing_module.name : names[family];
+}

@@ -1,0 +1,75 @@
+#include "collectors/extensions.h"
+
+#include "collectors/collector.h"
+#include "journal/modules.h"
+#include "platform/pages.h"
+#include "platform/stack.h"
+
+#include <stdatomic.h>
+
+/* A runtime's own frames between an extension and an allocation are far fewer. */
+enum { SEARCH_DEPTH = 24 };
+
+static struct extension {
+    uintptr_t start;
+    _Atomic size_t size; /* 0 once it is gone */
+    struct extension *next;
+} * _Atomic newest;
+
+static bool spans(const struct extension *extension, uintptr_t address)
+{
+    return address - extension->start <
+           atomic_load_explicit(&extension->size, memory_order_relaxed);
+}
+
+bool extension_holds(const void *address)
+{
+    /* Pairs with the release in extensions_add. */
+    struct extension *extension = atomic_load_explicit(&newest, memory_order_acquire);
+
+    while (extension && !spans(extension, (uintptr_t)address))
+        extension = extension->next;
+    return extension != NULL;
+}
+
+static bool is_in_extension(const void *address, void *unused)
+{
+    (void)unused;
+    return extension_holds(address);
+}
+
+const void *extension_frame(void)
+{
+    return newest ? stack_find(is_in_extension, NULL, SEARCH_DEPTH) : NULL;
+}
+
+void extensions_add(const struct module *module)
+{
+    struct extension *extension = newest;
+
+    journal_module(module, JOURNAL_MODULE_EXTENSION);
+    while (extension && extension->start != module->start)
+        extension = extension->next;
+    if (extension) {
+        extension->size = module->end - module->start;
+    } else if ((extension = pages_carve(sizeof *extension))) {
+        *extension = (struct extension){module->start, module->end - module->start, newest};
+        atomic_store_explicit(&newest, extension, memory_order_release);
+    }
+}
+
+void extensions_remove(const struct module *module)
+{
+    for (struct extension *extension = newest; extension; extension = extension->next)
+        if (spans(extension, module->start) || module_holds(module, (void *)extension->start))
+            extension->size = 0;
+}
+
+void extensions_forked(void)
+{
+    struct module module;
+
+    for (struct extension *extension = newest; extension; extension = extension->next)
+        if (extension->size != 0 && module_at((void *)extension->start, &module))
+            journal_module(&module, JOURNAL_MODULE_EXTENSION);
+}

@@ -1,0 +1,47 @@
+/* The slot that holds the user's callback.
+ *
+ * A callback is a counted record: the slot holds one reference, and each running call another.
+ * Records are reused but never unmapped, so a reader may count a stale one, and then looks at the
+ * slot again. Whoever drops the last reference runs `stop`. */
+#ifndef GCSTRESS_CORE_CALLBACK_H
+#define GCSTRESS_CORE_CALLBACK_H
+
+#include "gcstress.h"
+#include "platform/compiler.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct callback {
+    gcstress_collect_fn *collect;
+    gcstress_stop_fn *stop;
+    void *data;
+    bool deferred;
+    _Atomic uint32_t references;
+    struct callback *next_free;
+};
+
+extern HIDDEN struct callback *_Atomic current_callback;
+
+/* A hint: the slot may change at once. */
+static inline bool callback_is_set(void)
+{
+    return atomic_load_explicit(&current_callback, memory_order_relaxed) != NULL;
+}
+
+/* The current callback, or NULL; it is not stopped before callback_release. Takes no lock.
+ * A thread holds one at a time, and cannot be cancelled inside callback_run or a `stop`. */
+struct callback *callback_acquire(void);
+void callback_run(const struct callback *callback, const struct gcstress_event *event);
+void callback_release(struct callback *callback);
+
+/* As gcstress_set_callback. False if there is no memory. */
+bool callback_swap(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *data, bool deferred);
+
+/* Gives STRESS_CALLBACK's function the slot whenever the program has none of its own there. */
+void callback_configure(gcstress_collect_fn *collect);
+
+/* Forgets the calls of threads that the child does not have. */
+void callback_forked(void);
+
+#endif

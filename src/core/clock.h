@@ -1,0 +1,84 @@
+/* The clock, and the leases that keep threads from fighting over it.
+ *
+ * A lease is a part of the distance to the next point, which its thread spends with plain loads
+ * and stores. Everything else happens under one lock.
+ *
+ * ROOM: the settled clock plus all leases stays below the next point. So no request that a lease
+ * pays for is a point, and one that might be a point first recalls every lease.
+ *
+ * HANDSHAKE: a thread spends and then looks for a recall; a recaller announces itself, waits until
+ * the thread is parked at the lock or imposes a fence, and then looks at what was spent. So either
+ * the recaller sees a request, or its thread sees the recall and asks whether it was seen.
+ *
+ * tests/model/lease.pml is this protocol. */
+#ifndef GCSTRESS_CORE_CLOCK_H
+#define GCSTRESS_CORE_CLOCK_H
+
+#include "platform/compiler.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* No process can map this much, so a request of this size or more counts nothing. */
+#define REQUEST_LIMIT (UINT64_C(1) << 47)
+
+/* Zero in a forked child, which sends its first request down the slow path. */
+struct lease {
+    /* Written by its thread alone. */
+    _Alignas(2 * CACHE_LINE) _Atomic uint64_t left;
+    _Atomic bool parked; /* `left` is final until the thread has the lock */
+    bool in_doubt;       /* the last request was spent, and then found the lease recalled */
+
+    /* Written under the lock. */
+    _Atomic bool recalled;
+    bool listed;
+    uint32_t penalty; /* requests still to be made with no lease */
+    uint64_t settled; /* `left`, as far as the clock knows */
+    uint64_t period;  /* in which its thread last came to the lock */
+    struct lease *next_listed, *next_free;
+};
+
+/* Pays for nothing, and is never written. */
+extern HIDDEN struct lease empty_lease;
+
+/* If this returns false, clock_charge must follow with the same lease and size. */
+static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
+{
+    uint64_t left;
+
+    if (UNLIKELY(__builtin_sub_overflow(atomic_load_explicit(&lease->left, memory_order_relaxed),
+                                        size, &left) ||
+                 left == 0))
+        return false;
+    atomic_store_explicit(&lease->left, left, memory_order_relaxed);
+    /* HANDSHAKE: the recaller's fence makes this one a real one. */
+    atomic_signal_fence(memory_order_seq_cst);
+    if (LIKELY(!atomic_load_explicit(&lease->recalled, memory_order_relaxed)))
+        return true;
+    lease->in_doubt = true;
+    return false;
+}
+
+struct tick {
+    uint64_t counted; /* the request's size, unless the clock has reached its end */
+    uint64_t crossed; /* above 0 for a point; only then are the next two set */
+    uint64_t clock;
+    uint64_t number; /* of the point, from 1 */
+};
+
+/* Counts a request below REQUEST_LIMIT, and renews the lease, which may be NULL. */
+struct tick clock_charge(struct lease *lease, uint64_t size);
+
+uint64_t clock_read(void);
+void clock_set_factor(uint64_t factor);
+
+/* Sets the clock to 0 with no leases, at start-up and in a forked child. The factor stays.
+ * Returns a word that any later fork zeroes in the child, or NULL if there is no memory. */
+_Atomic unsigned *clock_restart(void);
+
+/* NULL if there is no memory. */
+struct lease *lease_new(void);
+void lease_free(struct lease *lease);
+
+#endif

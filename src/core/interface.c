@@ -1,0 +1,162 @@
+/* The functions of gcstress.h. */
+#include "gcstress.h"
+
+#include "core/callback.h"
+#include "core/charge.h"
+#include "core/point.h"
+#include "core/task.h"
+#include "core/visit.h"
+#include "journal/writer.h"
+
+#include <errno.h>
+
+/* Returns errno, for `leave`. */
+static int enter(void)
+{
+    int saved = errno;
+
+    uncounted_begin();
+    thread_prepare();
+    return saved;
+}
+
+static void leave(int saved)
+{
+    uncounted_end();
+    errno = saved;
+}
+
+static int set_callback(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *data,
+                        bool deferred)
+{
+    int saved = enter();
+
+    if (collect)
+        journal_name_callback();
+
+    bool swapped = callback_swap(collect, stop, data, deferred);
+    leave(saved);
+    return swapped ? 0 : -1;
+}
+
+int gcstress_set_callback(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *data)
+{
+    return set_callback(collect, stop, data, false);
+}
+
+int gcstress_set_deferred_callback(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *data)
+{
+    return set_callback(collect, stop, data, true);
+}
+
+uint64_t gcstress_bytes(void)
+{
+    int saved = enter();
+    uint64_t bytes = clock_read();
+
+    leave(saved);
+    return bytes;
+}
+
+static void account(size_t size, const struct place *place)
+{
+    if (size != 0 && !charge_quickly(size))
+        charge_slowly_at(size, place);
+    if (visit_multiples_due() != 0 && callback_is_set() && !this_thread.uncounted) {
+        int saved = enter();
+
+        point_run_deferred(place);
+        leave(saved);
+    }
+}
+
+void gcstress_account(size_t size)
+{
+    account(size, &(struct place){.native = CALLER()});
+}
+
+void gcstress_account_at(size_t size, const char *file, int line)
+{
+    account(size, &(struct place){.native = CALLER(), .script = file, .line = line});
+}
+
+void gcstress_set_factor(uint64_t bytes)
+{
+    int saved = enter();
+
+    clock_set_factor(bytes);
+    journal->factor = bytes;
+    leave(saved);
+}
+
+void gcstress_pause(void)
+{
+    this_thread.paused++;
+}
+
+void gcstress_resume(void)
+{
+    if (this_thread.paused > 0)
+        this_thread.paused--;
+}
+
+struct reading {
+    struct gcstress_task *task;
+    unsigned generation;
+    struct journal_totals totals;
+};
+
+/* Out of line, since `run` may move to another thread, and compilers keep a TLS address. */
+static NOINLINE struct reading read_totals(struct gcstress_task *task)
+{
+    int saved = enter();
+    struct reading reading = {task ? task : this_thread.task, journal_generation, {0}};
+
+    reading.totals = task_record(reading.task)->totals;
+    leave(saved);
+    return reading;
+}
+
+struct gcstress_usage gcstress_measure(void (*run)(void *), void *data)
+{
+    struct reading before = read_totals(NULL);
+
+    run(data);
+
+    struct reading after = read_totals(before.task);
+    /* A child that `run` forked has counted from 0. */
+    if (after.generation != before.generation)
+        before.totals = (struct journal_totals){0};
+    return (struct gcstress_usage){after.totals.bytes - before.totals.bytes,
+                                   after.totals.allocations - before.totals.allocations,
+                                   after.totals.collections - before.totals.collections};
+}
+
+struct gcstress_task *gcstress_task_new(const char *name)
+{
+    int saved = enter();
+    struct gcstress_task *task = task_new(name ? name : "", 0);
+
+    leave(saved);
+    return task;
+}
+
+void gcstress_task_enter(struct gcstress_task *task)
+{
+    int saved = enter();
+
+    thread_enter(task);
+    leave(saved);
+}
+
+void gcstress_task_free(struct gcstress_task *task)
+{
+    if (!task)
+        return;
+
+    int saved = enter();
+    if (this_thread.task == task)
+        thread_enter(NULL);
+    task_finish(task);
+    leave(saved);
+}

@@ -1,0 +1,81 @@
+#include "core/point.h"
+
+#include "core/callback.h"
+#include "core/schedule.h"
+#include "core/thread.h"
+#include "core/visit.h"
+#include "platform/caller.h"
+
+static const struct action *_Atomic armed;
+
+void point_arm(const struct action *action)
+{
+    /* Pairs with the acquire in point_reach. */
+    atomic_store_explicit(&armed, action, memory_order_release);
+}
+
+static NOINLINE bool site_admits(struct visit *visit, struct place place)
+{
+    place.native = program_caller(place.native);
+    return site_visit(&place, &visit->site);
+}
+
+/* Runs the callback if there is one, else the action. */
+static ALWAYS_INLINE void collect(struct gcstress_event event, const struct place *place,
+                                  const struct callback *callback, const struct action *action)
+{
+    struct visit visit = {.event = event, .generation = journal_generation};
+
+    if (sites_wanted() && !site_admits(&visit, *place))
+        return;
+    collection_begin(&visit);
+    if (callback)
+        callback_run(callback, &visit.event);
+    else
+        action->collect(&visit.event);
+    collection_end(&visit);
+}
+
+void point_reach(const struct tick *tick, size_t size, const struct place *place)
+{
+    this_thread.totals->points++;
+    if (!schedule_admits(tick))
+        return;
+    if (this_thread.paused) {
+        this_thread.missed += tick->crossed;
+        return;
+    }
+
+    struct gcstress_event event = {tick->clock, tick->crossed + this_thread.missed, size};
+    struct callback *callback = callback_is_set() ? callback_acquire() : NULL;
+    /* Pairs with the release in point_arm. */
+    const struct action *action = atomic_load_explicit(&armed, memory_order_acquire);
+
+    this_thread.missed = 0;
+    if (callback ? !callback->deferred : action && action->collect) {
+        if (UNLIKELY(visit_multiples_due() != 0))
+            event.crossed += visit_take_due().crossed;
+        collect(event, place, callback, action);
+    } else if (callback || !action || action->on_due) {
+        visit_make_due(&event);
+        if (!callback && action)
+            action->on_due();
+    }
+    if (callback)
+        callback_release(callback);
+}
+
+void point_run_deferred(const struct place *place)
+{
+    struct callback *callback = this_thread.paused ? NULL : callback_acquire();
+
+    if (!callback)
+        return;
+    if (callback->deferred) {
+        struct gcstress_event event = visit_take_due();
+
+        if (event.crossed != 0)
+            collect(event, place, callback, NULL);
+    }
+    callback_release(callback);
+}

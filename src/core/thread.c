@@ -1,0 +1,114 @@
+#include "core/thread.h"
+
+#include "core/host.h"
+#include "core/task.h"
+#include "platform/lock.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+
+THREAD_LOCAL struct thread this_thread = {
+    .lease = &empty_lease,
+    .usual_lease = &empty_lease,
+    .generation = UINT_MAX,
+};
+
+static _Atomic unsigned unwiped_generation;
+_Atomic unsigned *process_generation = &unwiped_generation;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void choose_lease(void)
+{
+    bool usable = this_thread.own_lease && !this_thread.watcher;
+
+    this_thread.usual_lease = usable ? this_thread.own_lease : &empty_lease;
+}
+
+void thread_watch(bool (*watcher)(const void *caller))
+{
+    this_thread.watcher = watcher;
+    choose_lease();
+}
+
+/* Later destructors may still allocate. They do so with no lease, into the same totals. */
+static void thread_exit(void *unused)
+{
+    int saved = errno;
+
+    (void)unused;
+    uncounted_begin();
+    thread_prepare();
+    if (this_thread.own_lease)
+        lease_free(this_thread.own_lease);
+    this_thread.own_lease = NULL;
+    choose_lease();
+    thread_enter(NULL);
+    if (this_thread.native) {
+        task_refresh_name(this_thread.native);
+        task_finish(this_thread.native);
+    }
+    pthread_setspecific(exit_key, NULL);
+    uncounted_end();
+    errno = saved;
+}
+
+void process_prepare(void)
+{
+    /* Only start-up can race. A child has one thread until pthread_create has allocated. */
+    static struct lock starting;
+    static THREAD_LOCAL bool busy;
+    static unsigned generations;
+
+    if (busy || atomic_load_explicit(process_generation, memory_order_acquire) != 0)
+        return;
+    busy = true;
+    if (generations > 0)
+        starting = (struct lock){LOCK_FREE};
+    lock_take(&starting);
+    if (*process_generation == 0) {
+        _Atomic unsigned *word = clock_restart();
+
+        if (generations == 0) {
+            has_exit_key = pthread_key_create(&exit_key, thread_exit) == 0;
+            host_start();
+        } else {
+            host_forked();
+        }
+        process_generation = word ? word : &unwiped_generation;
+        /* Pairs with the acquire in thread_prepare. */
+        atomic_store_explicit(process_generation, ++generations, memory_order_release);
+    }
+    lock_release(&starting);
+    busy = false;
+}
+
+void process_forget(void)
+{
+    *process_generation = 0;
+}
+
+void thread_enter(struct gcstress_task *task)
+{
+    this_thread.task = task ? task : this_thread.native;
+    this_thread.totals = &task_record(this_thread.task)->totals;
+}
+
+void thread_adopt(void)
+{
+    process_prepare();
+
+    /* A fiber that forks is still that fiber in the child. */
+    struct gcstress_task *task = this_thread.task == this_thread.native ? NULL : this_thread.task;
+
+    this_thread.generation = *process_generation;
+    this_thread.missed = 0;
+    this_thread.own_lease = lease_new();
+    choose_lease();
+    this_thread.native = task_new_native();
+    thread_enter(task);
+    if (has_exit_key)
+        pthread_setspecific(exit_key, &this_thread);
+}

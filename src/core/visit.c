@@ -1,0 +1,122 @@
+#include "core/visit.h"
+
+#include "core/callback.h"
+#include "core/thread.h"
+#include "journal/events.h"
+#include "journal/writer.h"
+#include "platform/lock.h"
+
+#include <errno.h>
+
+static struct {
+    struct lock lock;
+    uint64_t clock;
+    size_t size;
+} due;
+
+_Atomic uint64_t multiples_due;
+
+void visits_forked(void)
+{
+    due.lock = (struct lock){LOCK_FREE};
+    due.clock = 0;
+    multiples_due = 0;
+}
+
+void visit_make_due(const struct gcstress_event *event)
+{
+    lock_take(&due.lock);
+    /* Threads may arrive here out of the clock's order. */
+    if (event->clock > due.clock) {
+        due.clock = event->clock;
+        due.size = event->size;
+    }
+    atomic_store_explicit(&multiples_due, visit_multiples_due() + event->crossed,
+                          memory_order_relaxed);
+    lock_release(&due.lock);
+}
+
+struct gcstress_event visit_take_due(void)
+{
+    lock_take(&due.lock);
+
+    struct gcstress_event event = {due.clock, visit_multiples_due(), due.size};
+    atomic_store_explicit(&multiples_due, 0, memory_order_relaxed);
+    lock_release(&due.lock);
+    return event;
+}
+
+bool visit_is_due(void)
+{
+    return visit_multiples_due() != 0 && !this_thread.uncounted && !this_thread.paused &&
+           !callback_is_set();
+}
+
+bool visit_admit(struct visit *visit, const struct place *place)
+{
+    int saved = errno;
+
+    uncounted_begin();
+    thread_prepare();
+    *visit = (struct visit){.event = visit_take_due(), .generation = journal_generation};
+
+    bool admitted = visit->event.crossed != 0 && site_visit(place, &visit->site);
+    uncounted_end();
+    errno = saved;
+    return admitted;
+}
+
+EXPORT NOINLINE void gcstress_breakpoint(void)
+{
+    __asm__ volatile("");
+}
+
+void collection_begin(struct visit *visit)
+{
+    uncounted_begin();
+    thread_prepare();
+    if (visit->generation != journal_generation)
+        visit->site = NULL;
+    visit->generation = journal_generation;
+    visit->task =
+        (struct journal_task *)((char *)this_thread.totals - offsetof(struct journal_task, totals));
+    visit->task->totals.collections++;
+    if (visit->site)
+        __atomic_fetch_add(&visit->site->collections, 1, __ATOMIC_RELAXED);
+    visit->entry = NULL;
+    if (journal_on_disk) {
+        uint64_t crossed = visit->event.crossed;
+        struct journal_event event = {
+            .clock = visit->event.clock,
+            .task = visit->task->id,
+            .site = journal_ref_of(visit->site),
+            .crossed = crossed < UINT32_MAX ? (uint32_t)crossed : UINT32_MAX,
+        };
+
+        visit->entry = event_begin(&event);
+        visit->number = event.number;
+    }
+    gcstress_breakpoint();
+}
+
+void collection_end(struct visit *visit)
+{
+    /* A collection may fork. */
+    thread_prepare();
+    if (visit->entry && visit->generation == journal_generation)
+        event_end(visit->entry, visit->number);
+    uncounted_end();
+}
+
+void collection_cancel(struct visit *visit)
+{
+    thread_prepare();
+    if (visit->generation == journal_generation) {
+        visit->task->totals.collections--;
+        if (visit->site)
+            __atomic_fetch_sub(&visit->site->collections, 1, __ATOMIC_RELAXED);
+        if (journal_on_disk)
+            event_cancel(visit->entry, visit->number);
+    }
+    uncounted_end();
+}

@@ -1,0 +1,103 @@
+#include "interpose/loading.h"
+
+#include "core/thread.h"
+#include "platform/caller.h"
+#include "platform/hook.h"
+
+#include <string.h>
+
+static void before_dlopen(struct call *call);
+static void before_dlsym(struct call *call);
+
+static struct hook hooks[] = {
+    {.name = "dlopen", .on_entry = before_dlopen},
+    {.name = "dlsym", .on_entry = before_dlsym},
+    {.name = "dlvsym", .on_entry = before_dlsym},
+};
+
+static void (*announce)(size_t known);
+
+/* Under the loader's lock. */
+static size_t known;
+static uint64_t known_unloads;
+static THREAD_LOCAL bool caught_up;
+
+/* Threads that have entered dlopen and not looked since. Without one, dlsym stays clear of the
+ * loader's lock, which a forked child may find taken for ever. */
+static _Atomic unsigned loaders;
+static _Atomic bool dlopen_escaped; /* as a pointer, through which it is called unseen */
+
+static bool rebind_if_new(const struct module *module, void *count)
+{
+    if ((*(size_t *)count)++ >= known)
+        hooks_apply(hooks, COUNT_OF(hooks), module);
+    return false;
+}
+
+static void catch_up(uint64_t unloads, size_t count)
+{
+    size_t relocated = 0;
+
+    if (unloads != known_unloads)
+        known = 0;
+    known_unloads = unloads;
+    if (known < count) {
+        modules_find(rebind_if_new, &relocated);
+        if (relocated > known)
+            announce(known);
+        known = relocated;
+    }
+    caught_up = known == count;
+}
+
+/* False while some module is still being relocated. */
+static bool look(void)
+{
+    modules_hold(catch_up);
+    if (caught_up && this_thread.watcher)
+        loaders--;
+    return caught_up;
+}
+
+static bool look_unless_loading(const void *caller)
+{
+    return !loader_holds(caller) && look();
+}
+
+static void before_dlopen(struct call *call)
+{
+    if (!call->arguments[0] || this_thread.watcher)
+        return;
+    uncounted_begin();
+    process_prepare();
+    loaders++;
+    thread_watch(look_unless_loading);
+    uncounted_end();
+}
+
+static void before_dlsym(struct call *call)
+{
+    const char *name = (const char *)call->arguments[1];
+
+    if (name && strcmp(name, "dlopen") == 0)
+        dlopen_escaped = true;
+    if (loaders == 0 && !dlopen_escaped)
+        return;
+    uncounted_begin();
+    thread_prepare();
+    if (look())
+        thread_watch(NULL);
+    uncounted_end();
+}
+
+void loading_start(void (*arrived)(size_t known))
+{
+    announce = arrived;
+    hooks_resolve(hooks, COUNT_OF(hooks), NULL);
+    look();
+}
+
+void loading_forked(void)
+{
+    loaders = this_thread.watcher != NULL;
+}

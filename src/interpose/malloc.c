@@ -1,0 +1,92 @@
+/* The exported malloc family: charge, then forward. */
+#include "allocator/backing.h"
+#include "core/charge.h"
+#include "interpose/resize.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+/* A product that overflows is a request that nothing can meet, and that counts nothing. */
+static size_t product(size_t count, size_t size)
+{
+    size_t bytes;
+
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+static NOINLINE void *malloc_slowly(size_t size, const void *caller)
+{
+    charge_slowly(size, caller);
+    return forward.malloc(size);
+}
+
+EXPORT void *malloc(size_t size)
+{
+    if (UNLIKELY(!charge_quickly(size)))
+        return malloc_slowly(size, CALLER());
+    return forward.malloc(size);
+}
+
+EXPORT void free(void *block)
+{
+    forward.free(block);
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+    charge(product(count, size), CALLER());
+    return forward.calloc(count, size);
+}
+
+EXPORT void *realloc(void *block, size_t size)
+{
+    charge_resize(block, size, CALLER());
+    return forward.realloc(block, size);
+}
+
+/* Through the exported realloc, which the program may have replaced. */
+EXPORT void *reallocarray(void *block, size_t count, size_t size)
+{
+    if (product(count, size) == SIZE_MAX) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    return realloc(block, count * size);
+}
+
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    charge(size, CALLER());
+    return forward.posix_memalign(block, alignment, size);
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    charge(size, CALLER());
+    return forward.aligned_alloc(alignment, size);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    charge(size, CALLER());
+    return forward.memalign(alignment, size);
+}
+
+EXPORT void *valloc(size_t size)
+{
+    charge(size, CALLER());
+    return forward.memalign(PAGE_BYTES, size);
+}
+
+/* On memalign, since jemalloc has no pvalloc and cannot free glibc's. */
+EXPORT void *pvalloc(size_t size)
+{
+    charge(size, CALLER());
+    return forward.memalign(PAGE_BYTES, size < REQUEST_LIMIT ? ROUND_UP(size, PAGE_BYTES) : size);
+}
+
+EXPORT size_t malloc_usable_size(void *block)
+{
+    return forward.malloc_usable_size(block);
+}

@@ -1,0 +1,60 @@
+#include "interpose/naming.h"
+
+#include "core/task.h"
+#include "core/thread.h"
+#include "platform/hook.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+
+enum { SETNAME, PRCTL, HOOKS };
+
+static struct hook hooks[HOOKS];
+
+static void follow(pthread_t thread, const char *name)
+{
+    int saved = errno;
+
+    /* A signal handler may have interrupted the library. */
+    if (this_thread.uncounted)
+        return;
+    uncounted_begin();
+    thread_prepare();
+    if (!pthread_equal(thread, pthread_self()))
+        tasks_rename_thread(thread, name);
+    else if (this_thread.native)
+        task_refresh_name(this_thread.native);
+    uncounted_end();
+    errno = saved;
+}
+
+static int followed_setname(pthread_t thread, const char *name)
+{
+    int error = ((int (*)(pthread_t, const char *))hooks[SETNAME].original)(thread, name);
+
+    if (error == 0)
+        follow(thread, name);
+    return error;
+}
+
+/* prctl is variadic, and reads four more registers whatever it was given. */
+static int followed_prctl(int option, long a, long b, long c, long d)
+{
+    int result = ((int (*)(int, ...))hooks[PRCTL].original)(option, a, b, c, d);
+
+    if (option == PR_SET_NAME && result == 0)
+        follow(pthread_self(), NULL);
+    return result;
+}
+
+void naming_start(void)
+{
+    hooks[SETNAME] = (struct hook){"pthread_setname_np", .replacement = (any_fn *)followed_setname};
+    hooks[PRCTL] = (struct hook){"prctl", .replacement = (any_fn *)followed_prctl};
+    hooks_resolve(hooks, HOOKS, NULL);
+}
+
+void naming_adopt(const struct module *module)
+{
+    hooks_apply(hooks, HOOKS, module);
+}

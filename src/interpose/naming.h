@@ -1,0 +1,10 @@
+/* Follows the renaming of threads, so that a journal has their latest names even after a kill. */
+#ifndef GCSTRESS_INTERPOSE_NAMING_H
+#define GCSTRESS_INTERPOSE_NAMING_H
+
+#include "platform/module.h"
+
+void naming_start(void);
+void naming_adopt(const struct module *module);
+
+#endif
