@@ -11,6 +11,9 @@
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
 
+/* Years of nothing but collections stay below this. */
+#define IMPOSSIBLE_NUMBER (UINT64_C(1) << 56)
+
 static const struct journal_task unrecorded_others = {.id = JOURNAL_OTHERS, .name = "(others)"};
 
 /* Keeps the first problem, since later ones mostly follow from it. Returns false. */
@@ -132,17 +135,15 @@ static size_t survey(struct process *process, size_t length, size_t *records, si
     return at;
 }
 
-/* Takes the events that had begun when the header was read. `begun_since` is the count of a later
- * header, which tells a running process's new events from damage. */
-static void take_events(struct process *process, size_t offset, uint64_t begun_since)
+static void take_events(struct process *process, size_t offset)
 {
     const struct journal_events *block = (const void *)record_at(process, offset);
     for (size_t i = 0; i < JOURNAL_EVENTS_PER_BLOCK; i++) {
         uint64_t number = block->events[i].number;
-        if (number != 0 && number <= process->header.events)
-            process->events[process->event_count++].entry = block->events[i];
-        else if (number > begun_since)
+        if (number >= IMPOSSIBLE_NUMBER)
             damaged(process, offset);
+        else if (number != 0)
+            process->events[process->event_count++].entry = block->events[i];
     }
 }
 
@@ -183,8 +184,6 @@ static bool read_records(struct process *process, int file, size_t newest)
     if (length < used)
         complain(process, "it is cut off after %zu of %zu bytes, so its figures may be too low",
                  length, used);
-    struct journal_header later = process->header;
-    read_start(process, file, &later, sizeof later);
 
     size_t end = survey(process, length, &records, &blocks), kept = 0;
     process->records = array_for(process, records, sizeof *process->records);
@@ -192,10 +191,10 @@ static bool read_records(struct process *process, int file, size_t newest)
     if (process->records == NULL || process->events == NULL)
         return false;
 
-    for (size_t at = sizeof later, size; at < end; at += size) {
+    for (size_t at = sizeof process->header, size; at < end; at += size) {
         size = record_at(process, at)->size;
         if (record_at(process, at)->type == JOURNAL_EVENTS) {
-            take_events(process, at, later.events);
+            take_events(process, at);
         } else {
             process->records[process->record_count++].ref = (journal_ref)at;
             memmove(process->bytes + kept, process->bytes + at, size);
@@ -238,10 +237,11 @@ static size_t count_of(const struct process *process, uint32_t type)
     return count;
 }
 
-/* A reference past `used` names a record that a running process has added since. */
+/* A running process may have added or finished the record since that part of the file was read. */
 static void check_reference(struct process *process, journal_ref ref, const void *found)
 {
-    if (ref != 0 && found == NULL && ref < process->header.used)
+    if (ref != 0 && found == NULL && ref < process->header.used &&
+        process_record(process, ref, JOURNAL_UNFINISHED, 0) == NULL)
         damaged(process, ref);
 }
 

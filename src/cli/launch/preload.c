@@ -2,6 +2,7 @@
 
 #include "cli/base/fail.h"
 #include "cli/base/files.h"
+#include "cli/launch/executable.h"
 #include "core/quantity.h"
 #include "platform/text.h"
 
@@ -181,6 +182,8 @@ static char *find_allocator(const char *typed)
         fail("--allocator='%s': expected glibc, jemalloc, tcmalloc, mimalloc, or a shared library "
              "that can be loaded",
              typed);
+    if (!defines_malloc(found))
+        fail("--allocator='%s': %s defines no malloc", typed, found);
     return carriable(found);
 }
 

@@ -22,7 +22,7 @@ static void add_journal(struct tree *tree, char *path, size_t newest, uint32_t r
     if (file >= 0)
         close(file);
 
-    bool wanted = run == ANY_RUN || process.header.reserved[0] == run;
+    bool wanted = run == ANY_RUN || process.header.run == run;
     if (wanted && process.problem[0] != '\0')
         APPEND(tree->problems, tree->problem_count, formatted("%s: %s", path, process.problem));
     if (wanted && readable) {
@@ -81,7 +81,7 @@ static bool follows_exec(const struct member *member, const struct member *earli
 {
     const struct journal_header *header = &member->process.header;
     return earlier != NULL && earlier->state == PROCESS_STOPPED_SHORT &&
-           !(header->flags & JOURNAL_FORKED) && header->reserved[0] == earlier->process.header.reserved[0] &&
+           !(header->flags & JOURNAL_FORKED) && header->run == earlier->process.header.run &&
            (parent == NULL || header->parent == earlier->process.header.parent);
 }
 

@@ -8,7 +8,7 @@ enum process_state {
     PROCESS_EXITED,   /* header.exit_status holds */
     PROCESS_REPLACED, /* by exec; the next program has a journal too */
     PROCESS_RUNNING,
-    PROCESS_STOPPED_SHORT, /* by a signal, _exit, or an exec that left the library behind */
+    PROCESS_STOPPED_SHORT, /* by a signal, or by an exec or exit that the library did not see */
 };
 
 struct member {

@@ -1,7 +1,7 @@
 #include "cli/read/unstressed.h"
 
 #include "cli/base/memory.h"
-#include "cli/read/executable.h"
+#include "cli/launch/executable.h"
 #include "cli/read/labels.h"
 #include "core/quantity.h"
 
@@ -55,14 +55,13 @@ static int relevance(const struct process *process)
     return 1 + (flags & OWN_COLLECTOR ? 2 : 0) + (flags & JOURNAL_BYPASSED ? 1 : 0);
 }
 
-static const struct process *most_telling(const struct tree *tree)
+static const struct member *most_telling(const struct tree *tree)
 {
-    const struct process *best = &tree->members[0].process;
-    for (size_t i = 1; i < tree->count; i++) {
-        const struct process *process = &tree->members[i].process;
-        int lead = relevance(process) - relevance(best);
-        if (lead > 0 || (lead == 0 && process->totals.bytes > best->totals.bytes))
-            best = process;
+    const struct member *best = tree->members;
+    for (const struct member *member = best; member < tree->members + tree->count; member++) {
+        int lead = relevance(&member->process) - relevance(&best->process);
+        if (lead > 0 || (lead == 0 && member->process.totals.bytes >= best->process.totals.bytes))
+            best = member;
     }
     return best;
 }
@@ -78,7 +77,7 @@ static char *what_held_back(const struct process *process, const struct options 
     const struct journal_header *header = &process->header;
     uint64_t bytes = process->totals.bytes;
     if (header->flags & JOURNAL_BYPASSED)
-        return copy_of("has its own malloc, which the library cannot see");
+        return copy_of("has its own malloc");
     if (header->flags & JOURNAL_WAITING)
         return formatted("loaded no library whose file name matches --in '%s'",
                          asked->in.text != NULL ? asked->in.text : "");
@@ -105,15 +104,24 @@ static char *what_held_back(const struct process *process, const struct options 
     return copy_of("never ran its own collector, and purges prove nothing beside one");
 }
 
-static char *why_held_back(const struct process *process, const struct options *asked)
+static char *why_held_back(const struct member *member, const struct options *asked)
 {
+    const struct process *process = &member->process;
     char *name = process_label(process), *reason = what_held_back(process, asked);
     char *notes = notes_label(process);
-    char *line = formatted(notes[0] != '\0' ? "%s %s (%s)" : "%s %s%s", name, reason, notes);
+    struct draft draft;
+    FILE *line = draft_open(&draft);
+    fprintf(line, "%s %s", name, reason);
+    if (notes[0] != '\0')
+        fprintf(line, " (%s)", notes);
+    if (member->state == PROCESS_STOPPED_SHORT)
+        fputs("; it never called exit, so it may have become a program that does not load the "
+              "library, such as a static one",
+              line);
     free(notes);
     free(reason);
     free(name);
-    return line;
+    return draft_close(&draft);
 }
 
 char *why_unstressed(const struct tree *tree, const struct settings *settings, const char *program)
@@ -131,8 +139,8 @@ char *why_unstressed(const struct tree *tree, const struct settings *settings, c
                          program);
 
     struct options asked = settings_parsed(settings);
-    const struct process *process = most_telling(tree);
-    if (process->header.flags & JOURNAL_EXCLUDED)
+    const struct member *telling = most_telling(tree);
+    if (telling->process.header.flags & JOURNAL_EXCLUDED)
         return formatted("the arguments of no process match --program '%s'",
                          asked.program.text != NULL ? asked.program.text : "");
     if (asked.callback.text != NULL && !(chosen_flags(tree) & JOURNAL_CALLBACK))
@@ -142,5 +150,5 @@ char *why_unstressed(const struct tree *tree, const struct settings *settings, c
     if (asks_for_runtime(settings) && !(chosen_flags(tree) & OWN_COLLECTOR))
         return formatted("no process had the runtime that --collector %s needs",
                          collector_name(settings));
-    return why_held_back(process, &asked);
+    return why_held_back(telling, &asked);
 }

@@ -49,7 +49,7 @@ static void print_state(FILE *out, const struct member *member)
         fputs("still running", out);
         break;
     case PROCESS_STOPPED_SHORT:
-        fputs("ended by a signal or by _exit", out);
+        fputs("ended without calling exit, as by a signal", out);
         break;
     }
 }
@@ -87,7 +87,7 @@ static void print_gaps(FILE *out, const struct process *process)
         fprintf(out, "  this journal is not whole: %s\n", process->problem);
     if (header->flags & JOURNAL_STUNTED)
         fputs("  the journal could not grow, as on a full disk\n", out);
-    if (events_dropped(process) > 0)
+    if (events_dropped(process) > 0 && process->problem[0] == '\0')
         fprintf(out, "  the journal dropped %" PRIu64 " events and kept the newest %" PRIu64 "\n",
                 events_dropped(process), process->events_in_file);
     if (header->records_lost > 0)

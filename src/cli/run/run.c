@@ -3,7 +3,7 @@
 #include "cli/base/fail.h"
 #include "cli/base/files.h"
 #include "cli/launch/environment.h"
-#include "cli/read/executable.h"
+#include "cli/launch/executable.h"
 #include "cli/read/labels.h"
 #include "cli/read/unstressed.h"
 #include "cli/report/formats.h"
@@ -27,14 +27,25 @@ static const struct flag flags[] = {
     {0},
 };
 
-static char *journal_folder(const struct settings *settings)
+static char *kept_folder(const struct settings *settings)
 {
     const char *kept = settings_parsed(settings).journal.text;
-    if (kept == NULL)
-        return temporary_folder();
     if (!make_folders(kept))
         fail("--journal: cannot keep journals in '%s': %m", kept);
     return copy_of(kept);
+}
+
+/* Marks the journals of this run, since their folder may hold those of others. */
+static uint32_t mark_run(char ***environment)
+{
+    uint32_t run = ANY_RUN;
+    while (run == ANY_RUN)
+        if (getentropy(&run, sizeof run) != 0)
+            run = (uint32_t)getpid();
+    char *number = formatted("%" PRIu32, run);
+    environment_set(environment, JOURNAL_RUN_VARIABLE, number);
+    free(number);
+    return run;
 }
 
 static uint64_t last_collection_ns(const struct process *process)
@@ -65,7 +76,7 @@ static void print_suspects(const struct tree *tree, const struct member *command
 
     for (size_t i = 0; i < count && i < SUSPECTS_SHOWN; i++) {
         char *name = process_label(suspects[i]);
-        tell("%s ended by a signal or by _exit", name);
+        tell("%s ended without calling exit, as by a signal", name);
         print_last_collections(stderr, suspects[i]);
         free(name);
     }
@@ -133,11 +144,12 @@ static int run(struct invocation *invocation)
     /* So that a line stays whole beside those of other processes. */
     setvbuf(stderr, NULL, _IOLBF, 0);
     struct settings *settings = &invocation->settings;
-    char *folder = journal_folder(settings);
+    bool keeps_journals = settings->journal != NULL;
+    char *folder = keeps_journals ? kept_folder(settings) : temporary_folder();
     settings->journal = folder;
 
     char **environment = stressed_environment(settings);
-    uint32_t mark = ANY_RUN;
+    uint32_t mark = keeps_journals ? mark_run(&environment) : ANY_RUN;
     struct child child = child_run(invocation->command, environment);
     free_strings(environment);
 

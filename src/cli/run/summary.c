@@ -18,7 +18,7 @@ enum { PROCESS_ROWS = 200, COMMAND_COLUMNS = 48, DEEPEST_INDENT = 8 };
 static bool is_only_a_step(const struct member *member)
 {
     return member->state == PROCESS_REPLACED && (member->process.header.flags & JOURNAL_FORKED) &&
-           member->process.totals.collections == 0;
+           member->process.totals.collections <= member->process.header.purges;
 }
 
 static void add_totals(struct journal_totals *sum, const struct process *process)

@@ -1,10 +1,9 @@
-#include "cli/read/executable.h"
+#include "cli/launch/executable.h"
 
 #include "cli/base/memory.h"
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -62,24 +61,44 @@ static const char *linkage_of(Elf *elf)
     return "is statically linked, so it never loads the library; link it dynamically";
 }
 
+/* NULL if the file cannot be read, which every function of libelf accepts. */
+static Elf *read_elf(const char *path)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    elf_cntl(elf, ELF_C_FDREAD);
+    close(file);
+    return elf;
+}
+
+/* Copies the first line of a script, after its "#!". */
+static bool is_script(Elf *elf, char line[FIRST_LINE_SIZE])
+{
+    size_t size = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    if (size < 2 || memcmp(bytes, "#!", 2) != 0)
+        return false;
+    int length = (int)(size < FIRST_LINE_SIZE ? size : FIRST_LINE_SIZE) - 2;
+    snprintf(line, FIRST_LINE_SIZE, "%.*s", length, bytes + 2);
+    return true;
+}
+
 static char *why_file_unloadable(const char *path, int interpreters)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return NULL;
-    char line[FIRST_LINE_SIZE] = "";
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    bool is_script = file >= 0 && read(file, line, sizeof line - 1) > 2 && !memcmp(line, "#!", 2);
-
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    char line[FIRST_LINE_SIZE];
+    Elf *elf = read_elf(path);
+    bool interpreted = is_script(elf, line);
     const char *reason = linkage_of(elf);
     elf_end(elf);
-    if (file >= 0)
-        close(file);
 
-    if (is_script) {
-        char *interpreter = strtok(line + 2, " \t\n");
+    if (interpreted) {
+        const char *interpreter = strtok(line, " \t\n");
         bool follow = interpreter != NULL && interpreters < INTERPRETER_LIMIT;
         return follow ? why_file_unloadable(interpreter, interpreters + 1) : NULL;
     }
@@ -94,4 +113,29 @@ char *why_unloadable(const char *program)
     char *reason = path != NULL ? why_file_unloadable(path, 0) : NULL;
     free(path);
     return reason;
+}
+
+static bool table_defines(Elf *elf, Elf_Scn *section, const char *wanted)
+{
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == NULL || header.sh_type != SHT_DYNSYM)
+        return false;
+    Elf_Data *table = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(table, i, &symbol) != NULL; i++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        if (symbol.st_shndx != SHN_UNDEF && name != NULL && strcmp(name, wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool defines_malloc(const char *library)
+{
+    Elf *elf = read_elf(library);
+    bool defined = false;
+    for (Elf_Scn *section = NULL; !defined && (section = elf_nextscn(elf, section)) != NULL;)
+        defined = table_defines(elf, section, "malloc");
+    elf_end(elf);
+    return defined;
 }
