@@ -1,3 +1,144 @@
+/* The collector for CRuby: finds it, starts once its VM runs, and stops before that is torn down.
+ */
 #include "collectors/collector.h"
+#include "collectors/ruby/api.h"
+#include "collectors/ruby/compact.h"
+#include "collectors/ruby/entries.h"
+#include "collectors/ruby/extensions.h"
+#include "collectors/ruby/kinds.h"
+#include "collectors/ruby/objects.h"
+#include "collectors/ruby/places.h"
+#include "collectors/ruby/requests.h"
+#include "collectors/ruby/script.h"
+#include "collectors/ruby/threads.h"
+#include "core/thread.h"
+#include "journal/writer.h"
+#include "platform/hook.h"
 
-const struct collector ruby_collector = {0};
+static struct module ruby_home;
+static bool started;
+
+static void stop(VALUE unused)
+{
+    (void)unused;
+    ruby_places_close();
+}
+
+/* Ruby 3.1 crashes if a Ractor starts under these hooks, and no version lets one Ractor ask whether
+ * the collector is on without racing the others. */
+static void stop_for_ractor(void)
+{
+    ruby_places_close();
+    ruby_objects_stop();
+    ruby_kinds_stop();
+    journal_note(
+        "once a Ractor starts, ruby's objects are not counted and its collector is not run");
+}
+
+static void start(void)
+{
+    if (started)
+        return;
+    started = true;
+    if (ruby.rb_gc_modular_gc_loaded_p && ruby.rb_gc_modular_gc_loaded_p()) {
+        journal_note("ruby has loaded another collector than its own, which is not run");
+        return;
+    }
+
+    uncounted_begin();
+    ruby_requests_start(ruby_place_at_request);
+    ruby_threads_start();
+    ruby_script_start();
+    ruby_kinds_start();
+    if (collector_kind == KIND_COMPACT)
+        ruby_compact_start();
+    /* The first to be set runs last, after every at_exit. */
+    ruby.rb_set_end_proc(stop, 0);
+    ruby_objects_start(stop_for_ractor);
+    ruby_places_open();
+    uncounted_end();
+}
+
+static void init_then_start(void);
+static int setup_then_start(void);
+
+enum { INIT, SETUP };
+static struct hook starters[] = {
+    [INIT] = {.name = "ruby_init", .replacement = init_then_start},
+    [SETUP] = {.name = "ruby_setup", .replacement = (any_fn *)setup_then_start},
+};
+
+static void init_then_start(void)
+{
+    starters[INIT].original();
+    start();
+}
+
+static int setup_then_start(void)
+{
+    int failure = ((int (*)(void))starters[SETUP].original)();
+
+    if (!failure)
+        start();
+    return failure;
+}
+
+/* An executable that holds Ruby calls those two directly. It opens its encodings right after. */
+static void start_at_dlopen(struct call *call)
+{
+    (void)call;
+    if (!started && ruby.ruby_thread_has_gvl_p())
+        start();
+}
+
+static bool lives_in(const struct module *module)
+{
+    return module_symbol(module, "ruby_setup") && module_symbol(module, "ruby_api_version");
+}
+
+static bool attach(const struct module *home)
+{
+    static struct hook opener = {.name = "dlopen", .on_entry = start_at_dlopen};
+
+    ruby_home = *home;
+    if (!ruby_api_bind(home))
+        return false;
+    if (!ruby_requests_attach(home)) {
+        journal_note("ruby has a malloc of its own, so its collector is not run");
+        return false;
+    }
+    ruby_entries_attach(home);
+    hooks_resolve(starters, COUNT_OF(starters), home);
+    hooks_publish(starters, COUNT_OF(starters), home);
+    hooks_resolve(&opener, 1, NULL);
+    hooks_apply(&opener, 1, home);
+    return true;
+}
+
+/* A program that embeds Ruby and makes objects is an extension too. */
+static bool adopt(const struct module *module)
+{
+    if (module->start == ruby_home.start)
+        return false;
+    if (!started)
+        hooks_apply(starters, COUNT_OF(starters), module);
+    if (!module_imports_prefix(module, "rb_") || ruby_extensions_note_encoding(module))
+        return false;
+    return ruby_entries_adopt(module) || module_exports_prefix(module, "Init_");
+}
+
+static void finish(void)
+{
+    if (!started)
+        journal_note("ruby was loaded but never started");
+}
+
+const struct collector ruby_collector = {
+    .lives_in = lives_in,
+    .kinds = RUBY_KINDS,
+    .attach = attach,
+    .adopt = adopt,
+    .on_due = ruby_places_ask_for_job,
+    .forked = ruby_compact_forked,
+    .finish = finish,
+};

@@ -1,0 +1,111 @@
+/* The part of Ruby's C interface that the collector calls, and the facts that differ by version.
+ * Nothing in `ruby` may be called before the VM has started or after it has stopped. */
+#ifndef GCSTRESS_COLLECTORS_RUBY_API_H
+#define GCSTRESS_COLLECTORS_RUBY_API_H
+
+#include "platform/compiler.h"
+#include "platform/module.h"
+
+#include <sys/types.h>
+
+typedef uintptr_t VALUE;
+typedef uintptr_t ID;
+
+/* From ruby.h, 3.1 to 4.0. */
+enum { QFALSE = 0, QTRUE = 0x14 };
+enum { T_STRING = 0x05, T_ARRAY = 0x07, T_DATA = 0x0c, T_MASK = 0x1f };
+enum { EVENT_NEWOBJ = 0x100000, EVENT_FREEOBJ = 0x200000, EVENT_GC_ENTER = 0x2000000 };
+enum { HOOK_SAFE = 1, HOOK_RAW_ARG = 4 };
+
+/* How every object begins, 3.1 to 4.0. */
+struct object_header {
+    VALUE flags, klass;
+};
+
+typedef void event_fn(VALUE data, void *event);
+typedef void thread_event_fn(uint32_t event, const VALUE *thread, void *data);
+
+struct ruby_version {
+    int major, minor;
+    VALUE nil;
+    bool expands_heap;      /* verify_compaction_references takes expand_heap: */
+    unsigned compact_space; /* slots for each live object, at which a compaction moves them all */
+};
+
+struct ruby_api {
+    const struct ruby_version *version;
+
+    int (*ruby_thread_has_gvl_p)(void);
+    int (*ruby_stack_check)(void);
+    int (*rb_thread_alone)(void);
+    void (*rb_set_end_proc)(void (*run)(VALUE), VALUE data);
+
+    void *(*ruby_xmalloc)(size_t size);
+    void *(*ruby_xmalloc2)(size_t count, size_t size);
+    void *(*ruby_xcalloc)(size_t count, size_t size);
+    void *(*ruby_xrealloc)(void *block, size_t size);
+    void *(*ruby_xrealloc2)(void *block, size_t count, size_t size);
+    void *(*ruby_sized_xrealloc)(void *block, size_t size, size_t old_size);
+    void *(*ruby_sized_xrealloc2)(void *block, size_t count, size_t size, size_t old_count);
+    void (*ruby_xfree)(void *block);
+
+    int (*rb_during_gc)(void);
+    size_t (*rb_gc_count)(void);
+    size_t (*rb_gc_stat)(VALUE key);
+    VALUE (*rb_gc_start)(void);
+    VALUE (*rb_gc_disable)(void);
+    VALUE (*rb_gc_enable)(void);
+    void (*rb_gc_adjust_memory_usage)(ssize_t bytes);
+    void (*rb_gc_register_mark_object)(VALUE object);
+
+    void (*rb_add_event_hook2)(event_fn *run, uint32_t events, VALUE data, int flags);
+    int (*rb_remove_event_hook)(event_fn *run);
+    VALUE (*rb_tracearg_object)(void *event);
+    int (*rb_postponed_job_register_one)(unsigned flags, void (*run)(void *), void *data);
+
+    int (*rb_profile_frames)(int start, int limit, VALUE *frames, int *lines);
+    VALUE (*rb_profile_frame_path)(VALUE frame);
+    VALUE (*rb_profile_frame_method_name)(VALUE frame);
+
+    ID (*rb_intern)(const char *name);
+    VALUE (*rb_id2sym)(ID name);
+    VALUE (*rb_path2class)(const char *name);
+    VALUE (*rb_obj_is_kind_of)(VALUE object, VALUE klass);
+    VALUE (*rb_funcallv)(VALUE receiver, ID method, int count, const VALUE *arguments);
+    VALUE (*rb_funcallv_kw)(VALUE receiver, ID method, int count, const VALUE *arguments, int kw);
+    VALUE (*rb_protect)(VALUE (*run)(VALUE), VALUE data, int *state);
+    void (*rb_define_method)(VALUE klass, const char *name, any_fn *run, int arity);
+    void (*rb_remove_method)(VALUE klass, const char *name);
+    VALUE (*rb_data_typed_object_wrap)(VALUE klass, void *data, const void *type);
+    VALUE (*rb_hash_new)(void);
+    VALUE (*rb_hash_aset)(VALUE hash, VALUE key, VALUE value);
+    VALUE (*rb_ary_shift)(VALUE array);
+    char *(*rb_string_value_ptr)(volatile VALUE *string);
+    char *(*rb_string_value_cstr)(volatile VALUE *string);
+
+    /* From 3.2; NULL before. */
+    size_t (*rb_gc_obj_slot_size)(VALUE object);
+
+    /* From 3.3; NULL before. */
+    unsigned (*rb_postponed_job_preregister)(unsigned flags, void (*run)(void *), void *data);
+    void (*rb_postponed_job_trigger)(unsigned job);
+    void *(*rb_internal_thread_add_event_hook)(thread_event_fn *run, uint32_t events, void *data);
+    int (*rb_internal_thread_specific_key_create)(void);
+    void *(*rb_internal_thread_specific_get)(VALUE thread, int key);
+    void (*rb_internal_thread_specific_set)(VALUE thread, int key, void *data);
+
+    /* From 3.4; NULL before. */
+    bool (*rb_gc_modular_gc_loaded_p)(void);
+};
+
+extern HIDDEN struct ruby_api ruby;
+
+/* Fills in `ruby`, or notes why this Ruby is left alone. */
+bool ruby_api_bind(const struct module *home);
+
+static inline VALUE ruby_symbol(const char *name)
+{
+    return ruby.rb_id2sym(ruby.rb_intern(name));
+}
+
+#endif

@@ -1,0 +1,111 @@
+#include "collectors/ruby/compact.h"
+
+#include "collectors/ruby/api.h"
+#include "platform/scrub.h"
+
+enum { PASS_KEYWORDS = 1 };
+
+static VALUE gc_module;
+static ID verify_compaction_references;
+static struct {
+    VALUE toward, empty, double_heap, expand_heap;
+    VALUE compact_count, heap_available_slots, heap_marked_slots;
+} symbols;
+
+static enum { IDLE, AWAITING_COURIER, COMPACTING } phase;
+
+/* Objects move only into free slots, but some versions never give back the pages that they add. */
+static bool needs_space(void)
+{
+    static bool ever_asked;
+    bool first = !ever_asked;
+
+    ever_asked = true;
+    return first || ruby.rb_gc_stat(symbols.heap_available_slots) <
+                        ruby.version->compact_space * ruby.rb_gc_stat(symbols.heap_marked_slots);
+}
+
+static VALUE move_everything(VALUE unused)
+{
+    (void)unused;
+    VALUE keywords = ruby.rb_hash_new();
+    VALUE grow = needs_space() ? QTRUE : QFALSE;
+
+    /* From 3.4, a keyword that is left out counts as true. */
+    ruby.rb_hash_aset(keywords, symbols.toward, symbols.empty);
+    ruby.rb_hash_aset(keywords, symbols.double_heap, ruby.version->expands_heap ? QFALSE : grow);
+    if (ruby.version->expands_heap)
+        ruby.rb_hash_aset(keywords, symbols.expand_heap, grow);
+    scrub_dead_stack();
+    return ruby.rb_funcallv_kw(gc_module, verify_compaction_references, 1, &keywords,
+                               PASS_KEYWORDS);
+}
+
+static void compact_now(void)
+{
+    int raised;
+
+    phase = COMPACTING;
+    ruby.rb_protect(move_everything, 0, &raised);
+}
+
+static void courier_died(void *unused)
+{
+    (void)unused;
+    if (phase == AWAITING_COURIER)
+        compact_now();
+}
+
+/* A method call takes delivery of Thread#raise, Thread#kill and Timeout, and a postponed job would
+ * swallow them. Ruby holds them back while it runs finalizers, so where there are other threads,
+ * the compaction is the finalizer of an object that is made to die. */
+static NOINLINE void send_courier(void)
+{
+    /* rb_data_type_t, 3.1 to 4.0. Without RUBY_TYPED_FREE_IMMEDIATELY, dfree is a finalizer. */
+    static const struct {
+        const char *name;
+        void (*dmark)(void *), (*dfree)(void *);
+        void *dsize, *dcompact, *reserved, *parent, *data;
+        VALUE flags;
+    } courier = {.name = "gcstress", .dfree = courier_died};
+
+    ruby.rb_data_typed_object_wrap(0, &phase, &courier);
+    phase = AWAITING_COURIER;
+}
+
+bool ruby_compact(void)
+{
+    if (phase != IDLE)
+        return false;
+
+    size_t before = ruby.rb_gc_stat(symbols.compact_count);
+
+    if (ruby.rb_thread_alone()) {
+        compact_now();
+    } else {
+        send_courier();
+        scrub_dead_stack();
+        ruby.rb_gc_start();
+    }
+    phase = IDLE;
+    return ruby.rb_gc_stat(symbols.compact_count) != before;
+}
+
+void ruby_compact_start(void)
+{
+    gc_module = ruby.rb_path2class("GC");
+    ruby.rb_gc_register_mark_object(gc_module);
+    verify_compaction_references = ruby.rb_intern("verify_compaction_references");
+    symbols.toward = ruby_symbol("toward");
+    symbols.empty = ruby_symbol("empty");
+    symbols.double_heap = ruby_symbol("double_heap");
+    symbols.expand_heap = ruby_symbol("expand_heap");
+    symbols.compact_count = ruby_symbol("compact_count");
+    symbols.heap_available_slots = ruby_symbol("heap_available_slots");
+    symbols.heap_marked_slots = ruby_symbol("heap_marked_slots");
+}
+
+void ruby_compact_forked(void)
+{
+    phase = IDLE;
+}

@@ -1,0 +1,120 @@
+#include "collectors/ruby/entries.h"
+
+#include "collectors/ruby/places.h"
+#include "platform/hook.h"
+
+static void enter_maker(struct call *call)
+{
+    /* A register that is no argument may still hold an object that the extension has let go of. */
+    for (size_t unused = call->hook->data; unused < COUNT_OF(call->arguments); unused++)
+        call->arguments[unused] = 0;
+    ruby_place_at_maker(call->caller);
+}
+
+static void enter_reader(struct call *call)
+{
+    ruby_place_at_reader(call->caller);
+}
+
+static void enter_allocator(struct call *call)
+{
+    (void)call;
+    ruby_place_at_object();
+}
+
+/* In 3.1 to 4.0, a maker always makes an object, and does so before it has finished reading what
+ * its arguments point to. A reader may allocate before it has finished. */
+// clang-format off
+#define MAKER(function, arity) {.name = #function, .on_entry = enter_maker, .data = (arity)}
+#define READER(function) {.name = #function, .on_entry = enter_reader}
+#define ALLOCATOR(function) {.name = #function, .on_entry = enter_allocator}
+// clang-format on
+enum { VARIADIC = 6 };
+
+static struct hook entries[] = {
+    MAKER(rb_str_new, 2),
+    MAKER(rb_str_new_cstr, 1),
+    MAKER(rb_str_new_static, 2),
+    MAKER(rb_usascii_str_new, 2),
+    MAKER(rb_usascii_str_new_cstr, 1),
+    MAKER(rb_usascii_str_new_static, 2),
+    MAKER(rb_utf8_str_new, 2),
+    MAKER(rb_utf8_str_new_cstr, 1),
+    MAKER(rb_utf8_str_new_static, 2),
+    MAKER(rb_enc_str_new, 3),
+    MAKER(rb_enc_str_new_cstr, 2),
+    MAKER(rb_enc_str_new_static, 3),
+    MAKER(rb_external_str_new, 2),
+    MAKER(rb_external_str_new_cstr, 1),
+    MAKER(rb_external_str_new_with_enc, 3),
+    MAKER(rb_locale_str_new, 2),
+    MAKER(rb_locale_str_new_cstr, 1),
+    MAKER(rb_filesystem_str_new, 2),
+    MAKER(rb_filesystem_str_new_cstr, 1),
+    MAKER(rb_str_buf_new, 1),
+    MAKER(rb_str_buf_new_cstr, 1),
+    MAKER(rb_str_dup, 1),
+    MAKER(rb_str_plus, 2),
+    MAKER(rb_str_subseq, 3),
+    MAKER(rb_sprintf, VARIADIC),
+    MAKER(rb_enc_sprintf, VARIADIC),
+    MAKER(rb_vsprintf, 2),
+    MAKER(rb_ary_new, 0),
+    MAKER(rb_ary_new_capa, 1),
+    MAKER(rb_ary_new_from_args, VARIADIC),
+    MAKER(rb_ary_new_from_values, 2),
+    MAKER(rb_ary_dup, 1),
+    MAKER(rb_assoc_new, 2),
+    MAKER(rb_hash_new, 0),
+    MAKER(rb_hash_new_capa, 1),
+    MAKER(rb_hash_dup, 1),
+    MAKER(rb_data_object_wrap, 4),
+    MAKER(rb_data_object_zalloc, 4),
+    MAKER(rb_data_typed_object_wrap, 3),
+    MAKER(rb_data_typed_object_zalloc, 3),
+    MAKER(rb_obj_alloc, 1),
+    MAKER(rb_class_new_instance, 3),
+    MAKER(rb_struct_new, VARIADIC),
+    MAKER(rb_range_new, 3),
+    MAKER(rb_time_new, 2),
+    MAKER(rb_time_nano_new, 2),
+    MAKER(rb_proc_new, 2),
+    MAKER(rb_exc_new, 3),
+    MAKER(rb_exc_new_cstr, 2),
+    MAKER(rb_raise, VARIADIC),
+    READER(rb_str_cat),
+    READER(rb_str_cat_cstr),
+    READER(rb_str_buf_cat),
+    READER(rb_enc_str_buf_cat),
+    READER(rb_str_catf),
+    READER(rb_interned_str),
+    READER(rb_interned_str_cstr),
+    READER(rb_enc_interned_str),
+    READER(rb_intern2),
+    READER(rb_intern3),
+    READER(rb_cstr2inum),
+    READER(rb_cstr_to_inum),
+    READER(rb_integer_unpack),
+    READER(rb_reg_new),
+    READER(rb_enc_reg_new),
+    READER(rb_ary_cat),
+};
+
+/* What the rest of Ruby calls in gc.c for a slot. No version has them all. */
+static struct hook allocators[] = {
+    ALLOCATOR(rb_wb_protected_newobj_of),   ALLOCATOR(rb_ec_wb_protected_newobj_of),
+    ALLOCATOR(rb_wb_unprotected_newobj_of), ALLOCATOR(rb_newobj_of),
+    ALLOCATOR(rb_data_typed_object_zalloc),
+};
+
+void ruby_entries_attach(const struct module *home)
+{
+    hooks_resolve(entries, COUNT_OF(entries), home);
+    hooks_resolve(allocators, COUNT_OF(allocators), home);
+    hooks_apply(allocators, COUNT_OF(allocators), home);
+}
+
+bool ruby_entries_adopt(const struct module *module)
+{
+    return hooks_apply(entries, COUNT_OF(entries), module) > 0;
+}

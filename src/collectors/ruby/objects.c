@@ -1,0 +1,91 @@
+#include "collectors/ruby/objects.h"
+
+#include "allocator/poison.h"
+#include "collectors/ruby/api.h"
+#include "core/charge.h"
+#include "journal/writer.h"
+
+enum { SLOT_BYTES_3_1 = 40 };
+
+/* From rstring.h and rarray.h, 3.1 to 4.0. An interned string is read once more, to unlist it. */
+enum { STRING_NOT_EMBEDDED = 1 << 13, STRING_INTERNED = 1 << 29, ARRAY_EMBEDDED = 1 << 13 };
+
+/* These hooks are gone before there is a second Ractor, so the GVL guards everything here. */
+static bool header_charged;
+static VALUE ractor_class;
+static void (*ractor_is_coming)(void);
+
+static size_t slot_size(VALUE object)
+{
+    return ruby.rb_gc_obj_slot_size ? ruby.rb_gc_obj_slot_size(object) : SLOT_BYTES_3_1;
+}
+
+static void charge_object(VALUE object)
+{
+    size_t size = slot_size(object);
+
+    if (header_charged && !this_thread.uncounted) {
+        header_charged = false;
+        charge(size - sizeof(struct object_header), NULL);
+        this_thread.totals->allocations--; /* two charges, one request */
+    } else {
+        charge(size, NULL);
+    }
+}
+
+static void on_new_object(VALUE unused, void *event)
+{
+    (void)unused;
+    VALUE object = ruby.rb_tracearg_object(event);
+    const struct object_header *header = (const struct object_header *)object;
+
+    charge_object(object);
+    if ((header->flags & T_MASK) == T_DATA && header->klass &&
+        ruby.rb_obj_is_kind_of(object, ractor_class) != QFALSE)
+        ractor_is_coming();
+}
+
+/* Ruby clears a dead object's flags, and the shim poisons its buffer. That leaves the short strings
+ * and arrays that keep their contents in the slot, and Ruby does not read those to free them. */
+static void on_dead_object(VALUE unused, void *event)
+{
+    (void)unused;
+    VALUE object = ruby.rb_tracearg_object(event);
+    struct object_header *header = (struct object_header *)object;
+
+    if ((header->flags & (T_MASK | STRING_NOT_EMBEDDED | STRING_INTERNED)) == T_STRING ||
+        (header->flags & (T_MASK | ARRAY_EMBEDDED)) == (T_ARRAY | ARRAY_EMBEDDED))
+        poison_fill(header + 1, POISON_DEAD, slot_size(object) - sizeof *header);
+}
+
+void ruby_objects_start(void (*before_ractor)(void))
+{
+    ractor_is_coming = before_ractor;
+    ractor_class = ruby.rb_path2class("Ractor");
+    ruby.rb_gc_register_mark_object(ractor_class);
+    ruby.rb_add_event_hook2(on_new_object, EVENT_NEWOBJ, ruby.version->nil,
+                            HOOK_SAFE | HOOK_RAW_ARG);
+    if (poisoning)
+        ruby.rb_add_event_hook2(on_dead_object, EVENT_FREEOBJ, ruby.version->nil,
+                                HOOK_SAFE | HOOK_RAW_ARG);
+}
+
+void ruby_objects_stop(void)
+{
+    ruby.rb_remove_event_hook(on_new_object);
+    ruby.rb_remove_event_hook(on_dead_object);
+}
+
+bool ruby_objects_charge_ahead(const void *caller)
+{
+    if (header_charged)
+        return false;
+    header_charged = true;
+    charge(sizeof(struct object_header), caller);
+    return true;
+}
+
+bool ruby_objects_are_all_points(void)
+{
+    return journal->factor != 0 && journal->factor <= sizeof(struct object_header);
+}

@@ -1,0 +1,169 @@
+#include "collectors/ruby/places.h"
+
+#include "collectors/collector.h"
+#include "collectors/ruby/api.h"
+#include "collectors/ruby/extensions.h"
+#include "collectors/ruby/kinds.h"
+#include "collectors/ruby/objects.h"
+#include "collectors/ruby/script.h"
+#include "collectors/ruby/threads.h"
+#include "core/thread.h"
+#include "core/visit.h"
+#include "platform/scrub.h"
+#include "platform/stack.h"
+
+#include <errno.h>
+#include <limits.h>
+
+/* An extension that is further out than this has called back into a script. */
+enum { CALL_DEPTH = 8 };
+
+#define NO_JOB UINT_MAX
+
+/* Threads without the GVL read it only to learn that they need not ask, so it orders nothing. */
+static atomic_bool is_open;
+static unsigned job = NO_JOB;
+
+/* An extension that ends by jumping into Ruby leaves no frame to find. Under the GVL. */
+static const void *tail_caller;
+
+static bool holds_gvl(void)
+{
+    return atomic_load_explicit(&is_open, memory_order_relaxed) && ruby_threads_hold_gvl();
+}
+
+static bool may_collect(void)
+{
+    return !this_thread.uncounted && holds_gvl() && !ruby.rb_during_gc();
+}
+
+static bool collects_in_calls(void)
+{
+    return collector_kind != KIND_COMPACT;
+}
+
+static NOINLINE void visit_place(const void *native)
+{
+    struct place place = {.native = native};
+    struct visit visit = {0};
+
+    if (sites_wanted()) {
+        ruby_script_locate(&place);
+        /* Nobody is testing the standard library's extensions by loading them. */
+        if (place.loading && native && !ruby_extension_is_standard(native))
+            place.loading = false;
+    }
+    if (!visit_admit(&visit, &place) || ruby.ruby_stack_check())
+        return;
+
+    collection_begin(&visit);
+    ruby_threads_collecting(true);
+    bool collected = !ruby_collector_is_off() && ruby_collect(collector_kind);
+    ruby_threads_collecting(false);
+    if (collected)
+        collection_end(&visit);
+    else
+        collection_cancel(&visit);
+}
+
+/* The gaps in our own frames must not show the collector what earlier calls left there. */
+static void visit_if_due(const void *native)
+{
+    if (visit_is_due()) {
+        scrub_dead_stack();
+        visit_place(native);
+    }
+}
+
+static void run_job(void *unused)
+{
+    (void)unused;
+    if (may_collect()) {
+        int saved = errno;
+
+        tail_caller = NULL;
+        visit_if_due(NULL);
+        errno = saved;
+    }
+}
+
+/* Up to 3.2 only the GVL's holder may ask, and from 3.3 only a thread that has a Ruby thread. What
+ * another thread makes due is picked up at Ruby's next request. */
+void ruby_places_ask_for_job(void)
+{
+    if (!holds_gvl())
+        return;
+    if (job != NO_JOB)
+        ruby.rb_postponed_job_trigger(job);
+    else
+        ruby.rb_postponed_job_register_one(0, run_job, NULL);
+}
+
+static bool is_in_extension(const void *address, void *unused)
+{
+    (void)unused;
+    return extension_holds(address);
+}
+
+static const void *calling_extension(void)
+{
+    const void *native = collects_in_calls() ? stack_find(is_in_extension, NULL, CALL_DEPTH) : NULL;
+
+    return native ? native : tail_caller;
+}
+
+void ruby_place_at_maker(const void *caller)
+{
+    if (!may_collect())
+        return;
+    if (sites_wanted())
+        ruby_script_calls_extension();
+    if (collects_in_calls() && ruby_objects_charge_ahead(caller))
+        visit_if_due(caller);
+}
+
+void ruby_place_at_reader(const void *caller)
+{
+    if (collects_in_calls() && may_collect()) {
+        tail_caller = extension_holds(caller) ? NULL : caller;
+        scrub_dead_stack();
+    }
+}
+
+void ruby_place_at_object(void)
+{
+    if (!(visit_is_due() || ruby_objects_are_all_points()) || !may_collect())
+        return;
+
+    const void *native = calling_extension();
+
+    if (!native)
+        ruby_places_ask_for_job();
+    else if (ruby_objects_charge_ahead(native))
+        visit_if_due(native);
+}
+
+void ruby_place_at_request(void)
+{
+    if (!visit_is_due() || !may_collect())
+        return;
+
+    const void *native = calling_extension();
+
+    if (native)
+        visit_if_due(native);
+    else
+        ruby_places_ask_for_job();
+}
+
+void ruby_places_open(void)
+{
+    if (ruby.rb_postponed_job_preregister)
+        job = ruby.rb_postponed_job_preregister(0, run_job, NULL);
+    atomic_store_explicit(&is_open, true, memory_order_relaxed);
+}
+
+void ruby_places_close(void)
+{
+    atomic_store_explicit(&is_open, false, memory_order_relaxed);
+}

@@ -1,0 +1,105 @@
+#include "collectors/ruby/requests.h"
+
+#include "collectors/ruby/api.h"
+#include "core/charge.h"
+#include "platform/hook.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* Written only while Ruby starts, by its one thread. */
+static const void *legal_callers[8];
+static size_t legal_count;
+static void (*at_legal_request)(void);
+
+static THREAD_LOCAL enum { SERVING, LEARNING, FAILING } mode;
+
+static bool is_legal(const void *caller)
+{
+    for (size_t i = 0; i < legal_count; i++)
+        if (legal_callers[i] == caller)
+            return at_legal_request != NULL;
+    if (UNLIKELY(mode == LEARNING) && legal_count < COUNT_OF(legal_callers))
+        legal_callers[legal_count++] = caller;
+    return false;
+}
+
+/* The caller serves the request, and then ends the uncounted stretch. */
+static void arrive(size_t size, const void *caller)
+{
+    int saved = errno;
+
+    charge(size, caller);
+    at_legal_request();
+    errno = saved;
+    uncounted_begin();
+}
+
+static void *served(void *block)
+{
+    uncounted_end();
+    return block;
+}
+
+static void *malloc_for_ruby(size_t size)
+{
+    if (!is_legal(CALLER()))
+        return malloc(size);
+    arrive(size, CALLER());
+    return served(malloc(size));
+}
+
+static void *calloc_for_ruby(size_t count, size_t size)
+{
+    if (UNLIKELY(mode == FAILING)) {
+        mode = SERVING;
+        return NULL;
+    }
+    if (!is_legal(CALLER()))
+        return calloc(count, size);
+    /* Ruby has refused a product that overflows. */
+    arrive(count * size, CALLER());
+    return served(calloc(count, size));
+}
+
+static void *realloc_for_ruby(void *block, size_t size)
+{
+    if (!is_legal(CALLER()))
+        return realloc(block, size);
+    arrive(size, CALLER());
+    return served(realloc(block, size));
+}
+
+bool ruby_requests_attach(const struct module *home)
+{
+    static struct hook hooks[] = {
+        {.name = "malloc", .replacement = (any_fn *)malloc_for_ruby},
+        {.name = "calloc", .replacement = (any_fn *)calloc_for_ruby},
+        {.name = "realloc", .replacement = (any_fn *)realloc_for_ruby},
+    };
+
+    hooks_resolve(hooks, COUNT_OF(hooks), NULL);
+    return hooks_apply(hooks, COUNT_OF(hooks), home) >= COUNT_OF(hooks);
+}
+
+void ruby_requests_start(void (*at_request)(void))
+{
+    /* A collection in here would teach us the collector's own calls. */
+    VALUE was_disabled = ruby.rb_gc_disable();
+
+    mode = LEARNING;
+    ruby.ruby_xfree(ruby.ruby_xmalloc2(1, 1));
+    ruby.ruby_xfree(ruby.ruby_xcalloc(1, 1));
+    void *block = ruby.ruby_xrealloc2(ruby.ruby_xrealloc(ruby.ruby_xmalloc(1), 2), 3, 1);
+    ruby.ruby_xfree(ruby.ruby_sized_xrealloc2(ruby.ruby_sized_xrealloc(block, 4, 3), 5, 1, 4));
+    mode = SERVING;
+    if (was_disabled == QFALSE)
+        ruby.rb_gc_enable();
+    at_legal_request = at_request;
+}
+
+void ruby_requests_fail_one(void)
+{
+    mode = FAILING;
+    ruby.ruby_xfree(ruby.ruby_xcalloc(1, 1));
+}

@@ -1,0 +1,21 @@
+/* Which line of which script a place belongs to, and whether a library is being loaded there.
+ *
+ * An installed library, such as a test runner, would have thousands of lines to collect at and no
+ * bug to find. So its lines are no sites: the line that called it stands for them. A file of it
+ * counts as the user's own from the moment that it calls an extension.
+ *
+ * All of this needs the GVL, and none of it makes an object. */
+#ifndef GCSTRESS_COLLECTORS_RUBY_SCRIPT_H
+#define GCSTRESS_COLLECTORS_RUBY_SCRIPT_H
+
+#include "core/site.h"
+
+void ruby_script_start(void);
+
+/* Fills in `script`, `line` and `loading`. The name lasts until the next collection. */
+void ruby_script_locate(struct place *place);
+
+/* The innermost script has just called an extension. */
+void ruby_script_calls_extension(void);
+
+#endif
