@@ -1,3 +1,85 @@
+/* The collector for R: finds it, waits until it has booted, and adopts its packages. */
 #include "collectors/collector.h"
+#include "collectors/r/allocation.h"
+#include "collectors/r/collection.h"
+#include "collectors/r/console.h"
+#include "collectors/r/package_calls.h"
+#include "collectors/r/script.h"
+#include "core/thread.h"
+#include "journal/writer.h"
+#include "platform/hook.h"
 
-const struct collector r_collector = {0};
+#include <string.h>
+
+/* The libraries of R's base packages and modules. They are stressed, but as a part of R. */
+static const char own_libraries[][16] = {
+    "R_X11.so",   "R_de.so",     "cairo.so",  "grDevices.so", "graphics.so",
+    "grid.so",    "internet.so", "lapack.so", "methods.so",   "parallel.so",
+    "splines.so", "stats.so",    "tcltk.so",  "tools.so",     "utils.so",
+};
+
+static struct hook boot_hook;
+
+static void boot(void)
+{
+    bool can_collect;
+
+    boot_hook.original();
+    uncounted_begin();
+    r_check_version();
+    can_collect = r_collection_prepare();
+    if (r.layout_known) {
+        script_prepare();
+        console_follow(r_run_finalizers);
+    }
+    uncounted_end();
+    if (can_collect)
+        r_allocation_start_collecting();
+}
+
+static bool lives_in(const struct module *module)
+{
+    return module_symbol(module, "setup_Rmainloop") != NULL;
+}
+
+static bool attach(const struct module *home)
+{
+    if (!r_bind(home))
+        return false;
+    if (!r_allocation_attach()) {
+        journal_note("this R is linked so that its calls to its own allocator cannot be hooked");
+        return false;
+    }
+    r_collection_attach();
+    package_calls_attach();
+    boot_hook = (struct hook){.name = "setup_Rmainloop", .replacement = boot};
+    hooks_resolve(&boot_hook, 1, home);
+    hooks_apply(&boot_hook, 1, home);
+    return true;
+}
+
+static bool is_part_of_r(const struct module *module)
+{
+    for (size_t i = 0; i < COUNT_OF(own_libraries); i++)
+        if (strcmp(module->name, own_libraries[i]) == 0)
+            return true;
+    return module->path[0] == '\0';
+}
+
+static bool adopt(const struct module *module)
+{
+    if (module->start == r.home.start ||
+        !(module_imports_prefix(module, "Rf_") || module_imports_prefix(module, "R_")))
+        return false;
+    hooks_apply(&boot_hook, 1, module);
+    r_allocation_hook(module);
+    package_calls_hook(module);
+    return !is_part_of_r(module);
+}
+
+const struct collector r_collector = {
+    .lives_in = lives_in,
+    .kinds = KIND_BIT(KIND_MAJOR) | KIND_BIT(KIND_MINOR),
+    .attach = attach,
+    .adopt = adopt,
+};

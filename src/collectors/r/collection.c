@@ -1,0 +1,105 @@
+#include "collectors/r/collection.h"
+
+#include "allocator/poison.h"
+#include "collectors/collector.h"
+#include "collectors/r/countdown.h"
+#include "collectors/r/free_rings.h"
+#include "journal/writer.h"
+#include "platform/hook.h"
+
+struct attempt {
+    struct visit *visit;
+    const struct r_arguments *arguments;
+    bool begun;
+};
+
+static bool collecting, finalizers_waiting;
+
+/* R_gc ends with this call, and a finalizer may not run inside an allocation. */
+static void run_finalizers_unless_collecting(void)
+{
+    if (!collecting)
+        r.R_RunPendingFinalizers();
+}
+
+static struct hook finalizers_hook;
+static bool finalizers_can_wait;
+
+void r_collection_attach(void)
+{
+    finalizers_hook.name = "R_RunPendingFinalizers";
+    finalizers_hook.replacement = run_finalizers_unless_collecting;
+    hooks_resolve(&finalizers_hook, 1, &r.home);
+    finalizers_can_wait = hooks_apply(&finalizers_hook, 1, &r.home) > 0;
+}
+
+bool r_collection_prepare(void)
+{
+    unsigned kinds = finalizers_can_wait ? KIND_BIT(KIND_MAJOR) : 0;
+
+    if (r.layout_known && countdown_find())
+        kinds |= KIND_BIT(KIND_MINOR);
+    if (!kinds) {
+        journal_note("this R has no collection that is safe to run inside an allocation");
+        return false;
+    }
+    collector_offer_kinds(kinds);
+    if (r.layout_known && poisoning)
+        free_rings_find();
+    return true;
+}
+
+static SEXP run(void *data)
+{
+    struct attempt *attempt = data;
+    int held = 0;
+
+    /* The frame that R_ExecWithCleanup has just made has a copy of R's hidden switch. */
+    if (r.layout_known && !(*r.R_GlobalContext)->collector_enabled)
+        return *r.R_NilValue;
+    for (size_t i = 0; i < COUNT_OF(attempt->arguments->objects); i++) {
+        if (attempt->arguments->objects[i]) {
+            r.Rf_protect(attempt->arguments->objects[i]);
+            held++;
+        }
+    }
+    collection_begin(attempt->visit);
+    attempt->begun = collecting = finalizers_waiting = true;
+    if (collector_kind == KIND_MINOR) {
+        countdown_expire();
+        free_rings_take_back(r.Rf_allocSExp(LISTSXP));
+    } else {
+        r.R_gc();
+    }
+    free_rings_poison(collector_kind != KIND_MINOR);
+    r.Rf_unprotect(held);
+    return *r.R_NilValue;
+}
+
+/* Runs also when the collection ends in an interrupt, or in an error about a dead node. */
+static void clean_up(void *data)
+{
+    struct attempt *attempt = data;
+
+    if (!attempt->begun)
+        return;
+    collecting = false;
+    if (collector_kind == KIND_MINOR)
+        countdown_restore();
+    collection_end(attempt->visit);
+}
+
+void r_collect(struct visit *visit, const struct r_arguments *arguments)
+{
+    struct attempt attempt = {visit, arguments, false};
+
+    r.R_ExecWithCleanup(run, &attempt, clean_up, &attempt);
+}
+
+void r_run_finalizers(void)
+{
+    if (finalizers_waiting) {
+        finalizers_waiting = false;
+        r.R_RunPendingFinalizers();
+    }
+}

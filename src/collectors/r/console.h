@@ -1,0 +1,19 @@
+/* Where R is in the script that it reads as its console, for which it keeps no source references.
+ */
+#ifndef GCSTRESS_COLLECTORS_R_CONSOLE_H
+#define GCSTRESS_COLLECTORS_R_CONSOLE_H
+
+#include "platform/compiler.h"
+
+struct console {
+    const char *name;     /* the script's file name, without folders */
+    int line;             /* on which the top-level expression starts */
+    unsigned expressions; /* how many have started */
+};
+
+extern HIDDEN struct console r_console;
+
+/* Starts to follow a running R's input. `before_expression` runs where R is about to evaluate. */
+void console_follow(void (*before_expression)(void));
+
+#endif

@@ -1,0 +1,122 @@
+#include "collectors/r/package_calls.h"
+
+#include "collectors/r/api.h"
+#include "platform/hook.h"
+#include "platform/stack.h"
+
+/* R 4.2 to 4.6. One that is missing here still collects, at a site with no native frame. */
+// clang-format off
+static const char allocating[][32] = {
+    "GetRNGstate", "PutRNGstate", "R_alloc", "R_allocLD", "S_alloc", "S_realloc",
+    "Rf_alloc3DArray", "Rf_allocArray", "Rf_allocLang", "Rf_allocList", "Rf_allocMatrix",
+    "Rf_allocS4Object", "Rf_allocVector", "R_allocResizableVector", "Rf_mkNamed",
+    "Rf_ScalarComplex", "Rf_ScalarInteger", "Rf_ScalarRaw", "Rf_ScalarReal", "Rf_ScalarString",
+    "Rf_mkChar", "Rf_mkCharCE", "Rf_mkCharLen", "Rf_mkCharLenCE", "Rf_mkString",
+    "Rf_install", "Rf_installChar", "Rf_installTrChar",
+    "Rf_reEnc", "Rf_translateChar", "Rf_translateCharUTF8", "R_nchar",
+    "Rf_lcons", "Rf_lang1", "Rf_lang2", "Rf_lang3", "Rf_lang4", "Rf_lang5", "Rf_lang6",
+    "Rf_list1", "Rf_list2", "Rf_list3", "Rf_list4", "Rf_list5", "Rf_list6",
+    "Rf_asChar", "Rf_asCharacterFactor", "Rf_asS4", "Rf_coerceVector", "Rf_PairToVectorList",
+    "Rf_VectorToPairList", "Rf_lengthgets", "Rf_xlengthgets", "Rf_substitute",
+    "Rf_duplicate", "Rf_shallow_duplicate", "R_duplicateAsResizable", "R_duplicate_attr",
+    "R_shallow_duplicate_attr", "DUPLICATE_ATTRIB", "SHALLOW_DUPLICATE_ATTRIB",
+    "Rf_copyMatrix", "Rf_copyMostAttrib", "Rf_getAttrib", "Rf_setAttrib", "R_getAttribNames",
+    "R_getAttributes", "Rf_classgets", "Rf_dimgets", "Rf_dimnamesgets", "Rf_namesgets",
+    "Rf_inherits", "R_class", "R_data_class", "R_check_class_etc", "R_check_class_and_super",
+    "R_do_MAKE_CLASS", "R_do_new_object", "R_do_slot", "R_do_slot_assign", "R_getClassDef",
+    "Rf_any_duplicated", "Rf_duplicated", "Rf_match", "R_compute_identical",
+    "R_NewEnv", "Rf_defineVar", "Rf_setVar", "Rf_findFun", "Rf_findVar", "Rf_findVarInFrame",
+    "Rf_findVarInFrame3", "R_getVar", "R_getVarEx", "R_lsInternal", "R_lsInternal3",
+    "R_envSymbols", "R_FindNamespace", "R_MakeActiveBinding", "R_MakeDelayedBinding",
+    "R_DotsElt", "R_DotsNames", "R_mkClosure", "R_mkhashtab", "R_sethash",
+    "Rf_eval", "Rf_applyClosure", "R_forceAndCall", "R_tryEval", "R_tryEvalSilent", "R_tryCatch",
+    "R_tryCatchError", "R_withCallingErrorHandler", "R_MakeUnwindCont", "R_UnwindProtect",
+    "R_ParseEvalString", "R_ParseString", "R_ParseVector", "R_Serialize", "R_Unserialize",
+    "Rf_PrintValue", "Rf_error", "Rf_errorcall", "Rf_warning", "Rf_warningcall",
+    "R_CheckUserInterrupt", "R_PreserveObject", "R_NewPreciousMSet", "R_PreserveInMSet",
+    "R_MakeExternalPtr", "R_MakeExternalPtrFn", "R_MakeWeakRef", "R_MakeWeakRefC",
+    "R_RegisterCFinalizer", "R_RegisterCFinalizerEx", "R_RegisterFinalizer",
+    "R_RegisterFinalizerEx", "R_RegisterCCallable", "R_GetCCallable", "R_new_altrep",
+    "R_new_custom_connection",
+};
+// clang-format on
+
+/* An allocation that lies deeper than this below a package's call is R's own. */
+enum { CALL_DEPTH = 16, ANSWERS = 1024 };
+
+static struct hook hooks[COUNT_OF(allocating)];
+
+static struct {
+    const void *caller; /* NULL once it is known to have returned */
+    uintptr_t stack;
+    bool reported;
+} latest;
+
+/* Nothing tells when a call returns, so the stack is searched for it. The same two return
+ * addresses at the same distance give the same answer again. */
+static struct answer {
+    const void *outer, *inner;
+    uintptr_t distance;
+    bool running;
+} answers[ANSWERS];
+
+static void remember(struct call *call)
+{
+    /* After a tail call the package has no frame left, and nothing to lose. */
+    if (module_holds(&r.home, call->caller))
+        return;
+    latest.caller = call->caller;
+    latest.stack = (uintptr_t)call;
+    latest.reported = false;
+}
+
+void package_calls_attach(void)
+{
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        hooks[i] = (struct hook){.name = allocating[i], .on_entry = remember};
+    hooks_resolve(hooks, COUNT_OF(hooks), &r.home);
+}
+
+void package_calls_hook(const struct module *package)
+{
+    hooks_apply(hooks, COUNT_OF(hooks), package);
+}
+
+static bool is_latest(const void *address, void *unused)
+{
+    (void)unused;
+    return address == latest.caller;
+}
+
+static bool latest_is_running(const void *inner)
+{
+    uintptr_t distance = latest.stack - (uintptr_t)__builtin_frame_address(0);
+    struct answer *answer =
+        &answers[((uintptr_t)latest.caller + 31 * (uintptr_t)inner + distance / 16) % ANSWERS];
+
+    if (answer->outer != latest.caller || answer->inner != inner || answer->distance != distance)
+        *answer = (struct answer){latest.caller, inner, distance,
+                                  stack_find(is_latest, NULL, CALL_DEPTH) != NULL};
+    return answer->running;
+}
+
+const void *package_call_around(const void *caller, bool *changed)
+{
+    static bool was_in_package;
+    const void *call = NULL;
+
+    if (!module_holds(&r.home, caller)) {
+        call = caller;
+        latest.caller = NULL;
+        *changed = true;
+    } else if (latest.caller && latest_is_running(caller)) {
+        call = latest.caller;
+        *changed = !latest.reported;
+        latest.reported = true;
+    } else {
+        *changed = was_in_package;
+        latest.caller = NULL;
+    }
+    was_in_package = call != NULL;
+    return call;
+}

@@ -1,0 +1,19 @@
+/* The R side of a place: the running function, the line, and whether a package is being loaded.
+ * Nothing here allocates in R, and with an unknown layout it says nothing. */
+#ifndef GCSTRESS_COLLECTORS_R_SCRIPT_H
+#define GCSTRESS_COLLECTORS_R_SCRIPT_H
+
+#include "core/site.h"
+
+/* For a running R whose layout is known. */
+void script_prepare(void);
+
+/* Whether R has begun another statement that has a line since this was last asked. */
+bool script_moved_on(void);
+
+/* Sets the script to "fit()", "fit() at fit.R" or "main.R", until the next call, and the line. */
+void script_describe(struct place *place);
+
+bool script_is_loading(void);
+
+#endif
