@@ -1,3 +1,154 @@
+/* The collector for Node. It collects where an addon calls Node-API, and once more when the
+ * script that called the addon has returned, since only then are its arguments dead. */
 #include "collectors/collector.h"
+#include "collectors/node/v8.h"
+#include "core/charge.h"
+#include "core/visit.h"
+#include "journal/writer.h"
+#include "platform/hook.h"
 
-const struct collector node_collector = {0};
+/* V8 allocates its objects inline, out of sight, so each place adds this much to the clock. */
+enum { PLACE_BYTES = 64, SCRIPT_PATH_BYTES = 512 };
+
+/* Node 20 to 26: the functions that may allocate or run JavaScript. Each takes the environment
+ * first, and none may be called from inside a collection. */
+// clang-format off
+static const char allocating[][48] = {
+    /* These allocate nothing, but a callback starts with them, and V8 may collect just before. */
+    "napi_get_cb_info", "napi_get_reference_value",
+
+    "napi_create_array", "napi_create_array_with_length", "napi_create_arraybuffer",
+    "napi_create_bigint_int64", "napi_create_bigint_uint64", "napi_create_bigint_words",
+    "napi_create_buffer", "napi_create_buffer_copy", "napi_create_dataview", "napi_create_date",
+    "napi_create_double", "napi_create_error", "napi_create_external",
+    "napi_create_external_arraybuffer", "napi_create_external_buffer", "napi_create_function",
+    "napi_create_int64", "napi_create_object", "napi_create_promise", "napi_create_range_error",
+    "napi_create_string_latin1", "napi_create_string_utf16", "napi_create_string_utf8",
+    "napi_create_symbol", "napi_create_type_error", "napi_create_typedarray", "napi_create_uint32",
+    "node_api_create_buffer_from_arraybuffer", "node_api_create_external_sharedarraybuffer",
+    "node_api_create_external_string_latin1", "node_api_create_external_string_utf16",
+    "node_api_create_object_with_properties", "node_api_create_property_key_latin1",
+    "node_api_create_property_key_utf16", "node_api_create_property_key_utf8",
+    "node_api_create_sharedarraybuffer", "node_api_create_syntax_error", "node_api_symbol_for",
+
+    "napi_coerce_to_number", "napi_coerce_to_object", "napi_coerce_to_string",
+    "napi_get_buffer_info", "napi_get_dataview_info", "napi_get_typedarray_info",
+    "napi_get_value_string_latin1", "napi_get_value_string_utf16", "napi_get_value_string_utf8",
+    "napi_detach_arraybuffer",
+
+    "napi_define_class", "napi_define_properties", "napi_delete_element", "napi_delete_property",
+    "napi_get_all_property_names", "napi_get_element", "napi_get_named_property",
+    "napi_get_property", "napi_get_property_names", "napi_get_prototype", "napi_has_element",
+    "napi_has_named_property", "napi_has_own_property", "napi_has_property", "napi_instanceof",
+    "napi_object_freeze", "napi_object_seal", "napi_set_element", "napi_set_named_property",
+    "napi_set_property", "node_api_set_prototype",
+    "napi_check_object_type_tag", "napi_type_tag_object", "napi_wrap", "napi_unwrap",
+    "napi_remove_wrap",
+
+    "napi_call_function", "napi_make_callback", "napi_new_instance", "napi_run_script",
+    "napi_reject_deferred", "napi_resolve_deferred", "napi_async_init", "napi_create_async_work",
+    "napi_create_threadsafe_function", "napi_open_callback_scope", "napi_close_callback_scope",
+    "napi_throw_error", "napi_throw_range_error", "napi_throw_type_error",
+    "node_api_throw_syntax_error",
+};
+// clang-format on
+
+static struct hook hooks[COUNT_OF(allocating)];
+static struct module node;
+
+/* The latest call from an addon on this thread; not NULL while after_script has yet to run. */
+static THREAD_LOCAL const void *latest_call;
+
+static void visit_place(struct isolate *isolate, const struct place *place)
+{
+    struct visit visit;
+
+    if (!visit_admit(&visit, place))
+        return;
+    collection_begin(&visit);
+    v8_collect(isolate);
+    collection_end(&visit);
+}
+
+static void after_script(void *isolate)
+{
+    struct place place = {.native = latest_call, .script = "(after the script returned)"};
+
+    latest_call = NULL;
+    charge(PLACE_BYTES, place.native);
+    if (visit_is_due())
+        visit_place(isolate, &place);
+}
+
+static void on_call(struct call *call)
+{
+    struct napi_env *env = (struct napi_env *)call->arguments[0];
+    struct isolate *isolate = v8_current_isolate();
+    struct place place = {.native = call->caller};
+    char script[SCRIPT_PATH_BYTES];
+
+    if (!env || !isolate || module_holds(&node, call->caller))
+        return;
+    charge(PLACE_BYTES, call->caller);
+    if (!visit_is_due())
+        return;
+    uncounted_begin();
+    if (!latest_call)
+        v8_after_script(isolate, after_script, isolate);
+    latest_call = call->caller;
+    if (sites_wanted())
+        place.line = v8_current_line(isolate, env, script, sizeof script);
+    uncounted_end();
+    place.script = place.line ? script : NULL;
+    visit_place(isolate, &place);
+}
+
+static bool lives_in(const struct module *module)
+{
+    return module_symbol(module, "node_module_register") != NULL;
+}
+
+static bool attach(const struct module *home)
+{
+    if (!v8_bind(home))
+        return false;
+    node = *home;
+    for (size_t i = 0; i < COUNT_OF(hooks); i++)
+        hooks[i] = (struct hook){.name = allocating[i], .on_entry = on_call};
+    hooks_resolve(hooks, COUNT_OF(hooks), home);
+    /* Addons in Rust look the functions up with dlsym, and import none. */
+    hooks_publish(hooks, COUNT_OF(hooks), home);
+    return true;
+}
+
+static void note_direct_use_of_v8(const struct module *addon)
+{
+    char buffer[256];
+    struct text note = TEXT_IN(buffer);
+
+    text_add_escaped(&note, addon->name, 128);
+    text_add(&note, " calls V8 directly, and only calls to Node-API are stressed");
+    journal_note(buffer);
+}
+
+static bool adopt(const struct module *module)
+{
+    bool imports_node_api, calls_v8;
+
+    if (module->start == node.start)
+        return false;
+    imports_node_api = module_imports_prefix(module, "napi_");
+    calls_v8 = module->path[0] && module_imports_prefix(module, "_ZN2v8");
+    if (imports_node_api)
+        hooks_apply(hooks, COUNT_OF(hooks), module);
+    if (calls_v8)
+        note_direct_use_of_v8(module);
+    return imports_node_api || calls_v8 || module_exports_prefix(module, "napi_register_module_v");
+}
+
+const struct collector node_collector = {
+    .lives_in = lives_in,
+    .kinds = KIND_BIT(KIND_MAJOR),
+    .attach = attach,
+    .adopt = adopt,
+};

@@ -1,0 +1,99 @@
+#include "collectors/node/v8.h"
+
+#include "journal/writer.h"
+#include "platform/compiler.h"
+#include "platform/text.h"
+
+/* From v8-isolate.h, v8-debug.h and js_native_api_types.h, Node 20 to 26. */
+enum { PRESSURE_NONE = 0, PRESSURE_CRITICAL = 2 };
+enum { WITH_LINE_NUMBER = 1, WITH_SCRIPT_NAME = 4 };
+enum { NAPI_OK = 0 };
+
+struct location {
+    int line, column; /* from 0 */
+};
+
+/* A v8::Local is one word, which is both its object's `this` and a napi_value. */
+typedef void *local;
+
+static struct {
+    struct isolate *(*try_get_current)(void);
+    void (*notify_pressure)(struct isolate *isolate, int level);
+    void (*enqueue_microtask)(struct isolate *isolate, void (*run)(void *), void *data);
+    local (*current_stack_trace)(struct isolate *isolate, int frames, int options);
+    int (*frame_count)(local trace);
+    local (*frame)(local trace, struct isolate *isolate, uint32_t index);
+    struct location (*location)(local frame);
+    local (*script_name)(local frame);
+
+    int (*napi_open_handle_scope)(struct napi_env *env, void **scope);
+    int (*napi_close_handle_scope)(struct napi_env *env, void *scope);
+    int (*napi_get_value_string_utf8)(struct napi_env *env, local string, char *buffer, size_t size,
+                                      size_t *length);
+} v8;
+
+bool v8_bind(const struct module *home)
+{
+    const struct binding needed[] = {
+        {"_ZN2v87Isolate13TryGetCurrentEv", &v8.try_get_current},
+        {"_ZN2v87Isolate26MemoryPressureNotificationENS_19MemoryPressureLevelE",
+         &v8.notify_pressure},
+        {"_ZN2v87Isolate16EnqueueMicrotaskEPFvPvES1_", &v8.enqueue_microtask},
+        {"_ZN2v810StackTrace17CurrentStackTraceEPNS_7IsolateEiNS0_17StackTraceOptionsE",
+         &v8.current_stack_trace},
+        {"_ZNK2v810StackTrace13GetFrameCountEv", &v8.frame_count},
+        {"_ZNK2v810StackTrace8GetFrameEPNS_7IsolateEj", &v8.frame},
+        {"_ZNK2v810StackFrame11GetLocationEv", &v8.location},
+        {"_ZNK2v810StackFrame13GetScriptNameEv", &v8.script_name},
+        BINDING(v8, napi_open_handle_scope),
+        BINDING(v8, napi_close_handle_scope),
+        BINDING(v8, napi_get_value_string_utf8),
+    };
+    const char *missing = module_bind(home, needed, COUNT_OF(needed));
+    char buffer[160];
+    struct text note = TEXT_IN(buffer);
+
+    if (!missing)
+        return true;
+    text_add(&note, "this version of Node does not export ");
+    text_add(&note, missing);
+    journal_note(buffer);
+    return false;
+}
+
+struct isolate *v8_current_isolate(void)
+{
+    return v8.try_get_current();
+}
+
+void v8_collect(struct isolate *isolate)
+{
+    /* V8 collects when the level rises, and would keep its heap small while it stayed high. */
+    v8.notify_pressure(isolate, PRESSURE_CRITICAL);
+    v8.notify_pressure(isolate, PRESSURE_NONE);
+}
+
+void v8_after_script(struct isolate *isolate, void (*run)(void *), void *data)
+{
+    v8.enqueue_microtask(isolate, run, data);
+}
+
+int v8_current_line(struct isolate *isolate, struct napi_env *env, char *file, size_t size)
+{
+    void *scope;
+    local trace;
+    int line = 0;
+
+    if (v8.napi_open_handle_scope(env, &scope) != NAPI_OK)
+        return 0;
+    trace = v8.current_stack_trace(isolate, 1, WITH_LINE_NUMBER | WITH_SCRIPT_NAME);
+    if (trace && v8.frame_count(trace) > 0) {
+        local frame = v8.frame(trace, isolate, 0);
+
+        /* Code from eval has no name, which Node-API refuses. */
+        if (v8.napi_get_value_string_utf8(env, v8.script_name(frame), file, size, NULL) == NAPI_OK)
+            line = v8.location(frame).line + 1;
+    }
+    v8.napi_close_handle_scope(env, scope);
+    return line;
+}

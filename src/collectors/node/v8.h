@@ -1,0 +1,26 @@
+/* What the collector uses of V8 and Node-API. All of it is public, and a C++ name spells out its
+ * function's parameters, so any version that has these names can be stressed. */
+#ifndef GCSTRESS_COLLECTORS_NODE_V8_H
+#define GCSTRESS_COLLECTORS_NODE_V8_H
+
+#include "platform/module.h"
+
+struct isolate;
+struct napi_env;
+
+/* Finds the functions, or says in a note which one is missing. */
+bool v8_bind(const struct module *home);
+
+/* The isolate that this thread is in, or NULL. */
+struct isolate *v8_current_isolate(void);
+
+/* A full collection, with the memory of dead Buffers freed before it returns. */
+void v8_collect(struct isolate *isolate);
+
+/* Runs `run` on this thread as soon as the JavaScript that is running has returned. */
+void v8_after_script(struct isolate *isolate, void (*run)(void *), void *data);
+
+/* Stores the file of the innermost JavaScript frame and returns its line; 0 if there is none. */
+int v8_current_line(struct isolate *isolate, struct napi_env *env, char *file, size_t size);
+
+#endif
