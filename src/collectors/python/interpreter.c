@@ -1,0 +1,75 @@
+#include "collectors/python/interpreter.h"
+
+#include "collectors/collector.h"
+#include "collectors/python/generations.h"
+#include "collectors/python/script.h"
+#include "core/thread.h"
+#include "core/visit.h"
+#include "journal/writer.h"
+
+#include <errno.h>
+
+/* With points this close together, every container that is made is one. */
+enum { SMALLEST_CONTAINER = 32 };
+
+bool python_runs_here(void)
+{
+    static THREAD_LOCAL bool noted;
+    struct py_thread *thread = python.PyThreadState_GetUnchecked();
+
+    if (!thread || !python.Py_IsInitialized())
+        return false;
+    if (python.PyThreadState_GetInterpreter(thread) == python.PyInterpreterState_Main())
+        return true;
+    if (!noted)
+        journal_note("Python's subinterpreters are counted but not collected");
+    noted = true;
+    return false;
+}
+
+static struct place locate(const void *caller)
+{
+    struct place place = {0};
+
+    if (!sites_wanted())
+        return place;
+    place.native = caller ? caller : extension_frame();
+    if (python_layout) {
+        uncounted_begin();
+        python_script_locate(python.PyThreadState_GetUnchecked(), &place);
+        uncounted_end();
+    }
+    return place;
+}
+
+static void collect_here(const void *caller)
+{
+    static uint64_t last_clock; /* 0 unless the last visit collected */
+    struct place place = locate(caller);
+    struct visit visit;
+
+    if (!visit_admit(&visit, &place)) {
+        last_clock = 0;
+        return;
+    }
+
+    bool crowded =
+        last_clock && (visit.event.clock - last_clock) / SMALLEST_CONTAINER <= visit.event.crossed;
+
+    last_clock = visit.event.clock;
+    collection_begin(&visit);
+    if (python_collect(crowded))
+        collection_end(&visit);
+    else
+        collection_cancel(&visit);
+}
+
+void python_visit(const void *caller)
+{
+    if (visit_is_due() && python_runs_here() && python_may_collect() && !python.PyErr_Occurred()) {
+        int saved_errno = errno;
+
+        collect_here(caller);
+        errno = saved_errno;
+    }
+}

@@ -1,0 +1,122 @@
+/* What is known of CPython's internals, version by version, from its Include/internal headers.
+ * A version with no row here gets the public functions of api.h and nothing else. */
+#ifndef GCSTRESS_COLLECTORS_PYTHON_LAYOUT_H
+#define GCSTRESS_COLLECTORS_PYTHON_LAYOUT_H
+
+#include "collectors/python/api.h"
+
+/* Offsets are in bytes. */
+struct python_layout {
+    unsigned minor, first_micro;
+    bool free_threaded;
+    bool incremental;          /* one old generation, which only a full collection empties */
+    bool collects_in_requests; /* when it makes a container, not between instructions */
+
+    unsigned thread_cframe; /* PyThreadState.cframe; 0 where the thread itself holds the frame */
+    unsigned current_frame;
+    unsigned frame_code, frame_previous, frame_owner; /* in _PyInterpreterFrame */
+    unsigned code_filename;                           /* in PyCodeObject */
+
+    /* In _gc_runtime_state, from its first generation. */
+    unsigned gc_collecting;
+    unsigned gc_long_lived; /* long_lived_total, which long_lived_pending follows */
+};
+
+/* NULL for an unknown version. */
+extern HIDDEN const struct python_layout *python_layout;
+
+/* Sets python_layout, and notes in the journal what this version leaves out. */
+void python_layout_choose(const struct module *home);
+
+/* Whether the collector's generations may be read: the version is known and has the GIL. */
+static inline bool python_has_generations(void)
+{
+    return python_layout && !python_layout->free_threaded;
+}
+
+#define PY_FIELD(type, base, offset) (*(type *)(void *)((char *)(base) + (offset)))
+
+/* 3.11 to 3.15: owners from this one up mark the interpreter's own frames, which run no script. */
+enum { PY_FRAME_OWNED_BY_INTERPRETER = 3 };
+
+/* 3.13 to 3.15 keep flags in the low bits of a frame's code and of a link between containers. */
+enum { PY_POINTER_FLAGS = 3 };
+
+/* 3.11 alone. */
+enum {
+    PY_3_11_FRAME_INSTRUCTION = 56,
+    PY_3_11_CODE_INSTRUCTIONS = 184,
+    PY_3_11_GC_DEBUG = -8,
+    PY_3_11_GC_YOUNG_COLLECTIONS = 104,
+    PY_3_11_GC_CALLBACKS = 192,
+    PY_3_11_DEBUG_STATS = 1,
+    PY_3_11_MOD_EXEC = 2,
+};
+
+/* The rest holds for 3.11 to 3.15 with the GIL. */
+
+struct py_object {
+    ssize_t references;
+    struct py_type *type;
+};
+
+struct py_list {
+    struct py_object object;
+    ssize_t size;
+    struct py_object **items;
+    ssize_t allocated;
+};
+
+/* PyTypeObject, with room for the fields that versions have appended. */
+struct py_type {
+    struct py_object object;
+    uintptr_t before_dealloc[4];
+    void (*dealloc)(struct py_object *object);
+    ssize_t vectorcall_offset;
+    uintptr_t before_call[8];
+    any_fn *call;
+    uintptr_t before_flags[4];
+    unsigned long flags;
+    uintptr_t before_weak_list[4];
+    ssize_t weak_list_offset;
+    uintptr_t before_finalize[22];
+    any_fn *finalize;
+    uintptr_t vectorcall;
+    uintptr_t appended[2];
+};
+enum { PY_TPFLAGS_HAVE_VECTORCALL = 1 << 11 };
+
+/* PyGC_Head, which stands just before a container. */
+struct py_link {
+    struct py_link *next;
+    uintptr_t previous; /* with flags */
+};
+
+struct py_generation {
+    struct py_link containers; /* a ring */
+    int threshold, count;
+};
+enum { PY_YOUNG, PY_MIDDLE, PY_OLD, PY_GENERATIONS };
+
+/* PyModuleDef, PyMethodDef and PyModuleDef_Slot. */
+struct py_module_definition {
+    struct py_object object;
+    uintptr_t before_methods[6];
+    const struct py_method *methods;
+    struct py_module_slot *slots;
+};
+
+struct py_method {
+    const char *name;
+    any_fn *function;
+    int flags;
+    const char *help;
+};
+enum { PY_METH_FASTCALL_KEYWORDS = 0x82 };
+
+struct py_module_slot {
+    int slot;
+    int (*function)(struct py_object *module);
+};
+
+#endif

@@ -1,0 +1,168 @@
+#include "collectors/python/requests.h"
+
+#include "allocator/poison.h"
+#include "collectors/python/free_lists.h"
+#include "collectors/python/generations.h"
+#include "collectors/python/interpreter.h"
+#include "collectors/python/places.h"
+#include "collectors/python/poisoned.h"
+#include "collectors/python/tripwire.h"
+#include "core/charge.h"
+#include "core/visit.h"
+#include "journal/writer.h"
+
+#include <string.h>
+
+/* Work that waits for a request, where the GIL is held and Python is known to be running. */
+enum { CHORE_OPEN = 1 << 0, CHORE_CLOSE_FREE_LISTS = 1 << 1 };
+
+struct domain {
+    struct py_allocator found, inner;
+};
+
+static struct domain memory_domain, object_domain;
+static bool joined;
+static bool own_blocks_exist;   /* of CPython's allocator; they outlive Py_Finalize */
+static _Atomic unsigned chores; /* relaxed: a flag carries no data, and a late one does no harm */
+
+static NOINLINE void do_chores(void)
+{
+    if (!python_runs_here())
+        return;
+
+    unsigned taken = atomic_exchange_explicit(&chores, 0, memory_order_relaxed);
+
+    uncounted_begin();
+    if (taken & CHORE_OPEN) {
+        python_generations_find();
+        python_places_open();
+    }
+    if (taken & CHORE_CLOSE_FREE_LISTS && python_generations)
+        python_free_lists_close();
+    uncounted_end();
+}
+
+static ALWAYS_INLINE void check_tripwire(void)
+{
+    if (UNLIKELY(python_wire != WIRE_AWAY))
+        python_tripwire_check();
+}
+
+static ALWAYS_INLINE void request_begin(size_t size)
+{
+    check_tripwire();
+    charge(size, NULL);
+    uncounted_begin();
+}
+
+static ALWAYS_INLINE void *request_end(void *block, size_t size, bool new_object)
+{
+    uncounted_end();
+    if (UNLIKELY(!block))
+        return NULL;
+    if (UNLIKELY(atomic_load_explicit(&chores, memory_order_relaxed)))
+        do_chores();
+    else if (visit_is_due())
+        python_places_seek(size, new_object);
+    return block;
+}
+
+static void *on_malloc(void *context, size_t size)
+{
+    const struct py_allocator *inner = &((struct domain *)context)->inner;
+
+    request_begin(size);
+    return request_end(inner->malloc(inner->context, size), size, context == &object_domain);
+}
+
+/* CPython has already refused a product that overflows. */
+static void *on_calloc(void *context, size_t count, size_t size)
+{
+    const struct py_allocator *inner = &((struct domain *)context)->inner;
+
+    request_begin(count * size);
+    return request_end(inner->calloc(inner->context, count, size), count * size, false);
+}
+
+static void *on_realloc(void *context, void *block, size_t size)
+{
+    const struct py_allocator *inner = &((struct domain *)context)->inner;
+
+    request_begin(size);
+    return request_end(inner->realloc(inner->context, block, size), size, false);
+}
+
+static void on_free(void *context, void *block)
+{
+    const struct py_allocator *inner = &((struct domain *)context)->inner;
+
+    check_tripwire();
+    inner->free(inner->context, block);
+}
+
+/* The debug allocators fill blocks by themselves, and the program's own is not ours to replace. */
+static bool may_replace_allocator(bool untouched)
+{
+    if (!poisoning || !python_has_generations() || !python._PyMem_GetCurrentAllocatorName)
+        return false;
+
+    const char *name = python._PyMem_GetCurrentAllocatorName();
+
+    if (name && strstr(name, "debug"))
+        return false;
+    /* 3.11 lets a program take blocks before it initializes Python. */
+    if (python_layout->collects_in_requests && python._Py_GetAllocatedBlocks)
+        untouched = untouched && python._Py_GetAllocatedBlocks() == 0;
+    if (name && untouched && !own_blocks_exist)
+        return true;
+    journal_note("Python's objects get no poison, since the program set or used their allocator"
+                 " before the library could");
+    return false;
+}
+
+static void join(enum py_domain which, struct domain *domain, bool replace)
+{
+    struct py_allocator ours = {domain, on_malloc, on_calloc, on_realloc, on_free};
+
+    python.PyMem_GetAllocator(which, &domain->found);
+    domain->inner = replace ? python_poisoned : domain->found;
+    python.PyMem_SetAllocator(which, &ours);
+}
+
+void python_requests_join(bool untouched)
+{
+    atomic_fetch_or_explicit(&chores, CHORE_OPEN, memory_order_relaxed);
+    if (joined)
+        return;
+
+    bool replace = may_replace_allocator(untouched);
+
+    join(PY_DOMAIN_MEM, &memory_domain, replace);
+    join(PY_DOMAIN_OBJ, &object_domain, replace);
+    own_blocks_exist |= !replace;
+    joined = true;
+}
+
+static bool is_outermost(enum py_domain which)
+{
+    struct py_allocator outermost;
+
+    python.PyMem_GetAllocator(which, &outermost);
+    return outermost.malloc == on_malloc;
+}
+
+void python_requests_leave(void)
+{
+    /* A hook of the program's own would go on calling us. */
+    if (!is_outermost(PY_DOMAIN_MEM) || !is_outermost(PY_DOMAIN_OBJ))
+        return;
+    python.PyMem_SetAllocator(PY_DOMAIN_MEM, &memory_domain.found);
+    python.PyMem_SetAllocator(PY_DOMAIN_OBJ, &object_domain.found);
+    joined = false;
+}
+
+void python_requests_expect_extension(void)
+{
+    if (poisoning)
+        atomic_fetch_or_explicit(&chores, CHORE_CLOSE_FREE_LISTS, memory_order_relaxed);
+}
