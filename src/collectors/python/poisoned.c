@@ -30,7 +30,7 @@ static void *poisoned_malloc(void *context, size_t size)
 static void *poisoned_calloc(void *context, size_t count, size_t size)
 {
     (void)context;
-    return forward.calloc(at_least_one(count), count && size ? size : 1);
+    return forward.calloc(1, at_least_one(count * size));
 }
 
 static void *poisoned_realloc(void *context, void *block, size_t size)
