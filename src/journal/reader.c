@@ -159,15 +159,30 @@ static void *shrunk(void *block, size_t size)
     return smaller != NULL ? smaller : block;
 }
 
-static void keep_newest(struct process *process, size_t newest)
+/* Events are in order already, unless the newest have replaced the oldest. */
+static void order_events(struct process *process)
 {
     struct event *events = process->events;
     size_t count = process->event_count, ordered = 1;
     while (ordered < count && by_number(&events[ordered - 1], &events[ordered]) < 0)
         ordered++;
-    if (ordered < count)
-        qsort(events, count, sizeof *events, by_number);
+    if (ordered >= count)
+        return;
 
+    qsort(events, count, sizeof *events, by_number);
+    process->event_count = 1;
+    for (size_t i = 1; i < count; i++) {
+        if (by_number(&events[i - 1], &events[i]) != 0)
+            events[process->event_count++] = events[i];
+        else
+            complain(process, "it is damaged: two of its events have one number");
+    }
+}
+
+static void keep_newest(struct process *process, size_t newest)
+{
+    struct event *events = process->events;
+    size_t count = process->event_count;
     process->events_in_file = count;
     process->event_count = count < newest ? count : newest;
     memmove(events, events + count - process->event_count, process->event_count * sizeof *events);
@@ -206,6 +221,7 @@ static bool read_records(struct process *process, int file, size_t newest)
         process->records[i].record = record_at(process, at);
         at += record_at(process, at)->size;
     }
+    order_events(process);
     keep_newest(process, newest);
     return true;
 }
@@ -317,8 +333,9 @@ static void link_events(struct process *process)
     for (size_t i = 0; i < process->event_count; i++) {
         struct event *event = &process->events[i];
         const void *record = process_record(process, event->entry.site, JOURNAL_SITE, 0);
-        event->site = bsearch(record, process->sites, process->site_count, sizeof(struct site),
-                              by_site_record);
+        if (record != NULL)
+            event->site = bsearch(record, process->sites, process->site_count, sizeof(struct site),
+                                  by_site_record);
         check_reference(process, event->entry.site, event->site);
 
         event->task = process_task(process, event->entry.task);

@@ -163,3 +163,10 @@ const struct member *tree_find(const struct tree *tree, int pid)
             return &tree->members[i];
     return NULL;
 }
+
+bool is_only_a_step(const struct member *member)
+{
+    const struct process *process = &member->process;
+    return member->state == PROCESS_REPLACED && (process->header.flags & JOURNAL_FORKED) &&
+           process->totals.collections <= process->header.purges;
+}

@@ -41,6 +41,8 @@ bool purges_prove_nothing(const struct tree *tree, const struct settings *settin
 
 uint64_t stress_of(const struct process *process, bool without_purges)
 {
+    if (strcmp(process->header.collector, "none") == 0)
+        return 0;
     uint64_t collections = process->totals.collections;
     uint64_t left_out = without_purges ? process->header.purges : 0;
     return collections > left_out ? collections - left_out : 0;

@@ -13,7 +13,9 @@ static char *duration_label(uint64_t nanoseconds)
 {
     if (nanoseconds == JOURNAL_RUNNING)
         return copy_of("unfinished");
-    return formatted("%.3f ms", (double)nanoseconds / 1e6);
+    if (nanoseconds < 1000000)
+        return formatted("%.1f us", (double)nanoseconds / 1e3);
+    return formatted("%.1f ms", (double)nanoseconds / 1e6);
 }
 
 void print_last_collections(FILE *out, const struct process *process)
@@ -163,11 +165,14 @@ static void print_sites(FILE *out, const struct process *process, size_t top)
 
 void write_text(FILE *out, const struct tree *tree, size_t top)
 {
+    const char *gap = "";
     for (size_t i = 0; i < tree->count; i++) {
         const struct member *member = &tree->members[i];
         const struct process *process = &member->process;
-        if (i > 0)
-            fputc('\n', out);
+        if (is_only_a_step(member))
+            continue;
+        fputs(gap, out);
+        gap = "\n";
         print_heading(out, member);
         print_gaps(out, process);
         if (process->totals.allocations > 0)

@@ -14,12 +14,12 @@ enum { PROCESS_ROWS = 200, COMMAND_COLUMNS = 48, DEEPEST_INDENT = 8 };
 #define FIGURES_OF(totals) (totals).bytes, (totals).allocations, (totals).collections
 #define HEADINGS "bytes\tallocations\tcollections\tcollector\tallocator"
 
-/* The moment between fork and exec is a process to the journal, but not to a person. */
-static bool is_only_a_step(const struct member *member)
-{
-    return member->state == PROCESS_REPLACED && (member->process.header.flags & JOURNAL_FORKED) &&
-           member->process.totals.collections <= member->process.header.purges;
-}
+static const char *const remarks[] = {
+    [PROCESS_EXITED] = "",
+    [PROCESS_REPLACED] = "",
+    [PROCESS_RUNNING] = " (still running)",
+    [PROCESS_STOPPED_SHORT] = " (no exit)",
+};
 
 static void add_totals(struct journal_totals *sum, const struct process *process)
 {
@@ -37,7 +37,7 @@ static void add_process_row(struct table *table, const struct member *member)
     char *allocator = printable(process->header.allocator);
     table_add(table, "%d\t" FIGURES "\t%s\t%s\t%*s%s%s", process->header.pid,
               FIGURES_OF(process->totals), collector, allocator, indent, "", command,
-              member->state == PROCESS_RUNNING ? " (still running)" : "");
+              remarks[member->state]);
     free(allocator);
     free(collector);
     free(command);

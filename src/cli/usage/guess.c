@@ -30,10 +30,9 @@ static size_t edits(const char *typed, const char *word, size_t limit)
 void guess_consider(struct guess *guess, const char *candidate)
 {
     size_t length = strlen(guess->typed), distance = edits(guess->typed, candidate, FARTHEST);
-    if (distance > FARTHEST && length >= SHORTEST_PREFIX &&
-        strncmp(guess->typed, candidate, length) == 0)
-        distance = FARTHEST;
-    if (distance <= FARTHEST && 2 * distance <= length + 1 && distance < length &&
+    if (distance > 1 && length >= SHORTEST_PREFIX && strncmp(guess->typed, candidate, length) == 0)
+        distance = 1;
+    if (distance <= FARTHEST && 3 * distance <= length + 1 &&
         (guess->best == NULL || distance < guess->distance)) {
         guess->best = candidate;
         guess->distance = distance;

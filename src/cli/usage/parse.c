@@ -77,19 +77,26 @@ static _Noreturn void refuse_flag(const struct parser *parser, const char *argum
     fail("%s has no flag '%s'; see gcstress %s --help", name, typed, name);
 }
 
+static bool begins_with_name(const char *word, const struct flag *flag)
+{
+    size_t length = strcspn(word, "=");
+    return strlen(flag->name) == length && strncmp(word, flag->name, length) == 0;
+}
+
 /* Sets `*attached` to the value in "--name=VALUE" or "-nVALUE", or to NULL. */
 static const struct offer *offer_named(const struct parser *parser, const char *argument,
                                        const char **attached)
 {
-    size_t length = strcspn(argument + 2, "=");
     for (const struct offer *offer = parser->offers; offer->flag.name != NULL; offer++) {
         const struct flag *flag = &offer->flag;
-        if (argument[1] == '-' && strlen(flag->name) == length &&
-            strncmp(argument + 2, flag->name, length) == 0) {
-            *attached = argument[2 + length] == '=' ? argument + 3 + length : NULL;
+        if (argument[1] == '-' && begins_with_name(argument + 2, flag)) {
+            const char *equals = strchr(argument, '=');
+            *attached = equals != NULL ? equals + 1 : NULL;
             return offer;
         }
-        if (argument[1] == flag->letter && (flag->type != FLAG_SWITCH || argument[2] == '\0')) {
+        /* "-output" lacks a hyphen; it does not mean a file named "utput". */
+        if (argument[1] == flag->letter && !begins_with_name(argument + 1, flag) &&
+            (flag->type != FLAG_SWITCH || argument[2] == '\0')) {
             *attached = argument[2] != '\0' ? argument + 2 : NULL;
             return offer;
         }
