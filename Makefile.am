@@ -101,3 +101,5 @@ include src/cli/sources.am
 include src/cli/heap/sources.am
 include src/cli/hunt/sources.am
 endif
+
+include tests/sources.am
