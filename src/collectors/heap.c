@@ -1,3 +1,139 @@
+/* The collector for a program with no runtime: a point checks the heap, and now and then marks it.
+ *
+ * Under `paced`, each point earns work in proportion to the bytes since the last one. A slice of
+ * the check spends its share at once. A marking waits until it has earned what the last one cost,
+ * so the average cost of a point does not grow with the heap. */
+#include "allocator/backing.h"
+#include "allocator/territory.h"
 #include "collectors/collector.h"
+#include "heap/check.h"
+#include "heap/moments.h"
+#include "heap/origin.h"
+#include "heap/quarantine.h"
+#include "heap/requests.h"
+#include "heap/snapshot.h"
+#include "journal/writer.h"
+#include "platform/process.h"
 
-const struct collector heap_collector = {0};
+/* Work is in bytes read. */
+enum {
+    WORK_PER_POINT = 256,
+    SLICE_SHARE = 4,          /* a slice reads a quarter of what was allocated */
+    MARKING_WORK = 1 << 20,   /* for a helper and the list of mappings, whatever the heap's size */
+    IDLE_SHARE = 100,         /* a process that allocates little still marks for 1% of its time */
+    IDLE_NS = 100000000,      /* but not more often than this */
+    FAILURES_BACKED_OFF = 16, /* after n skipped markings in a row, 2^n more are not tried */
+};
+
+static struct {
+    struct lock lock;
+    uint64_t earned, price;
+    uint64_t idle_until_ns;
+    unsigned failures;
+    uint64_t resting; /* markings left to pass over */
+} pace;
+
+/* Set while this thread collects, in case a signal handler ends the process there. */
+static THREAD_LOCAL volatile bool collecting;
+
+static bool attach(const struct module *home)
+{
+    (void)home;
+    if (!territory_start()) {
+        journal_note("the heap runs only over glibc and jemalloc");
+        return false;
+    }
+    if (!table_start() || !origins_start() || !quarantine_start() || !snapshots_start() ||
+        !requests_start()) {
+        journal_note("there is no memory for the heap's tables");
+        return false;
+    }
+    return true;
+}
+
+static bool adopt(const struct module *module)
+{
+    (void)module;
+    origins_doubt();
+    return false;
+}
+
+static void mark(uint64_t young_since, size_t pending)
+{
+    if (pace.resting > 0) {
+        pace.resting--;
+        return;
+    }
+
+    uint64_t began = process_time_ns();
+    size_t work = snapshot_at_point(young_since, pending);
+    uint64_t now = process_time_ns(), rest = (now - began) * IDLE_SHARE;
+
+    pace.idle_until_ns = now + (rest > IDLE_NS ? rest : IDLE_NS);
+    pace.earned = 0;
+    pace.price = work + MARKING_WORK;
+    pace.failures = work != 0 ? 0 : pace.failures + (pace.failures < FAILURES_BACKED_OFF);
+    pace.resting = (UINT64_C(1) << pace.failures) - 1;
+}
+
+static void collect(const struct gcstress_event *event)
+{
+    bool full = options.check.number == CHECK_FULL;
+
+    if (table_is_entered())
+        return;
+    /* Under `paced`, the thread that is already at work takes these bytes on at its next point. */
+    if (full)
+        lock_take(&pace.lock);
+    else if (!lock_try(&pace.lock))
+        return;
+    collecting = true;
+
+    uint64_t previous = moment(&moments.point);
+    uint64_t elapsed = event->clock > previous ? event->clock - previous : 0;
+    moment_advance(&moments.point, event->clock);
+    if (full)
+        check_all(FOUND_AT_POINT, event->size);
+    else
+        check_slice(WORK_PER_POINT + elapsed / SLICE_SHARE, event->size);
+
+    pace.earned += WORK_PER_POINT + elapsed;
+    if (options.marking.number &&
+        (full || pace.earned >= pace.price || process_time_ns() >= pace.idle_until_ns))
+        mark(previous, event->size);
+    collecting = false;
+    lock_release(&pace.lock);
+}
+
+static void forked(void)
+{
+    pace = (__typeof__(pace)){0};
+    moments = (struct moments){0};
+    territory_forked();
+    origins_forked();
+    check_forked();
+    snapshots_forked();
+}
+
+static void finish(void)
+{
+    if (collecting || table_is_entered()) {
+        journal_note("the heap was not checked at exit, since a signal handler interrupted it");
+        return;
+    }
+    check_all(FOUND_AT_EXIT, 0);
+    lock_take(&pace.lock);
+    if (options.marking.number)
+        snapshot_at_exit();
+    /* Other threads may go on for a moment, but the snapshot at exit stays the last. */
+    pace.resting = UINT64_MAX;
+    lock_release(&pace.lock);
+}
+
+const struct collector heap_collector = {
+    .attach = attach,
+    .adopt = adopt,
+    .collect = collect,
+    .forked = forked,
+    .finish = finish,
+};

@@ -3,6 +3,7 @@
 #define GCSTRESS_CLI_HEAP_STACKS_H
 
 #include "core/options.h"
+#include "journal/heap_format.h"
 #include "journal/reader.h"
 
 #include <jansson.h>
@@ -18,6 +19,8 @@ struct stack {
     size_t depth;
     struct location frames[DEPTH_LIMIT];
 };
+
+struct location location_at(const struct process *process, journal_location location);
 
 /* A stack of no depth for no reference, or a bad one. */
 struct stack stack_at(const struct process *process, journal_ref ref);

@@ -1,0 +1,144 @@
+#include "allocator/territory.h"
+
+#include "allocator/backing.h"
+#include "platform/helper.h"
+#include "platform/hook.h"
+#include "platform/lock.h"
+#include "platform/pages.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* An arena of glibc's, but for the first, lies in heaps that are aligned to their largest size. */
+enum { GLIBC_HEAP_BYTES = 64 << 20, GLIBC_ARENA_OFFSET_LIMIT = 128 };
+
+/* How each of those starts, in glibc 2.35 and later. */
+struct glibc_heap {
+    uintptr_t arena, previous;
+    size_t size, writable_size;
+};
+
+/* What does not fit counts as the program's, which can hide a leak but never invents one. */
+enum { EXTENT_LIMIT = 65536 };
+
+static bool is_glibc;
+static uintptr_t first_break;
+static void (*visit_heap)(struct range range);
+
+/* What jemalloc has mapped. It keeps its memory, so there are few of these. */
+static struct range *extents;
+static size_t extent_count;
+static struct lock extents_lock;
+
+static void *map_for_jemalloc(void *at, size_t size, int protection, int flags, int file,
+                              off_t from);
+static int unmap_for_jemalloc(void *at, size_t size);
+
+static struct hook hooks[] = {
+    {.name = "mmap", .replacement = (any_fn *)map_for_jemalloc},
+    {.name = "mmap64", .replacement = (any_fn *)map_for_jemalloc},
+    {.name = "munmap", .replacement = (any_fn *)unmap_for_jemalloc},
+};
+
+static void add_extent(struct range range)
+{
+    if (extent_count < EXTENT_LIMIT && range.start < range.end) {
+        extents[extent_count] = range;
+        atomic_signal_fence(memory_order_seq_cst); /* for a helper, which takes no lock */
+        extent_count++;
+    }
+}
+
+static void remove_extents(struct range gone)
+{
+    for (size_t i = extent_count; i-- > 0;) {
+        struct range extent = extents[i];
+
+        if (extent.start < gone.end && gone.start < extent.end) {
+            extents[i] = extents[extent_count - 1];
+            extent_count--;
+            add_extent((struct range){extent.start, gone.start});
+            add_extent((struct range){gone.end, extent.end});
+        }
+    }
+}
+
+static void *map_for_jemalloc(void *at, size_t size, int protection, int flags, int file,
+                              off_t from)
+{
+    void *pages = ((__typeof__(mmap) *)hooks[0].original)(at, size, protection, flags, file, from);
+
+    /* With MAP_FIXED it only changes pages that it has. */
+    if (pages != MAP_FAILED && !(flags & MAP_FIXED)) {
+        lock_take(&extents_lock);
+        add_extent((struct range){(uintptr_t)pages, (uintptr_t)pages + size});
+        lock_release(&extents_lock);
+    }
+    return pages;
+}
+
+static int unmap_for_jemalloc(void *at, size_t size)
+{
+    lock_take(&extents_lock);
+    remove_extents((struct range){(uintptr_t)at, (uintptr_t)at + size});
+    lock_release(&extents_lock);
+    return ((__typeof__(munmap) *)hooks[2].original)(at, size);
+}
+
+bool territory_start(void)
+{
+    is_glibc = strcmp(backing_name(), "glibc") == 0;
+    first_break = (uintptr_t)syscall(SYS_brk, 0L);
+    if (is_glibc)
+        return true;
+    if (strcmp(backing_name(), "jemalloc") != 0 ||
+        (extents = pages_map(EXTENT_LIMIT * sizeof *extents)) == NULL)
+        return false;
+    hooks_resolve(hooks, COUNT_OF(hooks), NULL);
+    hooks_apply(hooks, COUNT_OF(hooks), &backing_module);
+    return true;
+}
+
+void territory_forked(void)
+{
+    extents_lock = (struct lock){0};
+}
+
+static void visit_if_glibc_heap(uintptr_t start, uintptr_t end)
+{
+    const struct glibc_heap *heap = (const struct glibc_heap *)start;
+    size_t arena_offset = heap->arena % GLIBC_HEAP_BYTES;
+
+    if (arena_offset >= sizeof *heap && arena_offset <= GLIBC_ARENA_OFFSET_LIMIT &&
+        heap->previous % GLIBC_HEAP_BYTES == 0 && heap->size != 0 && heap->size % PAGE_BYTES == 0 &&
+        heap->size <= heap->writable_size && heap->writable_size <= GLIBC_HEAP_BYTES)
+        visit_heap((struct range){start, end});
+}
+
+void territory_in(const struct mapping *mapping, void (*visit)(struct range range))
+{
+    if (!is_glibc || !mapping->writable || mapping->shared)
+        return;
+    /* The kernel may list the end of the executable's data as a part of the heap. */
+    if (strcmp(mapping->name, "[heap]") == 0) {
+        visit((struct range){mapping->start > first_break ? mapping->start : first_break,
+                             mapping->end});
+        return;
+    }
+    visit_heap = visit;
+    for (uintptr_t at = ROUND_UP(mapping->start, GLIBC_HEAP_BYTES); at < mapping->end;
+         at += GLIBC_HEAP_BYTES)
+        if (mapping->name[0] != '/')
+            helper_try(visit_if_glibc_heap, at, at + GLIBC_HEAP_BYTES);
+}
+
+void territory_each(void (*visit)(struct range range))
+{
+    if (is_glibc)
+        return;
+    visit((struct range){backing_module.start, backing_module.end});
+    for (size_t i = 0; i < extent_count; i++)
+        visit(extents[i]);
+}

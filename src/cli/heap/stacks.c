@@ -1,0 +1,85 @@
+#include "cli/heap/stacks.h"
+
+#include "cli/base/json.h"
+#include "cli/base/memory.h"
+#include "cli/base/quote.h"
+#include "cli/read/symbols.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct location location_at(const struct process *process, journal_location location)
+{
+    journal_ref module = (journal_ref)(location >> JOURNAL_ADDRESS_BITS) * JOURNAL_ALIGNMENT;
+
+    return (struct location){process_module(process, module),
+                             location % (UINT64_C(1) << JOURNAL_ADDRESS_BITS)};
+}
+
+struct stack stack_at(const struct process *process, journal_ref ref)
+{
+    const struct journal_stack *record =
+        process_record(process, ref, JOURNAL_STACK, sizeof *record);
+    struct stack stack = {0};
+
+    if (record == NULL || record->depth > DEPTH_LIMIT ||
+        record->depth > (record->record.size - sizeof *record) / sizeof *record->frames)
+        return stack;
+    for (; stack.depth < record->depth; stack.depth++)
+        stack.frames[stack.depth] = location_at(process, record->frames[stack.depth]);
+    return stack;
+}
+
+/* What follows main is libc's start-up, the same in every stack. */
+void stack_print(FILE *out, int indent, const struct stack *stack)
+{
+    if (stack->depth == 0)
+        fprintf(out, "%*s(no stack was kept)\n", indent, "");
+    for (const struct location *at = stack->frames; at < stack->frames + stack->depth; at++) {
+        for (const struct frame *frame = frame_at(at->module, at->address); frame != NULL;
+             frame = frame->caller) {
+            char *label = frame_label(frame, at->module, at->address);
+
+            fprintf(out, "%*s%s\n", indent, "", label);
+            free(label);
+            if (frame->function != NULL && strcmp(frame->function, "main") == 0)
+                return;
+        }
+    }
+}
+
+static bool is_the_programs(const struct journal_module *module)
+{
+    static const char *const libraries[] = {"libc.so", "ld-linux", "libstdc++.so", "libc++"};
+
+    for (size_t i = 0; module != NULL && i < LENGTH(libraries); i++)
+        if (strncmp(path_name(module->path), libraries[i], strlen(libraries[i])) == 0)
+            return false;
+    return module != NULL;
+}
+
+char *stack_label(const struct stack *stack)
+{
+    for (const struct location *at = stack->frames; at < stack->frames + stack->depth; at++)
+        if (is_the_programs(at->module))
+            return native_label(at->module, at->address);
+    return stack->depth == 0 ? copy_of("?")
+                             : native_label(stack->frames[0].module, stack->frames[0].address);
+}
+
+json_t *stack_json(const struct stack *stack)
+{
+    json_t *array = checked(json_array());
+
+    for (const struct location *at = stack->frames; at < stack->frames + stack->depth; at++)
+        for (const struct frame *frame = frame_at(at->module, at->address); frame != NULL;
+             frame = frame->caller)
+            json_array_append_new(
+                array,
+                json_pack("{s:o, s:o, s:o, s:o, s:o}", "function", json_text(frame->function),
+                          "file", json_text(frame->file), "line",
+                          frame->file != NULL ? json_integer(frame->line) : json_null(), "module",
+                          json_text(at->module != NULL ? at->module->path : NULL), "address",
+                          at->module != NULL ? json_count(at->address) : json_null()));
+    return array;
+}

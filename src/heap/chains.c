@@ -1,0 +1,152 @@
+#include "heap/chains.h"
+
+#include "heap/mark.h"
+#include "heap/origin.h"
+#include "heap/roots.h"
+#include "journal/writer.h"
+
+#include <string.h>
+
+enum { END_LINKS = JOURNAL_CHAIN_LINKS / 2 };
+
+/* Until they are recorded, a link's `stack` is an origin's id and a global is an address. */
+static struct journal_chain traced[JOURNAL_CHAINS_KEPT];
+static size_t traced_count;
+static uint64_t reached_bytes;
+
+static struct journal_chains *latest, *peak;
+static uint64_t peak_bytes;
+
+static void tally_origins(void)
+{
+    size_t count;
+    const block_id *reached = mark_reached(&count);
+
+    for (origin_id id = 0; id < origin_count(); id++)
+        origin_of(id)->held = (struct journal_tally){0};
+    reached_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct block *block = block_of(reached[i]);
+        struct origin *origin = origin_of(block->origin);
+
+        if (origin->held.blocks++ == 0 || block->size > block_of(origin->example)->size)
+            origin->example = reached[i];
+        origin->held.bytes += block->size;
+        reached_bytes += block->size;
+    }
+}
+
+static size_t choose_largest(const struct origin *largest[JOURNAL_CHAINS_KEPT])
+{
+    size_t count = 0;
+
+    for (origin_id id = 0; id < origin_count(); id++) {
+        const struct origin *origin = origin_of(id);
+
+        if (origin->held.bytes == 0)
+            continue;
+
+        size_t place = count < JOURNAL_CHAINS_KEPT ? count++ : count;
+        for (; place > 0 && largest[place - 1]->held.bytes < origin->held.bytes; place--)
+            if (place < JOURNAL_CHAINS_KEPT)
+                largest[place] = largest[place - 1];
+        if (place < JOURNAL_CHAINS_KEPT)
+            largest[place] = origin;
+    }
+    return count;
+}
+
+static size_t chain_length(const struct block *block)
+{
+    size_t length = 1;
+
+    for (; !link_is_root(block->link); block = block_of(block->link))
+        length++;
+    return length;
+}
+
+/* Where the block at a position is kept, or NULL in the middle of a long chain. */
+static struct journal_link *link_at(struct journal_chain *chain, size_t position)
+{
+    if (position < END_LINKS || chain->length <= JOURNAL_CHAIN_LINKS)
+        return &chain->links[position];
+    if (chain->length - position <= END_LINKS)
+        return &chain->links[JOURNAL_CHAIN_LINKS - (chain->length - position)];
+    return NULL;
+}
+
+static void trace(struct journal_chain *chain, const struct origin *origin)
+{
+    const struct block *block = block_of(origin->example);
+
+    *chain = (struct journal_chain){.held = origin->held, .length = chain_length(block)};
+    for (size_t position = chain->length; position-- > 0;) {
+        const struct block *holder = position == 0 ? NULL : block_of(block->link);
+        struct journal_link *link = link_at(chain, position);
+        struct journal_link *before = position == 0 ? NULL : link_at(chain, position - 1);
+        const uintptr_t *pointer = NULL;
+
+        if (holder == NULL) {
+            pointer = (const uintptr_t *)link_root(block->link);
+            chain->root = root_describe((uintptr_t)pointer);
+        } else if (link != NULL || before != NULL) {
+            pointer = mark_pointer_to(holder, block);
+        }
+        if (link != NULL) {
+            link->size = block->size;
+            link->stack = block->origin;
+            link->entered = pointer == NULL ? 0 : *pointer - (uintptr_t)block_start(block);
+        }
+        if (before != NULL && pointer != NULL)
+            before->left = (uintptr_t)pointer - (uintptr_t)block_start(holder);
+        block = holder;
+    }
+}
+
+void chains_trace(void)
+{
+    const struct origin *largest[JOURNAL_CHAINS_KEPT];
+
+    tally_origins();
+    traced_count = choose_largest(largest);
+    for (size_t i = 0; i < traced_count; i++)
+        trace(&traced[i], largest[i]);
+}
+
+static void rewrite(struct journal_chains **kept, const struct journal_snapshot *snapshot)
+{
+    if (*kept == NULL && (*kept = journal_add(sizeof **kept)) != NULL)
+        journal_commit(&(*kept)->record, JOURNAL_CHAINS);
+
+    struct journal_chains *record = *kept;
+    if (record == NULL)
+        return;
+    record->number = 0;
+    atomic_signal_fence(memory_order_seq_cst); /* in case the process is killed meanwhile */
+    record->clock = snapshot->clock;
+    record->count = traced_count;
+    memcpy(record->chains, traced, traced_count * sizeof *traced);
+    atomic_signal_fence(memory_order_seq_cst);
+    record->number = snapshot->number;
+}
+
+void chains_record(const struct journal_snapshot *snapshot)
+{
+    for (struct journal_chain *chain = traced; chain < traced + traced_count; chain++) {
+        if (chain->root.kind == ROOT_GLOBAL)
+            chain->root.place = location_of((const void *)chain->root.place);
+        for (size_t i = 0; i < chain->length && i < JOURNAL_CHAIN_LINKS; i++)
+            chain->links[i].stack = origin_ref(chain->links[i].stack);
+    }
+    rewrite(&latest, snapshot);
+    if (reached_bytes >= peak_bytes) {
+        peak_bytes = reached_bytes;
+        rewrite(&peak, snapshot);
+    }
+}
+
+void chains_forked(void)
+{
+    latest = peak = NULL;
+    peak_bytes = 0;
+}

@@ -1,0 +1,73 @@
+#include "heap/check.h"
+
+#include "heap/fault.h"
+#include "heap/moments.h"
+#include "heap/pattern.h"
+
+enum { LOOK_AHEAD = 8 };
+
+static struct {
+    size_t batch;
+    uint64_t began; /* the latest point before this lap's first batch */
+    int64_t credit;
+} lap;
+
+/* Returns the work that it took. */
+static size_t check_batch(size_t batch, enum fault_moment found, size_t pending)
+{
+    struct shard *shard = table_lock_batch(batch);
+    const struct block *blocks = block_of((block_id)(batch * RECORDS_PER_BATCH));
+    size_t work = RECORDS_PER_BATCH * sizeof *blocks;
+
+    for (size_t i = 0; i < RECORDS_PER_BATCH; i++) {
+        const struct block *ahead = &blocks[(i + LOOK_AHEAD) % RECORDS_PER_BATCH];
+
+        __builtin_prefetch(block_start(ahead) + ahead->size);
+        if (blocks[i].state == BLOCK_NONE)
+            continue;
+
+        size_t damage = pattern_damage(&blocks[i]);
+        if (UNLIKELY(damage != INTACT)) {
+            struct block damaged = blocks[i];
+
+            table_unlock(shard);
+            fault_damaged(damaged, damage, found, pending);
+            return work;
+        }
+        work += pattern_weight(&blocks[i]);
+    }
+    table_unlock(shard);
+    return work;
+}
+
+void check_all(enum fault_moment found, size_t pending)
+{
+    uint64_t began = moment(&moments.point);
+
+    for (size_t batch = 1; batch < table_batches(); batch++)
+        check_batch(batch, found, pending);
+    moment_advance(&moments.intact, began);
+}
+
+void check_slice(size_t work, size_t pending)
+{
+    lap.credit += (int64_t)work;
+    /* No batch is checked twice in one slice. */
+    for (size_t left = table_batches() - 1; left > 0 && lap.credit > 0; left--) {
+        if (lap.batch == 0)
+            lap.began = moment(&moments.point);
+        lap.credit -= (int64_t)check_batch(++lap.batch, FOUND_AT_POINT, pending);
+        if (lap.batch + 1 == table_batches()) {
+            moment_advance(&moments.intact, lap.began);
+            lap.batch = 0;
+        }
+    }
+    if (lap.credit > 0)
+        lap.credit = 0;
+}
+
+void check_forked(void)
+{
+    lap.batch = 0;
+    lap.credit = 0;
+}

@@ -1,0 +1,74 @@
+#include "heap/leaks.h"
+
+#include "heap/origin.h"
+#include "journal/writer.h"
+#include "platform/map.h"
+#include "platform/pages.h"
+
+enum { LEAK_LIMIT = 1 << ORIGIN_BITS };
+
+/* A lost block's `fate` is a place in `records`; 0 if it has no record. */
+static struct journal_leak **records;
+static size_t count = 1;
+static struct map places; /* by the origins of a block and of its leader */
+
+static size_t place_for(const struct block *block, const struct block *leader,
+                        struct journal_window window)
+{
+    /* A block that hangs from another of its own stack belongs to the same leak. */
+    uint64_t key = hash_number(0, (uint64_t)leader->origin << ORIGIN_BITS | block->origin);
+    size_t place = map_get(&places, key);
+
+    if (place != 0 || !journal_on_disk)
+        return place;
+    if (records == NULL)
+        records = pages_map(LEAK_LIMIT * sizeof *records);
+    if (records == NULL || count == LEAK_LIMIT || !journal_has_room(PAGE_BYTES) ||
+        (records[count] = journal_add(sizeof **records)) == NULL || !map_put(&places, key, count)) {
+        journal_note("the journal had no room for every leak");
+        return 0;
+    }
+
+    struct journal_leak *record = records[count];
+    record->stack = origin_ref(block->origin);
+    record->holder = leader->origin == block->origin ? 0 : origin_ref(leader->origin);
+    record->first = window;
+    journal_commit(&record->record, JOURNAL_LEAK);
+    return count++;
+}
+
+void leak_add(struct block *block, const struct block *leader, struct journal_window window)
+{
+    size_t place = place_for(block, leader, window);
+
+    block->state = BLOCK_LOST;
+    block->fate = place % LEAK_LIMIT;
+    if (place == 0)
+        return;
+
+    struct journal_leak *record = records[place];
+    if (record->lost.blocks == 0 ||
+        (record->first.until == window.until && record->first.from > window.from))
+        record->first = window;
+    record->until = window.until;
+    tally_block(&record->lost, block->size);
+}
+
+void leak_recover(struct block *block)
+{
+    block->state = BLOCK_NEW;
+    if (block->fate == 0 || origin_is_inherited(block->origin))
+        return;
+
+    /* Threads in other shards may do the same. Only a reader of the file looks at these. */
+    struct journal_leak *record = records[block->fate];
+    __atomic_fetch_sub(&record->lost.blocks, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_sub(&record->lost.bytes, block->size, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&record->recovered, 1, __ATOMIC_RELAXED);
+}
+
+void leaks_forked(void)
+{
+    places = (struct map){0};
+    count = 1;
+}

@@ -1,0 +1,12 @@
+#include "heap/moments.h"
+
+struct moments moments;
+
+void moment_advance(_Atomic uint64_t *which, uint64_t clock)
+{
+    uint64_t known = moment(which);
+
+    while (known < clock && !atomic_compare_exchange_weak_explicit(
+                                which, &known, clock, memory_order_relaxed, memory_order_relaxed))
+        continue;
+}

@@ -1,0 +1,26 @@
+/* The heap's readings of the clock. Each is at most the true clock at the moment that it stands
+ * for, so a window that starts at one is never too narrow. No other data hangs on them. */
+#ifndef GCSTRESS_HEAP_MOMENTS_H
+#define GCSTRESS_HEAP_MOMENTS_H
+
+#include "platform/compiler.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+struct moments {
+    _Atomic uint64_t point;  /* the latest point; the exact clock would cost too much to stamp */
+    _Atomic uint64_t intact; /* every block has been checked since */
+};
+
+extern HIDDEN struct moments moments;
+
+static inline uint64_t moment(const _Atomic uint64_t *which)
+{
+    return atomic_load_explicit(which, memory_order_relaxed);
+}
+
+/* Never sets it back, since threads reach their points in any order. */
+void moment_advance(_Atomic uint64_t *which, uint64_t clock);
+
+#endif

@@ -1,0 +1,140 @@
+#include "heap/pattern.h"
+
+#include "allocator/poison.h"
+#include "core/options.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+enum {
+    FRESH_LIMIT = 4096, /* filling more would commit pages that the program may never touch */
+    HOLLOW_MINIMUM = 128 << 10,
+    PAGES_AT_ONCE = 256,
+};
+
+/* Each byte is one of 0x91 to 0x98 and 0xb1 to 0xb8, which programs seldom write. They depend on
+ * the address, so that a copy that overruns both of its blocks shows too. */
+static uint64_t guard_word(const unsigned char *start)
+{
+    uint64_t hash = (uintptr_t)start * 0x9e3779b97f4a7c15;
+
+    return 0x91 * EACH_BYTE + (__builtin_bswap64(hash) >> 1 & 0x27 * EACH_BYTE);
+}
+
+void guard_write(unsigned char *start, size_t size)
+{
+    uint64_t word = guard_word(start);
+
+    for (size_t at = 0; at < GUARD_BYTES; at += sizeof word)
+        memcpy(start + size + at, &word, sizeof word);
+}
+
+static size_t guard_damage(const unsigned char *start, size_t size)
+{
+    for (size_t at = size; at < size + GUARD_BYTES; at += sizeof(uint64_t)) {
+        uint64_t word;
+
+        memcpy(&word, start + at, sizeof word);
+        if (UNLIKELY(word != guard_word(start)))
+            return at + (size_t)__builtin_ctzll(word ^ guard_word(start)) / 8;
+    }
+    return INTACT;
+}
+
+void pattern_fill_fresh(unsigned char *start, size_t size)
+{
+    memset(start, POISON_FRESH, size < FRESH_LIMIT ? size : FRESH_LIMIT);
+}
+
+/* A block that would crowd the quarantine gives its whole pages back, and they then read as zero.
+ * So does a large one that starts on a page, as its owner may have protected some of them. */
+static bool is_hollow(const struct block *block)
+{
+    return block->size >= HOLLOW_MINIMUM && (block->size > options.quarantine.number / 2 ||
+                                             (uintptr_t)block_start(block) % PAGE_BYTES == 0);
+}
+
+/* The offsets between which a block is hollow. */
+struct hollow {
+    size_t from, to;
+};
+
+static struct hollow hollow_of(const struct block *block)
+{
+    uintptr_t start = (uintptr_t)block_start(block);
+
+    return (struct hollow){-start % PAGE_BYTES, block->size - (start + block->size) % PAGE_BYTES};
+}
+
+void pattern_fill_freed(const struct block *block)
+{
+    unsigned char *start = block_start(block);
+
+    if (LIKELY(!is_hollow(block))) {
+        memset(start, POISON_DEAD, block->size);
+        return;
+    }
+
+    struct hollow hollow = hollow_of(block);
+    int saved = errno;
+
+    memset(start, POISON_DEAD, hollow.from);
+    if (madvise(start + hollow.from, hollow.to - hollow.from, MADV_DONTNEED) != 0)
+        memset(start + hollow.from, 0, hollow.to - hollow.from); /* locked pages */
+    memset(start + hollow.to, POISON_DEAD, block->size - hollow.to);
+    errno = saved;
+}
+
+size_t pattern_weight(const struct block *block)
+{
+    size_t size = block->state == BLOCK_FREED ? block->size : 0;
+
+    /* A hollow block still takes addresses, so only a few of them are held at a time. */
+    if (UNLIKELY(size > options.quarantine.number / 4) && is_hollow(block))
+        size = options.quarantine.number / 4;
+    return size + GUARD_BYTES + sizeof *block;
+}
+
+static size_t first_other(const unsigned char *start, size_t from, size_t to, int byte)
+{
+    if (from == to ||
+        (start[from] == byte && memcmp(start + from, start + from + 1, to - from - 1) == 0))
+        return INTACT;
+    while (from < to - 1 && start[from] == byte)
+        from++;
+    return from;
+}
+
+/* Reads only the pages that have come back. */
+static NOINLINE size_t hollow_damage(const struct block *block)
+{
+    unsigned char *start = block_start(block), resident[PAGES_AT_ONCE];
+    struct hollow hollow = hollow_of(block);
+    size_t damage = first_other(start, 0, hollow.from, POISON_DEAD);
+    int saved = errno;
+
+    for (size_t at = hollow.from, page = 0; damage == INTACT && at < hollow.to; at += PAGE_BYTES) {
+        size_t rest = hollow.to - at, most = PAGES_AT_ONCE * PAGE_BYTES;
+
+        if (page == 0 && mincore(start + at, rest < most ? rest : most, resident) != 0)
+            break;
+        if (resident[page] & 1)
+            damage = first_other(start, at, at + PAGE_BYTES, 0);
+        page = (page + 1) % PAGES_AT_ONCE;
+    }
+    errno = saved;
+    return damage != INTACT ? damage : first_other(start, hollow.to, block->size, POISON_DEAD);
+}
+
+size_t pattern_damage(const struct block *block)
+{
+    size_t damage = INTACT;
+
+    if (block->state == BLOCK_FREED)
+        damage = is_hollow(block) ? hollow_damage(block)
+                                  : first_other(block_start(block), 0, block->size, POISON_DEAD);
+    return damage != INTACT ? damage : guard_damage(block_start(block), block->size);
+}

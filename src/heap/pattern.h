@@ -1,0 +1,27 @@
+/* What the heap writes in and after a block, and how it notices that the program wrote there. */
+#ifndef GCSTRESS_HEAP_PATTERN_H
+#define GCSTRESS_HEAP_PATTERN_H
+
+#include "heap/table.h"
+
+/* The guard follows a block's last byte at once. It also keeps the pointers that glibc holds to the
+ * next chunk's header, which overlaps this chunk, from pointing into the block. */
+enum { GUARD_BYTES = 16 };
+
+#define INTACT SIZE_MAX
+
+void guard_write(unsigned char *start, size_t size);
+
+/* Fills new bytes, so that what the memory held before keeps nothing alive. */
+void pattern_fill_fresh(unsigned char *start, size_t size);
+
+/* Poisons a block that is being freed. */
+void pattern_fill_freed(const struct block *block);
+
+/* The memory that a freed block stands for in the quarantine, and the bytes that a check reads. */
+size_t pattern_weight(const struct block *block);
+
+/* The offset of the first byte that the program should not have written, or INTACT. */
+size_t pattern_damage(const struct block *block);
+
+#endif

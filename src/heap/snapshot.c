@@ -1,0 +1,198 @@
+#include "heap/snapshot.h"
+
+#include "core/options.h"
+#include "core/thread.h"
+#include "gcstress.h"
+#include "heap/chains.h"
+#include "heap/leaks.h"
+#include "heap/mark.h"
+#include "heap/origin.h"
+#include "heap/requests.h"
+#include "heap/roots.h"
+#include "journal/writer.h"
+#include "platform/module.h"
+#include "platform/process.h"
+#include "platform/text.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct journal_heap *account;
+static struct journal_snapshot *kept[JOURNAL_SNAPSHOTS_KEPT];
+static uint64_t previous_clock;
+static const void *exit_function;
+
+static struct marking marking;
+static bool marked;
+
+/* Whether blocks may still have marks: after a helper died, or in a child forked meanwhile. */
+static volatile bool untidy;
+
+void snapshots_forked(void)
+{
+    static struct journal_heap unrecorded;
+
+    chains_forked();
+    leaks_forked();
+    previous_clock = 0;
+    account = journal_add(sizeof *account);
+    if (account == NULL) {
+        account = &unrecorded;
+        account->markings = 0;
+        return;
+    }
+    account->flags = (options.check.number == CHECK_FULL ? JOURNAL_HEAP_FULL : 0) |
+                     (options.marking.number ? 0 : JOURNAL_HEAP_UNMARKED);
+    journal_commit(&account->record, JOURNAL_HEAP);
+}
+
+bool snapshots_start(void)
+{
+    snapshots_forked();
+    exit_function = symbol_next("exit");
+    return !options.marking.number || roots_start();
+}
+
+static void mark_stopped(const struct world *world)
+{
+    marked = mark_heap(world, &marking);
+    if (marked && journal_on_disk)
+        chains_trace();
+}
+
+static void judge(block_id id, struct journal_snapshot *snapshot)
+{
+    struct block *block = block_of(id);
+
+    if (block->state == BLOCK_LOST && (block->unreached || origin_is_inherited(block->origin))) {
+        tally_block(&snapshot->lost_before, block->size);
+    } else if (block->unreached) {
+        uint64_t from = block->state == BLOCK_SEEN ? previous_clock : block->since;
+
+        leak_add(block, block_of(mark_leader(id)),
+                 (struct journal_window){from < snapshot->clock ? from : snapshot->clock,
+                                         snapshot->clock});
+        tally_block(&snapshot->lost, block->size);
+    } else {
+        bool young = block->since >= marking.young_since && !origin_is_inherited(block->origin);
+
+        if (block->state == BLOCK_LOST)
+            leak_recover(block);
+        tally_block(young ? &snapshot->young : &snapshot->alive, block->size);
+        block->link = 0;
+    }
+}
+
+static void clear_marks(void)
+{
+    for (block_id id = RECORDS_PER_BATCH; id < table_batches() * RECORDS_PER_BATCH; id++)
+        if (block_in_use(block_of(id)))
+            block_of(id)->link = block_of(id)->unreached = 0;
+    untidy = false;
+}
+
+static void sweep(struct journal_snapshot *snapshot)
+{
+    block_id end = (block_id)(table_batches() * RECORDS_PER_BATCH);
+
+    for (block_id id = RECORDS_PER_BATCH; id < end; id++)
+        if (block_in_use(block_of(id)))
+            judge(id, snapshot);
+    /* Lost blocks keep their links until the last of them has found its leader. */
+    if (snapshot->lost.blocks + snapshot->lost_before.blocks > 0)
+        clear_marks();
+    untidy = false;
+    snapshot->freed = table_take_freed();
+}
+
+static void record(struct journal_snapshot snapshot)
+{
+    struct journal_snapshot **slot = &kept[account->markings % JOURNAL_SNAPSHOTS_KEPT];
+    uint64_t number = snapshot.number;
+
+    if (account->markings < JOURNAL_SNAPSHOTS_KEPT && (*slot = journal_add(sizeof **slot)) != NULL)
+        journal_commit(&(*slot)->record, JOURNAL_SNAPSHOT);
+    if (*slot == NULL)
+        return;
+    snapshot.record = (*slot)->record;
+    snapshot.number = (*slot)->number = 0;
+    snapshot.duration_ns = process_time_ns() - snapshot.started_ns;
+    atomic_signal_fence(memory_order_seq_cst); /* in case the process is killed meanwhile */
+    **slot = snapshot;
+    atomic_signal_fence(memory_order_seq_cst);
+    (*slot)->number = number;
+}
+
+/* Returns why not, or NULL. Needs every shard. */
+static const char *mark_and_record(const struct stack_edge *edge, struct journal_snapshot *snapshot,
+                                   size_t pending)
+{
+    if (!mark_prepare())
+        return "there is no memory for it";
+    if (untidy)
+        clear_marks();
+    untidy = true;
+
+    /* Other threads may count one request each after this, but they can be served none. */
+    snapshot->clock = gcstress_bytes() - pending;
+    const char *failure = world_stop(edge, mark_stopped);
+    if (failure != NULL || !marked)
+        return failure != NULL ? failure : "/proc cannot be read";
+
+    sweep(snapshot);
+    if (journal_on_disk) {
+        chains_record(snapshot);
+        record(*snapshot);
+    }
+    account->markings++;
+    previous_clock = snapshot->clock;
+    return NULL;
+}
+
+static void note_skipped(const char *failure)
+{
+    char buffer[160];
+    struct text note = TEXT_IN(buffer);
+
+    text_add(&note, "marking was skipped, since ");
+    text_add(&note, failure);
+    journal_note(buffer);
+    account->markings_skipped++;
+}
+
+static size_t take(const void *function, uint64_t flags, uint64_t young_since, size_t pending)
+{
+    struct journal_snapshot snapshot = {
+        .number = account->markings + 1, .started_ns = process_time_ns(), .flags = flags};
+    struct stack_edge edge;
+    const char *failure = "a signal handler interrupted the heap";
+
+    /* A child of vfork runs in its parent's memory, and cannot see its parent's threads. */
+    if (syscall(SYS_getpid) != journal->pid)
+        return 0;
+    marking = (struct marking){.young_since = young_since,
+                               .own_frames = (uintptr_t)&edge,
+                               .resizing = this_thread.resizing};
+    if (!stack_edge(function, &edge)) {
+        failure = "the stack cannot be unwound";
+    } else if (requests_hold_resizing()) {
+        table_lock_all();
+        failure = mark_and_record(&edge, &snapshot, pending);
+        table_unlock_all();
+        requests_allow_resizing();
+    }
+    if (failure != NULL)
+        note_skipped(failure);
+    return failure == NULL ? marking.work : 0;
+}
+
+size_t snapshot_at_point(uint64_t young_since, size_t pending)
+{
+    return take(NULL, 0, young_since, pending);
+}
+
+void snapshot_at_exit(void)
+{
+    if (take(exit_function, JOURNAL_SNAPSHOT_AT_EXIT, UINT64_MAX, 0) == 0)
+        account->flags |= JOURNAL_HEAP_UNJUDGED;
+}

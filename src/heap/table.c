@@ -1,0 +1,309 @@
+#include "heap/table.h"
+
+#include "platform/pages.h"
+
+/* The index follows the address space, so that neighbouring blocks have neighbouring entries. A
+ * zone is divided into tracts, each of one shard, and those into cells, each with a list of the
+ * blocks that start in it. Pages of a zone that no block starts near are never touched. */
+enum {
+    TRACT_BITS = 20,
+    CELL_BITS = 8,
+    TRACTS = 1 << (ZONE_BITS - TRACT_BITS),
+    CELLS = 1 << (ZONE_BITS - CELL_BITS),
+    WORD_BITS = 64,
+    SHARD_BITS = 6,
+    SHARDS = 1 << SHARD_BITS,
+    SLABS = 1 << (31 - SLAB_BITS),
+    BATCHES_PER_SLAB = (1 << SLAB_BITS) / RECORDS_PER_BATCH,
+    SLAB_BYTES = sizeof(struct block) << SLAB_BITS,
+};
+
+static_assert(CELLS / TRACTS == WORD_BITS * WORD_BITS, "one word sums up a tract");
+
+struct zone {
+    block_id cells[CELLS];
+    uint64_t occupied[CELLS / WORD_BITS]; /* a bit for each cell with a list */
+    uint64_t summary[TRACTS];             /* a bit for each of those words that is not 0 */
+    _Atomic block_id reaching[TRACTS];    /* the last block that reached in from below */
+};
+
+struct block *table_slabs[SLABS];
+_Atomic(struct zone *) *table_zones;
+
+static _Atomic size_t batches = 1;
+static THREAD_LOCAL bool entered;
+
+/* A forked child finds the locks free, and forgets the unused records. */
+static struct {
+    struct shard shards[SHARDS];
+    struct lock growth; /* taken after a shard */
+} * unforked;
+
+bool table_start(void)
+{
+    table_zones = pages_map(sizeof *table_zones << (ADDRESS_BITS - ZONE_BITS));
+    unforked = pages_map_unforked(sizeof *unforked);
+    return table_zones != NULL && unforked != NULL;
+}
+
+static struct shard *lock_shard(size_t number)
+{
+    entered = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    lock_take(&unforked->shards[number].lock);
+    return &unforked->shards[number];
+}
+
+struct shard *table_lock(const void *address)
+{
+    /* Hashed, since the arenas of different threads lie at round distances. */
+    return lock_shard(((uintptr_t)address >> TRACT_BITS) * 0x9e3779b97f4a7c15 >> (64 - SHARD_BITS));
+}
+
+/* A batch belongs to one shard for good. The numbers follow the records of their slab. */
+static unsigned char *shard_of_batch(size_t batch)
+{
+    unsigned char *slab = (unsigned char *)table_slabs[batch / BATCHES_PER_SLAB];
+
+    return slab + SLAB_BYTES + batch % BATCHES_PER_SLAB;
+}
+
+struct shard *table_lock_batch(size_t batch)
+{
+    return lock_shard(*shard_of_batch(batch));
+}
+
+void table_unlock(struct shard *shard)
+{
+    lock_release(&shard->lock);
+    atomic_signal_fence(memory_order_seq_cst);
+    entered = false;
+}
+
+bool table_is_entered(void)
+{
+    return entered;
+}
+
+void table_lock_all(void)
+{
+    for (size_t i = 0; i < SHARDS; i++)
+        lock_shard(i);
+}
+
+void table_unlock_all(void)
+{
+    for (size_t i = 1; i < SHARDS; i++)
+        lock_release(&unforked->shards[i].lock);
+    table_unlock(&unforked->shards[0]);
+}
+
+size_t table_batches(void)
+{
+    /* Pairs with the release in add_batch. */
+    return atomic_load_explicit(&batches, memory_order_acquire);
+}
+
+static NOINLINE bool add_batch(struct shard *shard)
+{
+    lock_take(&unforked->growth);
+    size_t batch = table_batches(), slab = batch / BATCHES_PER_SLAB;
+
+    if (slab < SLABS && table_slabs[slab] == NULL)
+        table_slabs[slab] = pages_map(SLAB_BYTES + BATCHES_PER_SLAB);
+    if (slab < SLABS && table_slabs[slab] != NULL) {
+        shard->unused = (block_id)(batch * RECORDS_PER_BATCH);
+        for (block_id id = shard->unused; (id + 1) % RECORDS_PER_BATCH != 0; id++)
+            block_of(id)->next = id + 1;
+        *shard_of_batch(batch) = (unsigned char)(shard - unforked->shards);
+        atomic_store_explicit(&batches, batch + 1, memory_order_release);
+    }
+    lock_release(&unforked->growth);
+    return shard->unused != 0;
+}
+
+static struct zone *zone_at(uintptr_t address)
+{
+    if (address >> ADDRESS_BITS != 0)
+        return NULL;
+    /* Pairs with the release in add_zone. */
+    return atomic_load_explicit(&table_zones[address >> ZONE_BITS], memory_order_acquire);
+}
+
+static NOINLINE struct zone *add_zone(uintptr_t address)
+{
+    lock_take(&unforked->growth);
+    if (zone_at(address) == NULL && address >> ADDRESS_BITS == 0)
+        atomic_store_explicit(&table_zones[address >> ZONE_BITS], pages_map(sizeof(struct zone)),
+                              memory_order_release);
+    lock_release(&unforked->growth);
+    return zone_at(address);
+}
+
+static struct zone *zone_for(uintptr_t address)
+{
+    struct zone *zone = zone_at(address);
+
+    return LIKELY(zone != NULL) ? zone : add_zone(address);
+}
+
+static size_t cell_of(uintptr_t address)
+{
+    return (address >> CELL_BITS) % CELLS;
+}
+
+static uint64_t bit(size_t number)
+{
+    return UINT64_C(1) << number % WORD_BITS;
+}
+
+/* The entries belong to other shards and are never cleared: only table_holding reads them, under
+ * every lock, and it checks what it finds. */
+static bool note_reach(block_id id, uintptr_t start, size_t size)
+{
+    for (uintptr_t tract = (start >> TRACT_BITS) + 1; tract << TRACT_BITS < start + size; tract++) {
+        struct zone *zone = zone_for(tract << TRACT_BITS);
+
+        if (zone == NULL)
+            return false;
+        atomic_store_explicit(&zone->reaching[tract % TRACTS], id, memory_order_relaxed);
+    }
+    return true;
+}
+
+bool table_add(struct shard *shard, const struct block *block)
+{
+    uintptr_t start = (uintptr_t)block_start(block);
+    struct zone *zone = zone_for(start);
+
+    if (zone == NULL || (shard->unused == 0 && !add_batch(shard)) ||
+        !note_reach(shard->unused, start, block->size))
+        return false;
+
+    block_id id = shard->unused;
+    struct block *record = block_of(id);
+    size_t cell = cell_of(start), word = cell / WORD_BITS;
+
+    shard->unused = record->next;
+    record->granule = block->granule;
+    record->origin = block->origin;
+    record->size = block->size;
+    record->since = block->since;
+    record->link = 0;
+    record->next = zone->cells[cell];
+    if (zone->occupied[word] == 0)
+        zone->summary[word / WORD_BITS] |= bit(word);
+    zone->occupied[word] |= bit(cell);
+    atomic_signal_fence(memory_order_seq_cst);
+    record->state = BLOCK_NEW;
+    zone->cells[cell] = id;
+    return true;
+}
+
+block_id table_find(const void *start)
+{
+    struct zone *zone = zone_at((uintptr_t)start);
+    block_id id = zone == NULL ? 0 : zone->cells[cell_of((uintptr_t)start)];
+
+    while (id != 0 && block_start(block_of(id)) != start)
+        id = block_of(id)->next;
+    return id;
+}
+
+void table_remove(struct shard *shard, block_id id)
+{
+    struct block *record = block_of(id);
+    uintptr_t start = (uintptr_t)block_start(record);
+    struct zone *zone = zone_at(start);
+    size_t cell = cell_of(start), word = cell / WORD_BITS;
+    block_id *place = &zone->cells[cell];
+
+    while (*place != id)
+        place = &block_of(*place)->next;
+    *place = record->next;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (zone->cells[cell] == 0 && (zone->occupied[word] &= ~bit(cell)) == 0)
+        zone->summary[word / WORD_BITS] &= ~bit(word);
+    record->state = BLOCK_NONE;
+    record->next = shard->unused;
+    shard->unused = id;
+}
+
+static size_t highest_bit(uint64_t word)
+{
+    return (size_t)(WORD_BITS - 1 - __builtin_clzll(word));
+}
+
+/* Moves to the nearest lower cell of the same tract that may have a list. */
+static bool step_down(const struct zone *zone, size_t *cell)
+{
+    size_t word = *cell / WORD_BITS;
+    uint64_t lower = zone->occupied[word] & (bit(*cell) - 1);
+
+    while (lower == 0) {
+        uint64_t words = zone->summary[word / WORD_BITS] & (bit(word) - 1);
+
+        if (words == 0)
+            return false;
+        word = word - word % WORD_BITS + highest_bit(words);
+        lower = zone->occupied[word];
+    }
+    *cell = word * WORD_BITS + highest_bit(lower);
+    return true;
+}
+
+block_id table_holding(uintptr_t address)
+{
+    const struct zone *zone = zone_at(address);
+    size_t cell = cell_of(address);
+
+    if (zone == NULL)
+        return 0;
+    do {
+        bool preceded = false;
+
+        for (block_id id = zone->cells[cell]; id != 0; id = block_of(id)->next) {
+            if (block_holds(block_of(id), address))
+                return id;
+            preceded |= (uintptr_t)block_start(block_of(id)) < address;
+        }
+        if (preceded)
+            return 0;
+    } while (step_down(zone, &cell));
+
+    block_id id = atomic_load_explicit(&zone->reaching[(address >> TRACT_BITS) % TRACTS],
+                                       memory_order_relaxed);
+    if (id == 0 || block_of(id)->state == BLOCK_NONE)
+        return 0;
+    return block_holds(block_of(id), address) ? id : 0;
+}
+
+block_id table_first_in(uintptr_t from, uintptr_t to)
+{
+    const struct zone *zone = zone_at(from);
+    size_t last = cell_of(to - 1);
+    block_id first = 0;
+
+    for (size_t cell = cell_of(from); zone != NULL && first == 0 && cell <= last; cell++) {
+        for (block_id id = zone->cells[cell]; id != 0; id = block_of(id)->next) {
+            uintptr_t start = (uintptr_t)block_start(block_of(id));
+
+            if (start >= from && start < to) {
+                first = id;
+                to = start;
+            }
+        }
+    }
+    return first;
+}
+
+struct journal_tally table_take_freed(void)
+{
+    struct journal_tally sum = {0};
+
+    for (struct shard *shard = unforked->shards; shard < unforked->shards + SHARDS; shard++) {
+        tally_add(&sum, shard->freed);
+        shard->freed = (struct journal_tally){0};
+    }
+    return sum;
+}

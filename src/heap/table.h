@@ -1,0 +1,112 @@
+/* The block table: a record for each block, kept apart from the blocks, and an index by address.
+ *
+ * Addresses are spread over shards, and a shard's lock guards its records and its part of the
+ * index. Each change takes effect with one store, so the table is whole in a forked child, whatever
+ * other threads were doing. */
+#ifndef GCSTRESS_HEAP_TABLE_H
+#define GCSTRESS_HEAP_TABLE_H
+
+#include "journal/heap_format.h"
+#include "platform/compiler.h"
+#include "platform/lock.h"
+
+#include <stddef.h>
+
+enum { BLOCK_ALIGNMENT = 16, BLOCK_SIZE_BITS = 40, ORIGIN_BITS = 20, RECORDS_PER_BATCH = 128 };
+
+typedef uint32_t block_id; /* 0 for none; below 2^31 */
+
+enum block_state {
+    BLOCK_NONE,
+    BLOCK_FREED, /* in the quarantine */
+    BLOCK_NEW,   /* in use, as are those below */
+    BLOCK_SEEN,  /* the latest marking reached it from a root */
+    BLOCK_LOST,  /* reported as a leak */
+};
+
+struct block {
+    uint64_t granule : 44; /* its address, in units of BLOCK_ALIGNMENT */
+    uint64_t origin : ORIGIN_BITS;
+    uint64_t size : BLOCK_SIZE_BITS;
+    uint64_t fate : ORIGIN_BITS; /* once freed, the origin of the free; once lost, its leak */
+    uint64_t state : 3;
+    uint64_t unreached : 1; /* during a marking */
+    uint64_t since;         /* the latest point before it was allocated or, later, freed */
+    block_id next;          /* in its cell of the index, or among the unused records */
+    block_id link;          /* in use, the marking's; once freed, the quarantine's */
+};
+
+static_assert(sizeof(struct block) == 32, "two records to a cache line");
+
+struct shard {
+    _Alignas(CACHE_LINE) struct lock lock;
+    block_id unused;
+    struct journal_tally freed; /* since table_take_freed */
+};
+
+/* For the inline functions alone. */
+enum { SLAB_BITS = 16, ADDRESS_BITS = 47, ZONE_BITS = 30 };
+extern HIDDEN struct block *table_slabs[];
+extern HIDDEN _Atomic(struct zone *) *table_zones;
+
+static inline struct block *block_of(block_id id)
+{
+    return &table_slabs[id >> SLAB_BITS][id % (1 << SLAB_BITS)];
+}
+
+static inline unsigned char *block_start(const struct block *block)
+{
+    return (unsigned char *)((uintptr_t)block->granule * BLOCK_ALIGNMENT);
+}
+
+static inline bool block_in_use(const struct block *block)
+{
+    return block->state >= BLOCK_NEW;
+}
+
+/* An empty block holds its own address. */
+static inline bool block_holds(const struct block *block, uintptr_t address)
+{
+    uintptr_t offset = address - (uintptr_t)block_start(block);
+
+    return offset < block->size || offset == 0;
+}
+
+bool table_start(void);
+
+/* Each locks the shard of an address, or of a batch of records, and returns it. */
+struct shard *table_lock(const void *address);
+struct shard *table_lock_batch(size_t batch);
+void table_unlock(struct shard *shard);
+
+/* Whether this thread is between those, as it is for a signal handler that interrupted it there. */
+bool table_is_entered(void);
+
+/* These need the address's shard. Adding fails when there is no memory for the record. */
+bool table_add(struct shard *shard, const struct block *block);
+block_id table_find(const void *start);
+void table_remove(struct shard *shard, block_id id);
+
+/* Batch n holds the ids from n * RECORDS_PER_BATCH. Batch 0 is never used. */
+size_t table_batches(void);
+
+/* The functions below need every shard. */
+void table_lock_all(void);
+void table_unlock_all(void);
+
+/* A quick test that most words that are no pointers fail. */
+static inline bool table_may_hold(uintptr_t address)
+{
+    return address - PAGE_BYTES < ((uintptr_t)1 << ADDRESS_BITS) - PAGE_BYTES &&
+           atomic_load_explicit(&table_zones[address >> ZONE_BITS], memory_order_relaxed) != NULL;
+}
+
+/* The block, in use or freed, that an address points into. */
+block_id table_holding(uintptr_t address);
+
+/* The lowest block that starts in [from, to), which lies within one page. */
+block_id table_first_in(uintptr_t from, uintptr_t to);
+
+struct journal_tally table_take_freed(void);
+
+#endif

@@ -1,0 +1,169 @@
+/* The checked heap's records in a journal, under the rules of format.h. */
+#ifndef GCSTRESS_JOURNAL_HEAP_FORMAT_H
+#define GCSTRESS_JOURNAL_HEAP_FORMAT_H
+
+#include "journal/format.h"
+
+enum {
+    JOURNAL_HEAP = JOURNAL_HEAP_TYPES,
+    JOURNAL_STACK,
+    JOURNAL_FAULT,
+    JOURNAL_LEAK,
+    JOURNAL_SNAPSHOT,
+    JOURNAL_CHAINS,
+};
+
+enum {
+    JOURNAL_SNAPSHOTS_KEPT = 4096, /* past this, new snapshots replace the oldest */
+    JOURNAL_CHAINS_KEPT = 8,
+    JOURNAL_CHAIN_LINKS = 12, /* of a longer chain, half as many from each end */
+};
+
+struct journal_tally {
+    uint64_t blocks, bytes;
+};
+
+/* What happened lies between these two readings of the clock, both included. */
+struct journal_window {
+    uint64_t from, until;
+};
+
+enum {
+    JOURNAL_HEAP_FULL = 1 << 0,     /* STRESS_CHECK=full */
+    JOURNAL_HEAP_UNMARKED = 1 << 1, /* STRESS_MARKING=off */
+    JOURNAL_HEAP_UNJUDGED = 1 << 2, /* the marking at exit was skipped */
+};
+
+/* One in each process that ran under the heap. */
+struct journal_heap {
+    struct journal_record record;
+    uint32_t flags;
+    uint32_t reserved;
+    uint64_t markings, markings_skipped;
+};
+
+/* A module's reference in units of JOURNAL_ALIGNMENT, above an address in its file. 0 if the
+ * address lies in no module. */
+typedef uint64_t journal_location;
+enum { JOURNAL_ADDRESS_BITS = 44 };
+
+/* A stack that allocated or freed, and what became of the blocks that it allocated. One without
+ * frames counts for all that found no room. */
+struct journal_stack {
+    struct journal_record record;
+    struct journal_tally allocated, freed;
+    uint64_t depth;
+    journal_location frames[]; /* return addresses, innermost first */
+};
+
+enum fault_kind { FAULT_OVERFLOW, FAULT_USE_AFTER_FREE, FAULT_DOUBLE_FREE, FAULT_KINDS };
+enum fault_moment { FOUND_AT_POINT, FOUND_AT_FREE, FOUND_AT_RELEASE, FOUND_AT_EXIT, FAULT_MOMENTS };
+
+struct journal_fault {
+    struct journal_record record;
+    uint32_t kind, moment;
+    uint64_t size, offset;
+    struct journal_window window;
+    journal_ref allocated, freed, noticed; /* stacks, or none */
+};
+
+/* The lost blocks of one stack that hang from lost blocks of one other stack, or from none. A block
+ * that is later reached or freed was only hidden, and moves from `lost` to `recovered`. */
+struct journal_leak {
+    struct journal_record record;
+    journal_ref stack, holder;
+    struct journal_tally lost;
+    uint64_t recovered;
+    struct journal_window first; /* in which the first of them was lost */
+    uint64_t until;              /* by which the last of them was */
+};
+
+enum { JOURNAL_SNAPSHOT_AT_EXIT = 1 << 0 };
+
+/* Each block in use is in one of `alive`, `young`, `lost` and `lost_before`. */
+struct journal_snapshot {
+    struct journal_record record;
+    uint64_t number; /* from 1; 0 while it is rewritten */
+    uint64_t clock, started_ns, duration_ns;
+    uint64_t flags;
+    struct journal_tally alive, young, lost, lost_before;
+    struct journal_tally freed; /* since the previous snapshot */
+};
+
+enum root_kind {
+    ROOT_UNKNOWN,
+    ROOT_GLOBAL, /* `place` is a journal_location */
+    ROOT_STACK,
+    ROOT_REGISTER, /* `place` is DWARF's number for it */
+    ROOT_TLS,
+    ROOT_MAPPING, /* `place` is the address */
+    ROOT_KINDS,
+};
+
+struct journal_root {
+    uint32_t kind;
+    int32_t tid; /* of a stack, a register or TLS */
+    uint64_t place;
+};
+
+struct journal_link {
+    uint64_t size;
+    uint64_t entered; /* the offset in this block at which the pointer to it points */
+    uint64_t left;    /* the offset of its pointer to the next block; 0 in the last */
+    journal_ref stack;
+    uint32_t reserved;
+};
+
+/* The way from a root to one block of a stack. The last link is that block. */
+struct journal_chain {
+    struct journal_tally held; /* all that is reachable of this stack's blocks */
+    struct journal_root root;
+    uint64_t length; /* in blocks, kept or not */
+    struct journal_link links[JOURNAL_CHAIN_LINKS];
+};
+
+/* The stacks that hold the most bytes. There are two such records, each rewritten in place: for
+ * the latest marking, and for the one that reached the most bytes. */
+struct journal_chains {
+    struct journal_record record;
+    uint64_t number; /* of the snapshot; 0 while it is rewritten */
+    uint64_t clock;
+    uint64_t count;
+    struct journal_chain chains[JOURNAL_CHAINS_KEPT];
+};
+
+static_assert(JOURNAL_LIMIT / JOURNAL_ALIGNMENT <= 1 << (64 - JOURNAL_ADDRESS_BITS), "a location");
+static_assert(sizeof(struct journal_stack) == 48, "format 1 is fixed");
+static_assert(sizeof(struct journal_fault) == 64, "format 1 is fixed");
+static_assert(sizeof(struct journal_leak) == 64, "format 1 is fixed");
+static_assert(sizeof(struct journal_snapshot) == 128, "format 1 is fixed");
+static_assert(sizeof(struct journal_chain) == 424, "format 1 is fixed");
+
+static inline void tally_add(struct journal_tally *sum, struct journal_tally part)
+{
+    sum->blocks += part.blocks;
+    sum->bytes += part.bytes;
+}
+
+static inline void tally_block(struct journal_tally *sum, uint64_t size)
+{
+    tally_add(sum, (struct journal_tally){1, size});
+}
+
+static inline const char *fault_kind_name(enum fault_kind kind)
+{
+    static const char *const names[FAULT_KINDS] = {"overflow", "use-after-free", "double-free"};
+
+    return names[kind];
+}
+
+/* Follows the word "found". */
+static inline const char *fault_moment_name(enum fault_moment moment)
+{
+    static const char *const names[FAULT_MOMENTS] = {"at a point", "when it was freed",
+                                                     "when it left the quarantine", "at exit"};
+
+    return names[moment];
+}
+
+#endif
