@@ -33,6 +33,7 @@ static const struct binding needed[] = {
     BINDING(ruby, rb_gc_disable),
     BINDING(ruby, rb_gc_enable),
     BINDING(ruby, rb_gc_adjust_memory_usage),
+    BINDING(ruby, rb_gc_register_address),
     BINDING(ruby, rb_gc_register_mark_object),
     BINDING(ruby, rb_add_event_hook2),
     BINDING(ruby, rb_remove_event_hook),

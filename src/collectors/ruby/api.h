@@ -56,6 +56,7 @@ struct ruby_api {
     VALUE (*rb_gc_disable)(void);
     VALUE (*rb_gc_enable)(void);
     void (*rb_gc_adjust_memory_usage)(ssize_t bytes);
+    void (*rb_gc_register_address)(VALUE *variable);
     void (*rb_gc_register_mark_object)(VALUE object);
 
     void (*rb_add_event_hook2)(event_fn *run, uint32_t events, VALUE data, int flags);

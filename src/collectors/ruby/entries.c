@@ -1,5 +1,6 @@
 #include "collectors/ruby/entries.h"
 
+#include "collectors/ruby/api.h"
 #include "collectors/ruby/places.h"
 #include "platform/hook.h"
 
@@ -20,6 +21,17 @@ static void enter_allocator(struct call *call)
 {
     (void)call;
     ruby_place_at_object();
+}
+
+/* Before 3.3, Ruby allocates before it lists the address, and a collection there frees what the
+ * variable already holds. That is a fault of Ruby's, which would fail most extensions as they load
+ * and hide their own. This keeps the object on the stack meanwhile, as later versions do. */
+static void register_address(VALUE *variable)
+{
+    volatile VALUE object = *variable;
+
+    ruby.rb_gc_register_address(variable);
+    (void)object;
 }
 
 /* In 3.1 to 4.0, a maker always makes an object, and does so before it has finished reading what
@@ -98,6 +110,8 @@ static struct hook entries[] = {
     READER(rb_reg_new),
     READER(rb_enc_reg_new),
     READER(rb_ary_cat),
+    {.name = "rb_gc_register_address", .replacement = (any_fn *)register_address},
+    {.name = "rb_global_variable", .replacement = (any_fn *)register_address},
 };
 
 /* What the rest of Ruby calls in gc.c for a slot. No version has them all. */
