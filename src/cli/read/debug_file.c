@@ -12,17 +12,28 @@
 
 #define SERVERS_VARIABLE "DEBUGINFOD_URLS"
 
-struct unit_range {
+/* The addresses of a symbol, or some of those of a compilation unit. */
+struct span {
     Dwarf_Addr start, end;
-    Dwarf_Die unit;
+    int rank; /* among those with one start, the highest is chosen */
+    union {
+        const char *symbol;
+        Dwarf_Die unit;
+    };
+};
+
+/* In order of start. libdw's own look-ups go through every symbol each time, and find a unit only
+ * by .debug_aranges, which clang does not write. */
+struct spans {
+    struct span *items;
+    size_t count;
 };
 
 struct debug_file {
     const struct journal_module *identity;
     Dwfl_Module *module; /* NULL if the file is gone or has changed */
     Dwarf_Addr bias;
-    struct unit_range *ranges; /* in order of address */
-    size_t range_count;
+    struct spans symbols, units;
 };
 
 /* The standard search, which would also ask the servers that the environment names. */
@@ -81,13 +92,54 @@ static Dwfl_Module *open_module(const struct journal_module *ran)
     return NULL;
 }
 
-static int by_start(const void *left, const void *right)
+static int by_start_then_rank(const void *left, const void *right)
 {
-    return order_of(((const struct unit_range *)left)->start,
-                    ((const struct unit_range *)right)->start);
+    const struct span *one = left, *other = right;
+    return one->start != other->start ? order_of(one->start, other->start)
+                                      : one->rank - other->rank;
 }
 
-/* libdw finds a unit only through .debug_aranges, which clang does not write. */
+static void sort_spans(struct spans *spans)
+{
+    if (spans->count > 0)
+        qsort(spans->items, spans->count, sizeof *spans->items, by_start_then_rank);
+}
+
+static const struct span *span_at(const struct spans *spans, Dwarf_Addr address)
+{
+    size_t begun = 0;
+    for (size_t unbegun = spans->count; begun < unbegun;) {
+        size_t middle = begun + (unbegun - begun) / 2;
+        if (spans->items[middle].start <= address)
+            begun = middle + 1;
+        else
+            unbegun = middle;
+    }
+    return begun > 0 && address < spans->items[begun - 1].end ? &spans->items[begun - 1] : NULL;
+}
+
+/* Of aliases, the public name is the one that a person knows. */
+static int rank_of(const GElf_Sym *symbol, const char *name)
+{
+    return (GELF_ST_BIND(symbol->st_info) != STB_LOCAL ? 2 : 0) + (name[0] != '_');
+}
+
+static void list_symbols(struct debug_file *file)
+{
+    for (int i = dwfl_module_getsymtab(file->module); i-- > 0;) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name =
+            dwfl_module_getsym_info(file->module, i, &symbol, &start, NULL, NULL, NULL);
+        if (name == NULL || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+            continue;
+        struct span span = {start, start + symbol.st_size, rank_of(&symbol, name), .symbol = name};
+        APPEND(file->symbols.items, file->symbols.count, span);
+    }
+    sort_spans(&file->symbols);
+}
+
 static void list_units(struct debug_file *file)
 {
     Dwarf_Die *unit = NULL;
@@ -95,10 +147,10 @@ static void list_units(struct debug_file *file)
         Dwarf_Addr base, start, end;
         for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
             if (start > 1 && start < end) /* the linker moves discarded code to 0 or 1 */
-                APPEND(file->ranges, file->range_count, (struct unit_range){start, end, *unit});
+                APPEND(file->units.items, file->units.count,
+                       (struct span){start, end, .unit = *unit});
     }
-    if (file->range_count > 0)
-        qsort(file->ranges, file->range_count, sizeof *file->ranges, by_start);
+    sort_spans(&file->units);
 }
 
 static int by_identity(const void *left, const void *right)
@@ -120,8 +172,10 @@ struct debug_file *debug_file_of(const struct journal_module *module)
         struct debug_file *file = allocate(1, sizeof *file);
         file->identity = memcpy(allocate(1, size), module, size);
         file->module = open_module(module);
-        if (file->module != NULL)
+        if (file->module != NULL) {
+            list_symbols(file);
             list_units(file);
+        }
         known = checked(tsearch(file, &files, by_identity));
     }
     return (*known)->module != NULL ? *known : NULL;
@@ -129,31 +183,18 @@ struct debug_file *debug_file_of(const struct journal_module *module)
 
 const char *debug_file_symbol(struct debug_file *file, uint64_t address, uint64_t *offset)
 {
-    GElf_Sym symbol;
-    GElf_Off into;
-    const char *name =
-        dwfl_module_addrinfo(file->module, address, &into, &symbol, NULL, NULL, NULL);
-    if (name == NULL || into >= symbol.st_size)
+    const struct span *span = span_at(&file->symbols, address);
+    if (span == NULL)
         return NULL;
-    *offset = into;
-    return name;
-}
-
-static int against_range(const void *wanted, const void *entry)
-{
-    Dwarf_Addr address = *(const Dwarf_Addr *)wanted;
-    const struct unit_range *range = entry;
-    return (address >= range->end) - (address < range->start);
+    *offset = address - span->start;
+    return span->symbol;
 }
 
 bool debug_file_unit(struct debug_file *file, Dwarf_Addr *address, Dwarf_Die *unit)
 {
-    if (file->range_count == 0)
-        return false;
     *address -= file->bias;
-    const struct unit_range *range =
-        bsearch(address, file->ranges, file->range_count, sizeof *range, against_range);
-    if (range != NULL)
-        *unit = range->unit;
-    return range != NULL;
+    const struct span *span = span_at(&file->units, *address);
+    if (span != NULL)
+        *unit = span->unit;
+    return span != NULL;
 }

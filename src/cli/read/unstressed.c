@@ -43,7 +43,8 @@ uint64_t stress_of(const struct process *process, bool without_purges)
 {
     if (strcmp(process->header.collector, "none") == 0)
         return 0;
-    uint64_t collections = process->totals.collections;
+    /* The header has room for its count even when the disk has none for a thread's. */
+    uint64_t collections = process->header.events;
     uint64_t left_out = without_purges ? process->header.purges : 0;
     return collections > left_out ? collections - left_out : 0;
 }
@@ -80,6 +81,8 @@ static char *what_held_back(const struct process *process, const struct options 
     uint64_t bytes = process->totals.bytes;
     if (header->flags & JOURNAL_BYPASSED)
         return copy_of("has its own malloc");
+    if (header->flags & JOURNAL_STUNTED)
+        return copy_of("could not write its whole journal; make room on the disk");
     if (header->flags & JOURNAL_WAITING)
         return formatted("loaded no library whose file name matches --in '%s'",
                          asked->in.text != NULL ? asked->in.text : "");

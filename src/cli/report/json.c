@@ -3,6 +3,7 @@
 #include "cli/base/json.h"
 #include "cli/base/memory.h"
 #include "cli/base/quote.h"
+#include "cli/heap/heap.h"
 #include "cli/read/labels.h"
 #include "cli/read/symbols.h"
 
@@ -147,6 +148,7 @@ static json_t *process_object(const struct member *member, uint64_t origin_ns)
     set(object, "records_dropped", json_count(header->records_lost));
     set(object, "threads", threads_of(process));
     set(object, "sites", sites_of(process));
+    heap_add_json(object, process);
     return object;
 }
 

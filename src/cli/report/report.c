@@ -1,6 +1,7 @@
 #include "cli/report/report.h"
 
 #include "cli/base/fail.h"
+#include "cli/heap/heap.h"
 #include "cli/report/formats.h"
 
 #include <stdlib.h>
@@ -86,6 +87,7 @@ static FILE *open_output(const struct tree *tree)
 
 static int report(struct invocation *invocation)
 {
+    heap_prepare(NULL);
     struct tree tree;
     read_journals(&tree, invocation->operand);
 
@@ -101,7 +103,7 @@ static int report(struct invocation *invocation)
         write_trace(out, &tree);
         break;
     case FORMAT_PPROF:
-        fail("pprof needs the checked heap");
+        heap_write_pprof(out, &tree);
         break;
     }
     if (ferror(out) || fclose(out) != 0)
@@ -121,7 +123,7 @@ const struct subcommand report_subcommand = {
         "module that is stripped, or was rebuilt since the run, shows as module+offset.",
     .operand = "DIR",
     .operand_is_folder = true,
-    .flags = {flags},
+    .flags = {flags, heap_flags},
     .examples =
         (const struct definition[]){
             {"gcstress report journals", "Show totals, threads and the sites that collected most."},

@@ -2,6 +2,7 @@
 
 #include "cli/base/quote.h"
 #include "cli/base/table.h"
+#include "cli/heap/heap.h"
 #include "cli/read/labels.h"
 
 #include <stdlib.h>
@@ -184,5 +185,6 @@ void write_text(FILE *out, const struct tree *tree, size_t top)
             fputc('\n', out);
             print_last_collections(out, process);
         }
+        heap_print_report(out, process);
     }
 }

@@ -2,6 +2,8 @@
 
 #include "cli/base/fail.h"
 #include "cli/base/files.h"
+#include "cli/heap/fault.h"
+#include "cli/heap/heap.h"
 #include "cli/launch/environment.h"
 #include "cli/launch/executable.h"
 #include "cli/read/labels.h"
@@ -48,6 +50,13 @@ static uint32_t mark_run(char ***environment)
     return run;
 }
 
+/* The checked heap's own account of a fault says more than the collections before it. */
+static bool has_telling_collections(const struct process *process)
+{
+    struct fault fault;
+    return process->event_count > 0 && !fault_read(process, &fault);
+}
+
 static uint64_t last_collection_ns(const struct process *process)
 {
     size_t count = process->event_count;
@@ -70,7 +79,8 @@ static void print_suspects(const struct tree *tree, const struct member *command
     for (const struct member *member = tree->members; member < tree->members + tree->count;
          member++)
         if (member != command && member->state == PROCESS_STOPPED_SHORT &&
-            member->process.event_count > 0 && stress_of(&member->process, without_purges) > 0)
+            has_telling_collections(&member->process) &&
+            stress_of(&member->process, without_purges) > 0)
             suspects[count++] = &member->process;
     qsort(suspects, count, sizeof *suspects, by_last_collection);
 
@@ -87,9 +97,9 @@ static void print_death(const struct member *command, const char *program, int n
 {
     char *name = command != NULL ? process_label(&command->process) : copy_of(program);
     char *cause = signal_label(number);
-    bool collected = command != NULL && command->process.header.events > 0;
-    tell("%s died of %s%s", name, cause, collected ? "" : ", with no collection before");
-    if (collected)
+    bool too_early = command != NULL && command->process.header.events == 0;
+    tell("%s died of %s%s", name, cause, too_early ? ", before its first collection" : "");
+    if (command != NULL && has_telling_collections(&command->process))
         print_last_collections(stderr, &command->process);
     free(cause);
     free(name);
@@ -130,13 +140,14 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
     print_notes(tree);
     for (size_t i = 0; i < tree->problem_count; i++)
         tell("%s", tree->problems[i]);
+    heap_print_findings(stderr, tree);
     if (child.status != 0)
         print_suspects(tree, command, purges_prove_nothing(tree, &invocation->settings));
     if (WIFSIGNALED(child.status))
         print_death(command, invocation->command[0], WTERMSIG(child.status));
 
     int status = WIFEXITED(child.status) ? WEXITSTATUS(child.status) : EXIT_FAILURE;
-    return judge_stress(tree, invocation, command != NULL, status);
+    return judge_stress(tree, invocation, command != NULL, heap_judge(tree, status));
 }
 
 static int run(struct invocation *invocation)
@@ -144,6 +155,7 @@ static int run(struct invocation *invocation)
     /* So that a line stays whole beside those of other processes. */
     setvbuf(stderr, NULL, _IOLBF, 0);
     struct settings *settings = &invocation->settings;
+    heap_prepare(settings);
     bool keeps_journals = settings->journal != NULL;
     char *folder = keeps_journals ? kept_folder(settings) : temporary_folder();
     settings->journal = folder;
@@ -176,7 +188,7 @@ const struct subcommand run_subcommand = {
         "only those collections count. --factor 0 and --collector none only count bytes, and are "
         "exempt.",
     .command = COMMAND_REQUIRED,
-    .flags = {flags},
+    .flags = {heap_flags, flags},
     .takes_settings = true,
     .defaults = {.factor = "64K", .summary = "never"},
     .examples =
