@@ -1,0 +1,49 @@
+"""What the tests of the command share."""
+
+import os
+import re
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+
+from support import COMMAND, TESTS, gcstress, need
+
+PROGRAMS = TESTS / "command" / "programs"
+FIXTURES = TESTS / "command" / "fixtures"
+ROW = re.compile(r"^ +(\d+) +(\d+) +(\d+) +(\d+) +(\w+) +(\S+)  +(.*)$", re.MULTILINE)
+COLUMNS = ("pid", "bytes", "allocations", "collections", "collector", "allocator", "command")
+
+
+def record(folder, *command, factor=1000):
+    """Runs a command so that each request of `steps` collects, and keeps its journals."""
+    return gcstress("run", "--factor", factor, "--journal", folder, "--", *command)
+
+
+def rows(result):
+    """The table that a run ends with."""
+    return [dict(zip(COLUMNS, row)) for row in ROW.findall(result.stderr)]
+
+
+def line_of_site(source):
+    lines = (PROGRAMS / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if "/* the site */" in line)
+
+
+def is_one_line(result, status, *words):
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    assert re.fullmatch(r"gcstress: [^\n]*\n", result.stderr)
+    return all(word in result.stderr for word in words)
+
+
+@contextmanager
+def started(*arguments, **keywords):
+    """The command with pipes to talk through, in a group that ends with the block."""
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    group = {"process_group": 0} if keywords.pop("in_our_session", 0) else {"start_new_session": 1}
+    words = [need(COMMAND), *map(str, arguments)]
+    with subprocess.Popen(words, text=True, **(pipes | group | keywords)) as child:
+        try:
+            yield child
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(child.pid, signal.SIGKILL)

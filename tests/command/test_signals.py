@@ -1,0 +1,67 @@
+"""gcstress run: signals and the terminal pass through."""
+
+import fcntl
+import os
+import signal
+import termios
+
+import pytest
+from command.helpers import PROGRAMS, started
+from support import COMMAND, compile_to, need, run
+
+
+@pytest.fixture(scope="module")
+def listener(tmp_path_factory):
+    return compile_to(tmp_path_factory.mktemp("signals") / "signals", PROGRAMS / "signals.c")
+
+
+def test_a_signal_sent_to_gcstress_reaches_the_command(listener):
+    with started("run", "--", listener) as child:
+        assert child.stdout.readline() == "ready\n"
+        for name in "INT", "HUP", "QUIT", "USR1", "WINCH", "RTMIN", "TERM":
+            child.send_signal(signal.Signals[f"SIG{name}"])
+            assert child.stdout.readline() == f"got {signal.Signals[f'SIG{name}']:d}\n"
+        assert child.wait() == 9
+
+
+def test_the_command_does_not_outlive_a_killed_gcstress(tmp_path, steps):
+    with started("run", "--journal", tmp_path, "--", steps, "wait") as child:
+        child.stdout.readline()
+        child.kill()
+        assert child.stdout.read() == ""
+
+
+def test_gcstress_is_suspended_and_resumed_with_its_command(listener):
+    with started("run", "--", listener, in_our_session=True) as child:
+        child.stdout.readline()
+        os.killpg(child.pid, signal.SIGTSTP)
+        assert os.WSTOPSIG(os.waitpid(child.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
+        child.send_signal(signal.SIGCONT)
+        assert child.stdout.readline() == f"got {signal.SIGCONT:d}\n"
+
+
+def test_ignored_and_blocked_signals_are_inherited_as_they_were():
+    arrange = [need("env"), "--ignore-signal=HUP,CHLD", "--block-signal=USR1"]
+    show = ["grep", "^Sig[BI]", "/proc/self/status"]
+    result = run([*arrange, need(COMMAND), "run", "--factor=0", "--", *show])
+    assert (result.returncode, result.stdout) == (0, run([*arrange, *show]).stdout)
+
+
+def test_the_command_has_the_terminal_and_gets_one_ctrl_c(listener):
+    keyboard, terminal = os.openpty()
+    command = ["sh", "-c", 'read -r line </dev/tty; echo "$line"; exec "$0"', listener]
+    own_terminal = dict(stdin=terminal, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+    with started("run", "--", *command, **own_terminal) as child:
+        os.write(keyboard, b"typed\n")
+        assert child.stdout.readline() + child.stdout.readline() == "typed\nready\n"
+        # With gcstress held, a relayed copy could not merge with the terminal's own.
+        child.send_signal(signal.SIGSTOP)
+        os.waitpid(child.pid, os.WUNTRACED)
+        os.write(keyboard, b"\x03")
+        assert child.stdout.readline() == f"got {signal.SIGINT:d}\n"
+        child.send_signal(signal.SIGCONT)
+        child.terminate()
+        assert f"got {signal.SIGINT:d}\n" not in child.stdout.read()
+        assert child.wait() == 9
+    os.close(keyboard)
+    os.close(terminal)

@@ -1,0 +1,114 @@
+"""gcstress run: a run that stressed nothing never passes, and says why."""
+
+import os
+import shutil
+
+import pytest
+from command.helpers import PROGRAMS, rows
+from support import COMMAND, TESTS, compile_to, gcstress, need, run
+
+PREFIX = "gcstress: nothing was stressed: "
+
+
+def reason(*arguments, **keywords):
+    result = gcstress("run", *arguments, **keywords)
+    assert result.returncode == 125, result.stderr
+    last = result.stderr.splitlines()[-1]
+    assert last.startswith(PREFIX)
+    return last
+
+
+@pytest.fixture(scope="module")
+def static(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("static")
+    return compile_to(folder / "lonely", "-static", TESTS / "programs/static_link.c")
+
+
+@pytest.mark.parametrize(
+    "flags, words",
+    [
+        (["--factor", "1M"], "requested 100000 bytes and never reached the factor of 1048576"),
+        (["--callback", "absent"], "no process had the callback 'absent'"),
+        (["--callback", "absent", "--collector", "none"], "no process had the callback"),
+        (["--collector", "ruby"], "--collector ruby"),
+        (["--program", "other*"], "--program 'other*'"),
+        (["--in", "absent.so"], "--in 'absent.so'"),
+        (["--from", "1G"], "--from"),
+        (["--until", "1"], "--until"),
+        (["--chance", "0"], "--chance"),
+        (["--sites", "123"], "--sites"),
+    ],
+)
+def test_a_schedule_that_never_collects_is_named(steps, flags, words):
+    assert words in reason(*flags, "--", steps, "take", 100)
+
+
+def test_a_static_executable_is_named_by_path_by_name_and_as_an_interpreter(tmp_path, static):
+    script = tmp_path / "script"
+    script.write_text(f"#! {static} -x\n")
+    script.chmod(0o755)
+    path = {"PATH": f"{tmp_path}:{static.parent}"}
+    for word in static, static.name, "script":
+        assert f"{static} is statically linked" in reason("--", word, env=path)
+
+
+def test_a_static_position_independent_executable_is_named(tmp_path):
+    program = compile_to(tmp_path / "pie", "-static-pie", TESTS / "programs/static_link.c")
+    assert "statically linked" in reason("--", program)
+
+
+def test_a_wrapper_that_became_a_static_executable_is_suspected_of_it(static):
+    assert "such as a static one" in reason("--", "env", "A=b", static)
+
+
+def test_a_set_uid_executable_is_named(tmp_path, steps):
+    if os.getuid() != 0:
+        assert "is set-uid" in reason("--factor", "1", "--", need("su"), "--version")
+        return
+    if os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    program = shutil.copy(steps, tmp_path)
+    os.chown(program, 65534, 0)
+    os.chmod(program, 0o4755)
+    assert "is set-uid" in reason("--", program, "take", 100)
+
+
+def test_a_program_with_its_own_malloc_is_named_also_under_a_shell(tmp_path):
+    program = compile_to(tmp_path / "own", TESTS / "programs/own_malloc.c")
+    assert "own malloc" in reason("--factor", "1", "--", program)
+    assert "own malloc" in reason("--", "sh", "-c", '"$0"; :', program)
+
+
+def test_purging_a_shell_does_not_stand_in_for_its_runtime():
+    command = ["sh", "-c", '"$0" -e 1; :', need("ruby")]
+    flags = ["--factor", "64", "--until", "8k", "--loading", "off"]
+    result = gcstress("run", *flags, "--", *command)
+    assert int(rows(result)[0]["collections"]) > 0
+    assert result.returncode == 125 and f"{PREFIX}ruby" in result.stderr
+
+
+def test_a_callback_in_one_process_of_several_is_enough(steps):
+    result = gcstress("run", "--callback", "idle", "--", "sh", "-c", '"$0" take 100; :', steps)
+    assert (result.returncode, rows(result)[-1]["collector"]) == (0, "callback")
+
+
+def test_a_callbacks_library_that_is_missing_is_an_error(steps):
+    result = gcstress("run", "--callback", f"{PROGRAMS}/absent.so:f", "--", steps)
+    assert result.returncode == 125 and "absent.so" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [["--factor", "0"], ["--collector", "None"]])
+def test_counting_is_exempt_but_still_warns_of_what_it_cannot_count(steps, static, flags):
+    result = gcstress("run", *flags, "--", steps, "take", 100)
+    assert (result.returncode, rows(result)[0]["bytes"]) == (0, "100000")
+    result = gcstress("run", *flags, "--", static)
+    assert result.returncode == 0 and "statically linked" in result.stderr
+
+
+def test_a_run_whose_journal_cannot_be_written_proves_nothing(steps):
+    result = run([need("prlimit"), "--fsize=0", need(COMMAND), "run", "--", steps, "take", 100])
+    assert result.returncode == 125 and f"{PREFIX}{steps} kept no journal" in result.stderr
+
+
+def test_a_failure_keeps_its_own_status(steps):
+    assert gcstress("run", "--", steps, "exit", 3).returncode == 3
