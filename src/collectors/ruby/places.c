@@ -27,6 +27,12 @@ static unsigned job = NO_JOB;
 /* An extension that ends by jumping into Ruby leaves no frame to find. Under the GVL. */
 static const void *tail_caller;
 
+/* A collection leaves Ruby jobs of its own, such as finalizers. If what they allocate brought the
+ * next collection at once, the program might never go on. So our job sits out this many turns
+ * first, which Ruby takes without leaving the place. Under the GVL. */
+enum { SETTLING_TURNS = 2 };
+static unsigned turns_to_sit_out;
+
 static bool holds_gvl(void)
 {
     return atomic_load_explicit(&is_open, memory_order_relaxed) && ruby_threads_hold_gvl();
@@ -56,6 +62,10 @@ static NOINLINE void visit_place(const void *native)
     if (!visit_admit(&visit, &place) || ruby.ruby_stack_check())
         return;
 
+    if (!native) {
+        turns_to_sit_out = SETTLING_TURNS;
+        ruby_places_ask_for_job();
+    }
     collection_begin(&visit);
     ruby_threads_collecting(true);
     bool collected = !ruby_collector_is_off() && ruby_collect(collector_kind);
@@ -78,7 +88,10 @@ static void visit_if_due(const void *native)
 static void run_job(void *unused)
 {
     (void)unused;
-    if (may_collect()) {
+    if (turns_to_sit_out > 0) {
+        if (--turns_to_sit_out > 0)
+            ruby_places_ask_for_job();
+    } else if (may_collect()) {
         int saved = errno;
 
         tail_caller = NULL;
