@@ -1,3 +1,44 @@
+/* The Boehm-Demers-Weiser collector, as a shared library. A full collection runs on entry to one
+ * of its allocation functions, where libgc might have started one itself. */
+#include "allocator/poison.h"
+#include "collectors/boehm/allocators.h"
+#include "collectors/boehm/api.h"
+#include "collectors/boehm/dead_objects.h"
 #include "collectors/collector.h"
+#include "journal/writer.h"
 
-const struct collector boehm_collector = {0};
+static bool lives_in(const struct module *module)
+{
+    return module_symbol(module, "GC_gcollect") && module_symbol(module, "GC_malloc");
+}
+
+static bool attach(const struct module *libgc)
+{
+    if (!libgc->path[0]) {
+        journal_note("libgc is linked into the executable, whose calls to it cannot be seen");
+        return false;
+    }
+    if (boehm_bind(libgc) || !module_symbol(libgc, "GC_malloc_kind")) {
+        journal_note("this version of libgc is unknown, so it is not stressed");
+        return false;
+    }
+    allocators_attach(libgc);
+    if (poisoning)
+        dead_objects_attach(libgc);
+    return true;
+}
+
+static bool adopt(const struct module *module)
+{
+    if (lives_in(module))
+        return false;
+    dead_objects_adopt(module);
+    return allocators_adopt(module);
+}
+
+const struct collector boehm_collector = {
+    .lives_in = lives_in,
+    .kinds = KIND_BIT(KIND_MAJOR),
+    .attach = attach,
+    .adopt = adopt,
+};

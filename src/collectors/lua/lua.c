@@ -1,3 +1,81 @@
+/* Lua 5.1, 5.3 and 5.4, and LuaJIT 2.1: in the executable, linked, or loaded later. */
 #include "collectors/collector.h"
+#include "collectors/lua/arrivals.h"
+#include "collectors/lua/calls.h"
+#include "collectors/lua/visits.h"
+#include "journal/writer.h"
 
-const struct collector lua_collector = {0};
+/* A program that has left luaL_openlibs out, as Redis has, keeps its states out of reach. */
+static bool lives_in(const struct module *module)
+{
+    return module_symbol(module, "lua_newstate") &&
+           (module_symbol(module, "luaL_openlibs") ||
+            module_symbol(module, "luaL_openselectedlibs"));
+}
+
+static bool attach(const struct module *home)
+{
+    if (!lua_bind(home)) {
+        journal_note("this version of Lua is unknown, so it is not stressed");
+        return false;
+    }
+    arrivals_attach();
+    calls_attach();
+    return true;
+}
+
+static bool is_another_version(const struct module *module, void *data)
+{
+    (void)data;
+    return lives_in(module) && lua_version_in(module) != lua.version;
+}
+
+/* Attaching has published a hook under this name, so a new copy of the library has none. */
+static bool is_home(const struct module *module)
+{
+    return module_holds(module_self(), module_symbol(module, "lua_newstate"));
+}
+
+static bool is_home_loaded(void)
+{
+    struct module module;
+
+    return module_at((void *)lua.home.start, &module) && is_home(&module);
+}
+
+static bool adopt(const struct module *module)
+{
+    if (lives_in(module)) {
+        if (!is_home_loaded() && lua_version_in(module) == lua.version)
+            attach(module);
+        if (is_home(module))
+            arrivals_adopt(module);
+        else if (lua.home.path[0] || is_another_version(module, NULL))
+            journal_note("the process has several copies of Lua, and only the first is stressed");
+        return false;
+    }
+    if (!module_imports_prefix(module, "lua_") && !module_imports_prefix(module, "luaL_"))
+        return false;
+    /* An import that is not bound yet does not say which Lua it means. */
+    if (is_home_loaded() && !modules_find(is_another_version, NULL)) {
+        arrivals_adopt(module);
+        calls_adopt(module);
+    }
+    return true;
+}
+
+static void finish(void)
+{
+    for (struct state *state = states_first(); state; state = state->next)
+        visit_abandon(state);
+    if (!arrivals_seen())
+        journal_note("Lua is loaded, but no state was seen");
+}
+
+const struct collector lua_collector = {
+    .lives_in = lives_in,
+    .kinds = KIND_BIT(KIND_MAJOR) | KIND_BIT(KIND_STEP),
+    .attach = attach,
+    .adopt = adopt,
+    .finish = finish,
+};

@@ -1,0 +1,147 @@
+#include "collectors/boehm/allocators.h"
+
+#include "collectors/boehm/api.h"
+#include "collectors/boehm/dead_objects.h"
+#include "core/charge.h"
+#include "core/visit.h"
+#include "platform/hook.h"
+#include "platform/scrub.h"
+
+#include <errno.h>
+#include <string.h>
+#include <wchar.h>
+
+enum {
+#define ALLOCATOR(name, ...) HOOK_##name,
+#include "collectors/boehm/allocators.def"
+#undef ALLOCATOR
+    HOOK_GC_malloc_many,
+    HOOK_GC_generic_malloc_many,
+    HOOKS
+};
+
+static struct hook hooks[HOOKS];
+
+static NOINLINE void visit_caller(const void *caller)
+{
+    int saved = errno;
+    struct visit visit;
+
+    if (boehm_may_collect() && visit_admit(&visit, &(struct place){.native = caller})) {
+        size_t before = boehm.GC_get_gc_no();
+
+        collection_begin(&visit);
+        dead_objects_watch();
+        scrub_dead_stack();
+        boehm.GC_gcollect();
+        /* The program's stop function may refuse. */
+        if (boehm.GC_get_gc_no() == before)
+            collection_cancel(&visit);
+        else
+            collection_end(&visit);
+    }
+    errno = saved;
+}
+
+static ALWAYS_INLINE void before_allocating(size_t size, const void *caller)
+{
+    charge(size, caller);
+    if (UNLIKELY(visit_is_due())) {
+        /* The visit's own frame will be scanned too, gaps and all. */
+        scrub_dead_stack();
+        visit_caller(caller);
+    }
+}
+
+static size_t string_bytes(uintptr_t string, size_t limit)
+{
+    if (!string)
+        return 0;
+    return 1 + (limit == SIZE_MAX ? strlen((char *)string) : strnlen((char *)string, limit));
+}
+
+static size_t wide_string_bytes(uintptr_t string)
+{
+    return (wcslen((wchar_t *)string) + 1) * sizeof(wchar_t);
+}
+
+static size_t array_bytes(size_t count, size_t size)
+{
+    size_t bytes;
+
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
+/* Each hook has its function's own arguments and no more. One that saved every register, as
+ * on_entry does, would turn what they last held into roots. */
+#define PARAMETERS_1 uintptr_t a
+#define PARAMETERS_2 PARAMETERS_1, uintptr_t b
+#define PARAMETERS_3 PARAMETERS_2, uintptr_t c
+#define PARAMETERS_4 PARAMETERS_3, uintptr_t d
+#define ARGUMENTS_1 a
+#define ARGUMENTS_2 a, b
+#define ARGUMENTS_3 a, b, c
+#define ARGUMENTS_4 a, b, c, d
+#define ORIGINAL(name, count) ((void *(*)(PARAMETERS_##count))hooks[HOOK_##name].original)
+
+#define ALLOCATOR(name, count, bytes)                                                              \
+    static void *hooked_##name(PARAMETERS_##count)                                                 \
+    {                                                                                              \
+        before_allocating(bytes, CALLER());                                                        \
+        return ORIGINAL(name, count)(ARGUMENTS_##count);                                           \
+    }
+#include "collectors/boehm/allocators.def"
+#undef ALLOCATOR
+
+/* A batch is a list of one object or more. Guile takes all its small objects so, and hands them
+ * out unseen; a batch of one keeps the clock exact and makes each of them a legal place. */
+static void *hooked_GC_malloc_many(size_t size)
+{
+    before_allocating(size, CALLER());
+    return ORIGINAL(GC_malloc, 1)(size);
+}
+
+static void hooked_GC_generic_malloc_many(size_t size, int kind, void **batch)
+{
+    before_allocating(size, CALLER());
+
+    /* This size already includes the byte that libgc adds for pointers past the end. */
+    size_t added = boehm.GC_get_all_interior_pointers() ? 1 : 0;
+    void **object = ORIGINAL(GC_malloc_kind, 2)(size - added, (uintptr_t)kind);
+
+    if (object)
+        *object = NULL;
+    *batch = object;
+    /* The write barrier of programs that collect incrementally. */
+    if (boehm.GC_base(batch))
+        boehm.GC_end_stubborn_change(batch);
+}
+
+// clang-format off
+#define ALLOCATOR(function, ...) {.name = #function, .replacement = (any_fn *)hooked_##function},
+static struct hook hooks[HOOKS] = {
+#include "collectors/boehm/allocators.def"
+    ALLOCATOR(GC_malloc_many, )
+    ALLOCATOR(GC_generic_malloc_many, )
+};
+#undef ALLOCATOR
+// clang-format on
+
+void allocators_attach(const struct module *libgc)
+{
+    hooks_resolve(hooks, HOOKS, libgc);
+
+    /* libgc calls itself through slots that are bound lazily, and would find what is published. */
+    for (const struct hook *hook = hooks; hook < hooks + HOOKS; hook++) {
+        struct hook direct = {
+            .name = hook->name, .replacement = hook->original, .original = hook->original};
+
+        hooks_apply(&direct, 1, libgc);
+    }
+    hooks_publish(hooks, HOOKS, libgc);
+}
+
+bool allocators_adopt(const struct module *module)
+{
+    return hooks_apply(hooks, HOOKS, module) > 0;
+}

@@ -1,0 +1,65 @@
+/* Which Lua this process has, and the public functions that are called here. A process is
+ * stressed in one version only. */
+#ifndef GCSTRESS_COLLECTORS_LUA_API_H
+#define GCSTRESS_COLLECTORS_LUA_API_H
+
+#include "platform/compiler.h"
+#include "platform/module.h"
+
+typedef struct lua_State lua_State; /* a coroutine, or a state's main one */
+typedef struct lua_Debug lua_Debug;
+typedef void *lua_allocate_fn(void *data, void *block, size_t old_size, size_t size);
+typedef int lua_c_fn(lua_State *coroutine);
+typedef void lua_hook_fn(lua_State *coroutine, lua_Debug *record);
+
+enum lua_version { LUA_5_1, LUA_JIT, LUA_5_3, LUA_5_4, LUA_UNKNOWN };
+
+/* For lua_gc. The first three are in every version, the next in all but 5.1, the last in 5.4. */
+enum {
+    LUA_GCCOUNT = 3,
+    LUA_GCCOUNTB = 4,
+    LUA_GCSETSTEPMUL = 7,
+    LUA_GCISRUNNING = 9,
+    LUA_GCINC = 11,
+};
+
+/* None of these leads to a hook. */
+struct lua_api {
+    enum lua_version version;
+    struct module home;
+
+    int (*lua_gc)(lua_State *coroutine, int what, ...);
+    lua_allocate_fn *(*lua_getallocf)(lua_State *coroutine, void **data);
+    void (*lua_setallocf)(lua_State *coroutine, lua_allocate_fn *allocate, void *data);
+    int (*lua_getstack)(lua_State *coroutine, int level, lua_Debug *record);
+    int (*lua_getinfo)(lua_State *coroutine, const char *what, lua_Debug *record);
+    lua_hook_fn *(*lua_gethook)(lua_State *coroutine);
+    void (*lua_sethook)(lua_State *coroutine, lua_hook_fn *hook, int mask, int count);
+    int (*lua_status)(lua_State *coroutine);
+    int (*lua_gettop)(lua_State *coroutine);
+    void (*lua_settop)(lua_State *coroutine, int index);
+    lua_State *(*lua_tothread)(lua_State *coroutine, int index);
+    lua_c_fn *(*lua_tocfunction)(lua_State *coroutine, int index);
+    void (*lua_pushstring)(lua_State *coroutine, const char *string);
+    void (*lua_pushcclosure)(lua_State *coroutine, lua_c_fn *function, int upvalues);
+    void (*lua_getfield)(lua_State *coroutine, int index, const char *key);
+    void (*lua_setfield)(lua_State *coroutine, int index, const char *key);
+};
+
+extern HIDDEN struct lua_api lua;
+
+enum lua_version lua_version_in(const struct module *module);
+
+/* Fills in `lua`. Call it before any hook is published. False if the version is unknown. */
+bool lua_bind(const struct module *home);
+
+/* LuaJIT has the collector of 5.1, and its C interface. */
+static inline bool lua_is_like_5_1(void)
+{
+    return lua.version == LUA_5_1 || lua.version == LUA_JIT;
+}
+
+/* A field of one of Lua's own structures. */
+#define LUA_FIELD(type, structure, offset) (*(type *)((char *)(structure) + (offset)))
+
+#endif

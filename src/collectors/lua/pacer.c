@@ -1,0 +1,188 @@
+#include "collectors/lua/pacer.h"
+
+/* Offsets in lua_State and global_State on x86-64, for 5.1.3 to 5.1.5, LuaJIT 2.1 with 64-bit
+ * references, 5.3.0 to 5.3.6 and 5.4.0 to 5.4.8. pacer_init tries them on each state. */
+static const struct layout {
+    size_t global;    /* in lua_State; the rest are in global_State */
+    size_t allocator; /* the function, and then its data */
+    size_t total;     /* from 5.3 on, less the debt */
+    size_t trigger;   /* the threshold, or from 5.3 on the debt */
+    size_t phase;
+    unsigned char pause; /* the phase between cycles */
+} layouts[] = {
+    [LUA_5_1] = {32, 16, 120, 112, 33, 0},
+    [LUA_JIT] = {16, 0, 16, 24, 33, 0},
+    [LUA_5_3] = {24, 0, 16, 24, 85, 7},
+    [LUA_5_4] = {24, 0, 16, 24, 101, 8},
+};
+
+/* Every version keeps global_State in the main coroutine's block, at most this far behind it. */
+enum { MAIN_BYTES_LIMIT = 512 };
+
+enum { V51_MAIN = 176, V51_FINALIZING = 4, V51_STEP_BYTES = 1024 };
+enum { V51_HOOKS_ALLOWED = 101 }; /* in lua_State */
+
+enum { JIT_WHITE = 32, JIT_ACTIVITY = 184, JIT_MAIN = 192 };
+enum { JIT_WHITE_CLOSING = 0x40, JIT_ATOMIC = 2, JIT_IN_INTERPRETER = ~0, JIT_IN_C = ~1 };
+
+enum { V53_REGISTRY_TAG = 72, V53_TABLE_TAG = 0x45 }; /* also 5.4 */
+
+enum { V54_LAST_ATOMIC = 40, V54_MODE = 102, V54_GENERATIONAL = 1 };
+/* 5.4's usual slice holds the whole cycle of a small heap. This is near those of the others. */
+enum { V54_SLICE_LOG2 = 5 };
+
+/* From 5.3 on a check works off the debt, or stops at the end of the cycle. */
+#define DEBT_OF_A_CYCLE ((ptrdiff_t)1 << 40)
+
+#define GLOBAL(type, pacer, field) LUA_FIELD(type, (pacer)->global, layouts[lua.version].field)
+
+void *global_of(lua_State *coroutine)
+{
+    return LUA_FIELD(void *, coroutine, layouts[lua.version].global);
+}
+
+static size_t bytes_in_use(const struct pacer *pacer)
+{
+    return GLOBAL(size_t, pacer, total) + (lua_is_like_5_1() ? 0 : GLOBAL(size_t, pacer, trigger));
+}
+
+bool pacer_init(struct pacer *pacer, lua_State *main)
+{
+    *pacer = (struct pacer){.main = main, .global = global_of(main)};
+    if ((uintptr_t)pacer->global - (uintptr_t)main > MAIN_BYTES_LIMIT)
+        return false;
+
+    void *data;
+    lua_allocate_fn *allocate = lua.lua_getallocf(main, &data);
+    size_t bytes = (size_t)lua.lua_gc(main, LUA_GCCOUNT, 0) * 1024;
+
+    bytes += (size_t)lua.lua_gc(main, LUA_GCCOUNTB, 0);
+    if (GLOBAL(lua_allocate_fn *, pacer, allocator) != allocate || bytes_in_use(pacer) != bytes)
+        return false;
+    if (!lua_is_like_5_1())
+        return LUA_FIELD(unsigned char, pacer->global, V53_REGISTRY_TAG) == V53_TABLE_TAG;
+    return LUA_FIELD(void *, pacer->global, lua.version == LUA_JIT ? JIT_MAIN : V51_MAIN) == main;
+}
+
+/* 5.1 cannot be asked. Stopping it sets a threshold out of reach. A finalizer runs with hooks
+ * off, and with a threshold further off than it ever is between slices. */
+static bool is_5_1_running(const struct pacer *pacer)
+{
+    size_t threshold = GLOBAL(size_t, pacer, trigger);
+
+    if (threshold > SIZE_MAX / 2 || !LUA_FIELD(unsigned char, pacer->main, V51_HOOKS_ALLOWED))
+        return false;
+    return GLOBAL(unsigned char, pacer, phase) != V51_FINALIZING ||
+           threshold <= bytes_in_use(pacer) + V51_STEP_BYTES;
+}
+
+bool pacer_is_running(const struct pacer *pacer)
+{
+    if (lua.version == LUA_5_1)
+        return is_5_1_running(pacer);
+    return lua.lua_gc(pacer->main, LUA_GCISRUNNING, 0) == 1;
+}
+
+static bool is_generational(const struct pacer *pacer)
+{
+    return lua.version == LUA_5_4 &&
+           (LUA_FIELD(unsigned char, pacer->global, V54_MODE) == V54_GENERATIONAL ||
+            LUA_FIELD(size_t, pacer->global, V54_LAST_ATOMIC) != 0);
+}
+
+bool pacer_is_mid_cycle(const struct pacer *pacer)
+{
+    return GLOBAL(unsigned char, pacer, phase) != layouts[lua.version].pause &&
+           !is_generational(pacer);
+}
+
+static void prepare_5_4(struct pacer *pacer, bool whole)
+{
+    bool generational = is_generational(pacer);
+
+    if (whole && generational) {
+        /* Lua takes this to mean that its last major collection freed little, and runs another. */
+        if (LUA_FIELD(size_t, pacer->global, V54_LAST_ATOMIC) == 0)
+            LUA_FIELD(size_t, pacer->global, V54_LAST_ATOMIC) = 1;
+    } else if (!whole && !(generational && pacer->made_incremental)) {
+        /* The stock interpreter starts generational, which has no slices. A program that goes
+         * back to that mode keeps it. */
+        pacer->made_incremental |= generational;
+        lua.lua_gc(pacer->main, LUA_GCINC, 0, 0, V54_SLICE_LOG2);
+    }
+}
+
+void pacer_ask(struct pacer *pacer, bool whole)
+{
+    pacer->asked = true;
+    pacer->whole = whole;
+    if (lua_is_like_5_1()) {
+        pacer->mark = GLOBAL(size_t, pacer, trigger) = bytes_in_use(pacer);
+        pacer_conceal(pacer);
+    } else {
+        size_t bytes = bytes_in_use(pacer);
+
+        if (lua.version == LUA_5_4)
+            prepare_5_4(pacer, whole);
+        GLOBAL(ptrdiff_t, pacer, trigger) = whole ? DEBT_OF_A_CYCLE : 1;
+        pacer->mark = GLOBAL(size_t, pacer, total) = bytes - GLOBAL(size_t, pacer, trigger);
+    }
+    pacer->phase = GLOBAL(unsigned char, pacer, phase);
+}
+
+static bool is_waiting(const struct pacer *pacer)
+{
+    /* Allocation moves only the debt, and the end of a check moves the total with it. */
+    if (!lua_is_like_5_1())
+        return GLOBAL(size_t, pacer, total) == pacer->mark;
+    /* A trace leaves the atomic phase to the interpreter, which goes on at once. */
+    if (lua.version == LUA_JIT && pacer->whole && GLOBAL(unsigned char, pacer, phase) == JIT_ATOMIC)
+        return true;
+    return GLOBAL(size_t, pacer, trigger) == pacer->mark;
+}
+
+bool pacer_poll(struct pacer *pacer)
+{
+    if (is_waiting(pacer))
+        return GLOBAL(unsigned char, pacer, phase) != pacer->phase;
+    pacer_reveal(pacer);
+    pacer->asked = false;
+    return true;
+}
+
+void pacer_conceal(struct pacer *pacer)
+{
+    /* With a multiplier of 0, a slice has no limit. */
+    if (pacer->asked && pacer->whole && lua_is_like_5_1() && !pacer->multiplier)
+        pacer->multiplier = lua.lua_gc(pacer->main, LUA_GCSETSTEPMUL, 0);
+}
+
+void pacer_reveal(struct pacer *pacer)
+{
+    if (!pacer->multiplier)
+        return;
+
+    int newer = lua.lua_gc(pacer->main, LUA_GCSETSTEPMUL, pacer->multiplier);
+
+    if (newer != 0)
+        lua.lua_gc(pacer->main, LUA_GCSETSTEPMUL, newer);
+    pacer->multiplier = 0;
+}
+
+enum activity pacer_activity(const struct pacer *pacer)
+{
+    if (lua.version != LUA_JIT)
+        return ACTIVITY_PROGRAM;
+
+    int32_t activity = LUA_FIELD(int32_t, pacer->global, JIT_ACTIVITY);
+
+    if (activity >= 0)
+        return ACTIVITY_TRACE;
+    return activity == JIT_IN_INTERPRETER || activity == JIT_IN_C ? ACTIVITY_PROGRAM : ACTIVITY_OWN;
+}
+
+bool pacer_is_closing(const struct pacer *pacer)
+{
+    return lua.version == LUA_JIT &&
+           (LUA_FIELD(unsigned char, pacer->global, JIT_WHITE) & JIT_WHITE_CLOSING);
+}

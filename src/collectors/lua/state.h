@@ -1,0 +1,45 @@
+/* What is kept for each Lua state. Like the state itself, a record is used by one thread at a
+ * time. Records are reused and never freed. */
+#ifndef GCSTRESS_COLLECTORS_LUA_STATE_H
+#define GCSTRESS_COLLECTORS_LUA_STATE_H
+
+#include "collectors/lua/pacer.h"
+#include "core/visit.h"
+
+#include <stdatomic.h>
+
+struct state {
+    struct state *next;
+    atomic_bool taken;
+    void *_Atomic global; /* NULL unless the record stands for an open state */
+
+    lua_allocate_fn *entry;    /* what Lua calls; each record has its own, for good */
+    lua_allocate_fn *allocate; /* the program's */
+    struct pacer pacer;
+
+    lua_State *entered; /* the coroutine that native code last ran; NULL once it is freed */
+    bool booted;        /* a function in Lua has been seen to run */
+
+    atomic_bool collecting; /* `visit` has begun, and Lua has not yet been seen to collect */
+    struct visit visit;
+    bool passed_over; /* the sites refused `passed`, and no check has been seen since */
+    struct visit passed;
+
+    struct {
+        void *call;
+        int top;
+    } constructor; /* the table whose visit waits for the next instruction */
+};
+
+/* The record of a coroutine's state, or NULL. */
+struct state *state_of(lua_State *coroutine);
+
+/* For going through all records, taken or not. */
+struct state *states_first(void);
+
+/* A record that is no longer in use, or a zeroed one. NULL if there is no memory. */
+struct state *state_take(void);
+void state_publish(struct state *state, void *global);
+void state_release(struct state *state);
+
+#endif

@@ -1,0 +1,172 @@
+#include "collectors/lua/visits.h"
+
+#include "collectors/collector.h"
+#include "collectors/lua/frames.h"
+#include "core/thread.h"
+
+#include <errno.h>
+
+/* From 5.3 on, the tags of new objects run from strings to prototypes. Other blocks may be the
+ * collector's own, and no check follows them. */
+enum { FIRST_OBJECT_TAG = 4, LAST_OBJECT_TAG = 10 };
+
+THREAD_LOCAL const void *lua_native_caller;
+
+static void conclude(struct state *state, void (*conclusion)(struct visit *visit))
+{
+    /* Pairs with the release in ask, for a process that exits on another thread. */
+    if (atomic_load_explicit(&state->collecting, memory_order_relaxed) &&
+        atomic_exchange_explicit(&state->collecting, false, memory_order_acquire)) {
+        uncounted_begin();
+        conclusion(&state->visit);
+    }
+}
+
+void visit_poll(struct state *state)
+{
+    if (state->pacer.asked && pacer_poll(&state->pacer))
+        conclude(state, collection_end);
+}
+
+void visit_abandon(struct state *state)
+{
+    conclude(state, collection_cancel);
+}
+
+/* Visits before one check share its collection. */
+static void ask(struct state *state, const struct visit *visit)
+{
+    state->passed_over = false;
+    if (state->pacer.asked)
+        return;
+    state->visit = *visit;
+    collection_begin(&state->visit);
+    /* The program runs on until the check. */
+    uncounted_end();
+    pacer_ask(&state->pacer, collector_kind == KIND_MAJOR);
+    /* Pairs with the acquire in conclude. */
+    atomic_store_explicit(&state->collecting, true, memory_order_release);
+}
+
+static bool admit(struct state *state, const struct place *place)
+{
+    if (!visit_admit(&state->passed, place)) {
+        state->passed_over = state->passed.event.crossed > 0;
+        return false;
+    }
+    ask(state, &state->passed);
+    return true;
+}
+
+static void find_running(struct state *state, struct frame *frame)
+{
+    frame_find(frame, coroutine_is_active(state->entered) ? state->entered : state->pacer.main);
+}
+
+static struct place place_of(struct state *state, struct frame *frame)
+{
+    struct place place = frame_place(frame);
+
+    state->booted |= place.script != NULL;
+    place.native = lua_native_caller;
+    place.loading = !place.native && (place.loading || !state->booted);
+    return place;
+}
+
+/* The check that follows a table has passed by now, with no instruction since, so make another. */
+static void after_constructor(lua_State *coroutine, lua_Debug *event)
+{
+    struct state *state = state_of(coroutine);
+    struct frame frame;
+    int saved = errno;
+
+    (void)event;
+    if (lua.lua_gethook(coroutine) == after_constructor)
+        lua.lua_sethook(coroutine, NULL, 0, 0);
+    if (!state || state->constructor.call != coroutine_call(coroutine) || !visit_is_due())
+        return;
+    visit_poll(state);
+    frame_find_previous(&frame, coroutine);
+
+    struct place place = place_of(state, &frame);
+
+    if (admit(state, &place)) {
+        /* A hook keeps every register alive, and the check only those up to the table. */
+        if (state->constructor.top < lua.lua_gettop(coroutine))
+            lua.lua_settop(coroutine, state->constructor.top);
+        lua.lua_pushstring(coroutine, "__gc"); /* a string that is always there */
+        lua.lua_settop(coroutine, -2);
+        visit_poll(state);
+    }
+    errno = saved;
+}
+
+static NOINLINE void visit_frame(struct state *state, size_t tag, size_t size)
+{
+    struct frame frame;
+
+    find_running(state, &frame);
+    if (frame_lags(&frame, tag, size) && frame_hook_next(&frame, after_constructor)) {
+        state->constructor.call = coroutine_call(frame.coroutine);
+        state->constructor.top = lua.lua_gettop(frame.coroutine);
+        return;
+    }
+
+    struct place place = place_of(state, &frame);
+
+    admit(state, &place);
+}
+
+static void visit(struct state *state, size_t tag, size_t size)
+{
+    enum activity activity = pacer_activity(&state->pacer);
+    int saved = errno;
+
+    if (activity == ACTIVITY_OWN || !pacer_is_running(&state->pacer))
+        return;
+    /* A trace keeps its frames in registers, so all traces are one site. */
+    if (activity == ACTIVITY_PROGRAM && sites_wanted())
+        visit_frame(state, tag, size);
+    else
+        admit(state, &(struct place){0});
+    /* A check stops at the end of a cycle, and one that Lua began earlier would spare all that has
+     * died since. So let none stay open. */
+    if (collector_kind == KIND_MAJOR && !state->pacer.asked && pacer_is_mid_cycle(&state->pacer))
+        pacer_ask(&state->pacer, true);
+    errno = saved;
+}
+
+void visit_allocation(struct state *state, size_t tag, size_t size)
+{
+    if ((lua_is_like_5_1() || (tag >= FIRST_OBJECT_TAG && tag <= LAST_OBJECT_TAG)) &&
+        visit_is_due())
+        visit(state, tag, size);
+}
+
+/* 5.1 and LuaJIT check before they allocate, so a call's check belongs to the point before it.
+ * Were that point's site the only one asked, a busy line could hide the calls after it. */
+static NOINLINE void revisit(struct state *state)
+{
+    struct frame frame;
+    int saved = errno;
+
+    state->passed_over = false;
+    if (!pacer_is_running(&state->pacer) || this_thread.paused || this_thread.uncounted)
+        return;
+    find_running(state, &frame);
+
+    struct place place = place_of(state, &frame);
+
+    if (site_visit(&place, &state->passed.site))
+        ask(state, &state->passed);
+    errno = saved;
+}
+
+void visit_call(struct state *state)
+{
+    visit_poll(state);
+    if (visit_is_due())
+        visit(state, 0, 0);
+    else if (state->passed_over && lua_is_like_5_1())
+        revisit(state);
+}
