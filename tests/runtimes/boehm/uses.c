@@ -1,0 +1,259 @@
+/* A program that allocates from libgc. Its argument names what it does; it prints figures or
+ * fails. */
+#include "../../programs/check.h"
+
+#define GC_THREADS
+#include <dlfcn.h>
+#include <gc/gc.h>
+#include <gc/gc_disclaim.h>
+#include <gc/gc_inline.h>
+#include <gc/gc_typed.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void allocate(int count)
+{
+    for (int i = 0; i < count; i++)
+        CHECK(GC_MALLOC(16));
+}
+
+static void print_collections_of(void (*run)(void))
+{
+    GC_word before = GC_get_gc_no();
+
+    run();
+    printf("%lu\n", (unsigned long)(GC_get_gc_no() - before));
+}
+
+static void plain(void)
+{
+    allocate(100);
+}
+
+static void disabled(void)
+{
+    GC_disable();
+    allocate(100);
+}
+
+static void manual(void)
+{
+    GC_set_disable_automatic_collection(1);
+    allocate(100);
+}
+
+static int refuse(void)
+{
+    return 1;
+}
+
+static void refused(void)
+{
+    GC_set_stop_func(refuse);
+    allocate(100);
+}
+
+static int cycles_heard;
+
+static void hear(GC_EventType event)
+{
+    cycles_heard += event == GC_EVENT_END;
+}
+
+static void listener(void)
+{
+    CHECK(!GC_get_on_collection_event());
+    allocate(1);
+    GC_set_on_collection_event(hear);
+    allocate(99);
+    CHECK(GC_get_on_collection_event() == hear && cycles_heard == 99);
+}
+
+static void forked(void)
+{
+    int status;
+
+    if (fork() == 0) {
+        print_collections_of(plain);
+        exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0);
+    plain();
+}
+
+#define COUNTS(bytes, request)                                                                     \
+    do {                                                                                           \
+        uint64_t before = clock();                                                                 \
+        CHECK((request, clock() - before == (bytes)));                                             \
+    } while (0)
+
+static void bytes(void)
+{
+    uint64_t (*clock)(void) = (uint64_t(*)(void))dlsym(RTLD_DEFAULT, "gcstress_bytes");
+    void *(*found)(size_t) = (void *(*)(size_t))dlsym(RTLD_DEFAULT, "GC_malloc");
+    GC_descr layout = GC_make_descriptor(&(GC_word){1}, 1);
+    void *object;
+
+    for (size_t size = 24; size < 1000000; size *= 20) {
+        COUNTS(size, object = GC_malloc(size));
+        COUNTS(3 * size, GC_realloc(object, 3 * size));
+        COUNTS(size, GC_realloc(NULL, size));
+        COUNTS(size, found(size));
+        COUNTS(size, GC_malloc_atomic(size));
+        COUNTS(size, GC_malloc_uncollectable(size));
+        COUNTS(size, GC_malloc_ignore_off_page(size));
+        COUNTS(size, GC_memalign(64, size));
+        COUNTS(size, GC_posix_memalign(&object, 64, size));
+        COUNTS(size, GC_malloc_explicitly_typed(size, layout));
+        COUNTS(5 * size, GC_calloc_explicitly_typed(5, size, layout));
+        COUNTS(size, GC_debug_malloc(size, __FILE__, __LINE__));
+    }
+    COUNTS(5, GC_strdup("tide"));
+    COUNTS(3, GC_strndup("tide", 2));
+    COUNTS(40, object = GC_malloc_many(40));
+    CHECK(!GC_NEXT(object) && GC_size(object) >= 40);
+    COUNTS(48, GC_generic_malloc_many(48, GC_I_PTRFREE, &object));
+    CHECK(!GC_NEXT(object) && GC_size(object) == 48);
+}
+
+static __attribute__((noinline)) GC_hidden_pointer hidden(void *(*make)(size_t), size_t size)
+{
+    return GC_HIDE_POINTER(memset(make(size), 1, size));
+}
+
+/* Prints a byte of a dead object: small ones with and without a neighbour, and a large one. */
+static void dead_bytes(void)
+{
+    static void *volatile neighbour;
+    static const size_t sizes[] = {40, 700, 100000};
+
+    for (int atomic = 0; atomic < 2; atomic++) {
+        for (int i = 0; i < 3; i++) {
+            void *(*make)(size_t) = atomic ? GC_malloc_atomic : GC_malloc;
+
+            neighbour = make(40);
+
+            volatile GC_hidden_pointer dead = hidden(make, sizes[i]);
+
+            neighbour = GC_MALLOC_UNCOLLECTABLE(8);
+            printf("%d\n", ((unsigned char *)GC_REVEAL_POINTER(dead))[20]);
+        }
+    }
+    CHECK(neighbour);
+}
+
+enum { WATCHED = 512 };
+static GC_hidden_pointer watched[WATCHED];
+
+static __attribute__((noinline)) void litter_the_stack(void)
+{
+    void *volatile objects[WATCHED];
+
+    GC_disable();
+    for (int i = 0; i < WATCHED; i++) {
+        watched[i] = GC_HIDE_POINTER(objects[i] = GC_MALLOC(32));
+        GC_general_register_disappearing_link((void **)&watched[i], objects[i]);
+    }
+    GC_enable();
+}
+
+/* Prints how many dead objects outlive one collection: a plain one, if stress ran none. */
+static void stale_stack(void)
+{
+    int alive = 0;
+
+    allocate(1);
+
+    GC_word before = GC_get_gc_no();
+
+    litter_the_stack();
+    CHECK(GC_MALLOC(8));
+    if (GC_get_gc_no() == before)
+        GC_gcollect();
+    for (int i = 0; i < WATCHED; i++)
+        alive += watched[i] != 0;
+    printf("%d\n", alive);
+}
+
+struct node {
+    struct node *next;
+    long *number;
+};
+
+static _Atomic int finalized;
+
+static void check_node(void *object, void *data)
+{
+    CHECK(*((struct node *)object)->number == (long)data);
+    CHECK(GC_MALLOC(8));
+    finalized++;
+}
+
+static void check_disclaimed(void *object, void *data)
+{
+    CHECK(*(void **)object == data);
+}
+
+static void *build_lists(void *unused)
+{
+    static const struct GC_finalizer_closure closure = {check_disclaimed, &finalized};
+    GC_descr layout = GC_make_descriptor(&(GC_word){3}, 2);
+    struct node *list = NULL;
+
+    for (long i = 0; i < 150; i++) {
+        struct node *node =
+            i % 2 ? GC_MALLOC(sizeof *node) : GC_malloc_explicitly_typed(sizeof *node, layout);
+
+        *node = (struct node){i % 10 ? list : NULL, GC_MALLOC_ATOMIC(i % 7 ? 8 : 5000)};
+        *node->number = i;
+        GC_register_finalizer_no_order(node, check_node, (void *)i, NULL, NULL);
+        list = node;
+        for (long expected = i; node; node = node->next)
+            CHECK(*node->number == expected--);
+        GC_FREE(GC_MALLOC(i % 5 ? 64 : 20000));
+    }
+
+    /* Nothing allocates between making this object and filling it in. */
+    void **disclaimed = GC_finalized_malloc(sizeof *disclaimed, &closure);
+
+    *disclaimed = &finalized;
+    allocate(10);
+    return unused;
+}
+
+static void threads(void)
+{
+    pthread_t others[3];
+
+    GC_init_finalized_malloc();
+    for (int i = 0; i < 3; i++)
+        CHECK(pthread_create(&others[i], NULL, build_lists, NULL) == 0);
+    for (int i = 0; i < 3; i++)
+        pthread_join(others[i], NULL);
+    CHECK(finalized > 300);
+}
+
+int main(int count, char **arguments)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } uses[] = {
+        {"plain", plain},           {"disabled", disabled},       {"manual", manual},
+        {"refused", refused},       {"listener", listener},       {"forked", forked},
+        {"bytes", bytes},           {"dead_bytes", dead_bytes},   {"threads", threads},
+        {"stale_stack", stale_stack},
+    };
+
+    GC_INIT();
+    for (size_t i = 0; count == 2 && i < sizeof uses / sizeof *uses; i++) {
+        if (strcmp(arguments[1], uses[i].name) == 0) {
+            print_collections_of(uses[i].run);
+            return 0;
+        }
+    }
+    return 2;
+}

@@ -1,0 +1,32 @@
+-- Prints what a program can see of its hooks and of its collector's settings.
+if jit then
+  jit.off()
+end
+
+local function allocate()
+  for i = 1, 200 do
+    KEPT = { tostring(i) }
+    assert(type(debug.gethook()) ~= "string", "a hook that is not the program's")
+  end
+end
+
+allocate()
+for _, request in ipairs { { "", 7 }, { "l" }, { "cr" } } do
+  local calls = 0
+  local function hook()
+    calls = calls + 1
+  end
+  debug.sethook(hook, request[1], request[2])
+  allocate()
+  local present, mask, count = debug.gethook()
+  debug.sethook()
+  print(calls, present == hook, mask, count)
+end
+
+for _, setting in ipairs { "setstepmul", "setpause" } do
+  KEPT = {}
+  print(collectgarbage(setting, 400))
+  allocate()
+  KEPT = {}
+  print(collectgarbage(setting, 200))
+end

@@ -1,0 +1,42 @@
+-- Prints how many cycles a finalizer sees while the place named by the argument allocates.
+local finalized = require "finalizers"
+local cycles = 0
+
+local function watch()
+  finalized(function()
+    cycles = cycles + 1
+    watch()
+  end)
+end
+
+local function allocate()
+  for i = 1, 20000 do
+    KEPT = { i }
+  end
+end
+
+local places = {
+  main = allocate,
+  coroutine = function()
+    coroutine.wrap(function()
+      assert(coroutine.resume(coroutine.create(allocate)))
+    end)()
+  end,
+  library = function()
+    for i = 1, 20000 do
+      KEPT = string.rep(i, 8)
+    end
+  end,
+  stopped = function()
+    collectgarbage "stop"
+    cycles = 0
+    allocate()
+  end,
+}
+
+-- With this much alive, Lua would not collect by itself.
+BALLAST = ("x"):rep(2 ^ 24)
+collectgarbage()
+watch()
+places[arg[1]]()
+print(cycles)
