@@ -22,8 +22,12 @@ struct state {
 
     atomic_bool collecting; /* `visit` has begun, and Lua has not yet been seen to collect */
     struct visit visit;
-    bool passed_over; /* the sites refused `passed`, and no check has been seen since */
-    struct visit passed;
+
+    struct {
+        struct visit visit;
+        bool admitted;
+        bool awaits_check; /* in 5.1 and LuaJIT: no allocation or call has been seen since */
+    } latest;
 
     struct {
         void *call;

@@ -101,7 +101,7 @@ void track(lua_State *main)
     state->allocate = allocate;
     state->pacer = pacer;
     state->entered = NULL;
-    state->booted = state->passed_over = false;
+    state->booted = state->latest.awaits_check = false;
     state_publish(state, pacer.global);
     lua.lua_setallocf(main, state->entry, data);
 }

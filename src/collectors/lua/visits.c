@@ -36,7 +36,6 @@ void visit_abandon(struct state *state)
 /* Visits before one check share its collection. */
 static void ask(struct state *state, const struct visit *visit)
 {
-    state->passed_over = false;
     if (state->pacer.asked)
         return;
     state->visit = *visit;
@@ -50,12 +49,13 @@ static void ask(struct state *state, const struct visit *visit)
 
 static bool admit(struct state *state, const struct place *place)
 {
-    if (!visit_admit(&state->passed, place)) {
-        state->passed_over = state->passed.event.crossed > 0;
-        return false;
-    }
-    ask(state, &state->passed);
-    return true;
+    bool admitted = visit_admit(&state->latest.visit, place);
+
+    state->latest.awaits_check = state->latest.visit.site && lua_is_like_5_1();
+    state->latest.admitted = admitted;
+    if (admitted)
+        ask(state, &state->latest.visit);
+    return admitted;
 }
 
 static void find_running(struct state *state, struct frame *frame)
@@ -138,6 +138,7 @@ static void visit(struct state *state, size_t tag, size_t size)
 
 void visit_allocation(struct state *state, size_t tag, size_t size)
 {
+    state->latest.awaits_check = false;
     if ((lua_is_like_5_1() || (tag >= FIRST_OBJECT_TAG && tag <= LAST_OBJECT_TAG)) &&
         visit_is_due())
         visit(state, tag, size);
@@ -150,15 +151,15 @@ static NOINLINE void revisit(struct state *state)
     struct frame frame;
     int saved = errno;
 
-    state->passed_over = false;
+    state->latest.awaits_check = false;
     if (!pacer_is_running(&state->pacer) || this_thread.paused || this_thread.uncounted)
         return;
     find_running(state, &frame);
 
     struct place place = place_of(state, &frame);
 
-    if (site_visit(&place, &state->passed.site))
-        ask(state, &state->passed);
+    if (site_visit(&place, &state->latest.visit.site) && !state->latest.admitted)
+        ask(state, &state->latest.visit);
     errno = saved;
 }
 
@@ -167,6 +168,6 @@ void visit_call(struct state *state)
     visit_poll(state);
     if (visit_is_due())
         visit(state, 0, 0);
-    else if (state->passed_over && lua_is_like_5_1())
+    else if (state->latest.awaits_check)
         revisit(state);
 }

@@ -17,6 +17,7 @@ end
 
 local places = {
   main = allocate,
+  nowhere = function() end,
   coroutine = function()
     coroutine.wrap(function()
       assert(coroutine.resume(coroutine.create(allocate)))

@@ -1,0 +1,254 @@
+"""Lua and LuaJIT collect at their own checks, as often as the summary says, and unnoticed."""
+
+import functools
+from pathlib import Path
+
+import planted_cases
+import pytest
+from support import TESTS, compile_to, gcstress, need, need_package, report, run, stress, summary
+
+DATA = TESTS / "runtimes" / "lua"
+LUAS = ["lua5.1", "lua5.3", "lua5.4", "luajit"]
+LIBRARIES = {name: f"lib{name}.so.0" for name in LUAS} | {"luajit": "libluajit-5.1.so.2"}
+KINDS = ["major", "minor", "promote", "compact", "step"]
+POISON = 0xD8
+EVERY_LUA = pytest.mark.parametrize("lua", LUAS)
+EVERY_CASE = pytest.mark.parametrize("case", planted_cases.cases("lua"))
+
+
+def script(lua, name, *arguments, runner=stress, **options):
+    command = [need(lua), DATA / name, *arguments]
+    return runner(command, env={"LUA_PATH": f"{DATA}/?.lua"}, **options)
+
+
+def figures(result):
+    assert result.returncode == 0, result.stdout + result.stderr
+    return [int(word) for word in result.stdout.split()]
+
+
+def sites_in(journals):
+    [process] = report(journals)
+    return process["sites"]
+
+
+def line_of(site, name):
+    file, _, line = (site["script"] or "").rpartition(":")
+    return int(line) if Path(file).name == name else None
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    @functools.cache
+    def build(case, lua, fixed=False):
+        return planted_cases.build(case, tmp_path_factory.mktemp("planted"), fixed, lua)
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    """The command of host.c, with Lua linked, inside the executable, or loaded later."""
+
+    @functools.cache
+    def build(lua, how="linked"):
+        out = tmp_path_factory.mktemp("host")
+        headers, libraries = need_package(lua)
+        source = [*headers, DATA / "host.c"]
+        if how == "loaded":
+            library = compile_to(out / "host.so", "-shared", "-fPIC", *source, *libraries)
+            return [compile_to(out / "loader", DATA / "loader.c"), library]
+        if how != "linked":
+            fixed = ["-no-pie"] if how == "static at a fixed address" else []
+            libraries = [*fixed, "-rdynamic", "-Wl,-Bstatic", *libraries, "-Wl,-Bdynamic", "-lm"]
+        return [compile_to(out / "host", *source, *libraries)]
+
+    return build
+
+
+@EVERY_LUA
+@EVERY_CASE
+def test_a_planted_bug_fails_every_time_and_only_under_stress(planted, case, lua):
+    built = planted(case, lua)
+    assert run(built.command, built.env).stdout == "ok\n"
+    for _ in range(10):
+        assert stress(built.command, env=built.env, factor=1, in_=built.library).returncode != 0
+
+
+@EVERY_LUA
+@EVERY_CASE
+def test_its_fixed_twin_passes_under_every_kind(planted, case, lua):
+    built = planted(case, lua, fixed=True)
+    for kind in KINDS * 2:
+        options = {"factor": 1, "in_": built.library, "kind": kind, "summary": "always"}
+        result = stress(built.command, env=built.env, **options)
+        assert (result.returncode, result.stdout) == (0, "ok\n"), result.stderr
+        assert summary(result).collector == "lua" and summary(result).collections > 100
+
+
+@EVERY_LUA
+def test_slices_find_a_bug_that_full_collections_hide(lua):
+    assert script(lua, "between_slices.lua", runner=run).stdout == "ok\n"
+    assert script(lua, "between_slices.lua", factor=1).stdout == "ok\n"
+    assert "closed while in use" in script(lua, "between_slices.lua", factor=1, kind="step").stderr
+
+
+@EVERY_LUA
+@pytest.mark.parametrize("kind", ["major", "step"])
+@pytest.mark.parametrize("sites", [False, True])
+def test_coroutines_finalizers_and_weak_tables_give_their_usual_results(lua, kind, sites, tmp_path):
+    plain = script(lua, "correct.lua", runner=run)
+    options = {"journal": tmp_path} if sites else {}
+    result = script(lua, "correct.lua", factor=1, kind=kind, summary="always", **options)
+    assert (result.returncode, result.stdout) == (0, plain.stdout), result.stderr
+    assert summary(result).collections >= 1000
+
+
+@EVERY_LUA
+@pytest.mark.parametrize("place", ["main", "coroutine", "library"])
+@pytest.mark.parametrize("sites", [False, True])
+def test_a_finalizer_confirms_the_summary(lua, place, sites, tmp_path):
+    assert figures(script(lua, "cycles.lua", place, runner=run)) == [0]
+    options = {"factor": 4096, "from": "17M", "summary": "always"}
+    options |= {"journal": tmp_path} if sites else {}
+
+    def count(name):
+        result = script(lua, "cycles.lua", name, **options)
+        return figures(result)[0], summary(result).collections
+
+    cycles, claimed = count(place)
+    # What the script does before it starts to count.
+    _, earlier = count("nowhere")
+    assert cycles > 100
+    assert abs(claimed - earlier - cycles) <= 2
+
+
+@EVERY_LUA
+@pytest.mark.parametrize("kind", ["major", "step"])
+def test_a_stopped_collector_stays_stopped_and_its_points_are_no_collections(lua, kind, tmp_path):
+    assert figures(script(lua, "cycles.lua", "stopped", factor=1, kind=kind, journal=tmp_path)) == [0]
+    [process] = report(tmp_path)
+    assert process["points"] - process["collections"] >= 20000
+
+
+@EVERY_LUA
+@pytest.mark.parametrize("kind", ["major", "step"])
+def test_a_program_keeps_its_hooks_and_its_settings(lua, kind, tmp_path):
+    plain = script(lua, "controls.lua", runner=run)
+    result = script(lua, "controls.lua", factor=1, kind=kind, journal=tmp_path, summary="always")
+    assert (result.returncode, result.stdout) == (0, plain.stdout), result.stderr
+    assert summary(result).collections > 1200
+
+
+@EVERY_LUA
+def test_each_line_is_a_site_whichever_others_collect(lua, tmp_path):
+    lines = (DATA / "lines.lua").read_text().splitlines()
+    marked = {number for number, line in enumerate(lines, 1) if line.endswith("-- site")}
+    visited = []
+    for name, options in ("all", {}), ("none", {"sites": "1"}):
+        script(lua, "lines.lua", factor=1, journal=tmp_path / name, **options)
+        sites = sites_in(tmp_path / name)
+        visited.append({site["id"] for site in sites if line_of(site, "lines.lua") in marked})
+        assert {line_of(site, "lines.lua") for site in sites} >= marked
+        assert not {line_of(site, "lines.lua") for site in sites} & {2, 3, 6, 7, 8}
+    assert visited[0] == visited[1]
+
+
+@EVERY_LUA
+def test_a_site_in_an_extension_has_its_function_and_the_calling_line(planted, lua, tmp_path):
+    built = planted("lua/unanchored_string", lua, fixed=True)
+    stress(built.command, env=built.env, factor=1, per_site=1, journal=tmp_path)
+    inside = [site for site in sites_in(tmp_path) if site["function"] == "pieces"]
+    assert len(inside) == 3
+    assert {line_of(site, "main.lua") for site in inside} == {8}
+
+
+@EVERY_LUA
+def test_loading_off_skips_boot_and_modules_but_not_an_extension_that_opens(planted, lua, tmp_path):
+    built = planted("lua/unanchored_string", lua, fixed=True)
+    command = [lua, "-e", 'require "lines" require "ext"']
+    env = built.env | {"LUA_PATH": f"{DATA}/?.lua"}
+    stress(command, env=env, factor=1, loading="off", journal=tmp_path)
+    collected = [site for site in sites_in(tmp_path) if site["collections"]]
+    assert all(site["script"] for site in collected)
+    assert "luaopen_ext" in {site["function"] for site in collected}
+    assert not {line_of(site, "lines.lua") for site in collected} & {4, 5, 10, 13}
+
+
+@EVERY_LUA
+@pytest.mark.parametrize("how", ["linked", "loaded", "static", "static at a fixed address"])
+def test_every_embedded_state_collects(host, lua, how):
+    assert max(figures(run([*host(lua, how), "states"]))) == 0
+    result = stress([*host(lua, how), "states"], factor=1, summary="always")
+    cycles = figures(result)
+    assert len(cycles) == (4 if how == "loaded" else 2)
+    assert min(cycles) >= 199 and summary(result).collections >= sum(cycles)
+    assert summary(result).notes == ""
+
+
+@EVERY_LUA
+def test_a_library_known_only_through_dlsym_collects(lua, tmp_path):
+    need_package(lua)
+    program = compile_to(tmp_path / "by_dlsym", DATA / "by_dlsym.c")
+    command = [program, LIBRARIES[lua], "for i = 1, 300 do KEPT = {} end"]
+    result = stress(command, factor=1, summary="always")
+    assert result.returncode == 0
+    assert summary(result).collector == "lua" and summary(result).collections >= 299
+
+
+@EVERY_LUA
+def test_states_on_several_threads_collect(host, lua):
+    cycles = figures(stress([*host(lua), "threads"], factor=1, per_site=1000))
+    # Any thread may take the collection that another made due.
+    assert len(cycles) == 6 and min(cycles) >= 100
+
+
+@EVERY_LUA
+@pytest.mark.parametrize("use", ["forked", "replaced_allocator"])
+def test_a_state_goes_on_collecting_after_a_change(host, lua, use):
+    assert min(figures(stress([*host(lua), use], factor=1))) >= 199
+
+
+@EVERY_LUA
+def test_closed_states_leave_nothing_behind(host, lua):
+    pages, cycles = figures(stress([*host(lua), "many_states"], factor=1))
+    assert pages < 500 and cycles >= 199
+
+
+@EVERY_LUA
+@pytest.mark.parametrize("factor", [0, 4096])
+def test_each_byte_counts_once(host, lua, factor):
+    counted, requested = figures(stress([*host(lua), "bytes"], factor=factor))
+    assert counted == requested > 2**20
+
+
+def test_the_arena_of_luajit_is_on_the_clock():
+    result = script("luajit", "cycles.lua", "nowhere", summary="always")
+    assert summary(result).bytes > 2**24
+
+
+@EVERY_LUA
+def test_dead_objects_are_poisoned_under_any_allocator(host, lua):
+    assert figures(stress([*host(lua), "dead_byte"], factor=1)) == [POISON]
+    assert figures(stress([*host(lua), "dead_byte"], factor=1, poison="off")) == [1]
+
+
+@EVERY_LUA
+def test_a_coroutine_resumed_from_c_has_its_lines(host, lua, tmp_path):
+    assert stress([*host(lua), "resumed"], factor=1, journal=tmp_path).returncode == 0
+    assert 3 in {line_of(site, "resumed.lua") for site in sites_in(tmp_path)}
+
+
+def test_an_unknown_version_is_left_alone_and_reported():
+    result = script("lua5.2", "cycles.lua", "main", factor=1)
+    assert figures(result) == [0]
+    assert "this version of Lua is unknown" in result.stderr
+
+
+@EVERY_LUA
+@EVERY_CASE
+def test_hunt_reduces_a_planted_bug(planted, case, lua, tmp_path):
+    built = planted(case, lua)
+    result = gcstress("hunt", "--out", tmp_path, "--", *built.command, env=built.env)
+    assert result.returncode == 1, result.stdout + result.stderr
+    assert "main.lua:" in result.stdout
+    assert gcstress("replay", tmp_path / "plan.json", env=built.env).returncode == 1
