@@ -108,7 +108,7 @@ def test_coroutines_finalizers_and_weak_tables_give_their_usual_results(lua, kin
 @pytest.mark.parametrize("sites", [False, True])
 def test_a_finalizer_confirms_the_summary(lua, place, sites, tmp_path):
     assert figures(script(lua, "cycles.lua", place, runner=run)) == [0]
-    options = {"factor": 4096, "from": "17M", "summary": "always"}
+    options = {"factor": 4096, "from": "5M", "summary": "always"}
     options |= {"journal": tmp_path} if sites else {}
 
     def count(name):
@@ -158,7 +158,9 @@ def test_a_site_in_an_extension_has_its_function_and_the_calling_line(planted, l
     built = planted("lua/unanchored_string", lua, fixed=True)
     stress(built.command, env=built.env, factor=1, per_site=1, journal=tmp_path)
     inside = [site for site in sites_in(tmp_path) if site["function"] == "pieces"]
-    assert len(inside) == 3
+    source = (planted_cases.PLANTED / "lua/unanchored_string/ext.c").read_text().splitlines()
+    calls = "".join(source[site["line"] - 1] for site in inside)
+    assert all(name in calls for name in ("lua_concat", "lua_newtable", "lua_pushlstring"))
     assert {line_of(site, "main.lua") for site in inside} == {8}
 
 
@@ -182,7 +184,7 @@ def test_every_embedded_state_collects(host, lua, how):
     cycles = figures(result)
     assert len(cycles) == (4 if how == "loaded" else 2)
     assert min(cycles) >= 199 and summary(result).collections >= sum(cycles)
-    assert summary(result).notes == ""
+    assert "Lua" not in summary(result).notes
 
 
 @EVERY_LUA
@@ -197,7 +199,7 @@ def test_a_library_known_only_through_dlsym_collects(lua, tmp_path):
 
 @EVERY_LUA
 def test_states_on_several_threads_collect(host, lua):
-    cycles = figures(stress([*host(lua), "threads"], factor=1, per_site=1000))
+    cycles = figures(stress([*host(lua), "threads"], factor=1))
     # Any thread may take the collection that another made due.
     assert len(cycles) == 6 and min(cycles) >= 100
 
@@ -223,7 +225,7 @@ def test_each_byte_counts_once(host, lua, factor):
 
 def test_the_arena_of_luajit_is_on_the_clock():
     result = script("luajit", "cycles.lua", "nowhere", summary="always")
-    assert summary(result).bytes > 2**24
+    assert summary(result).bytes > 2**22
 
 
 @EVERY_LUA

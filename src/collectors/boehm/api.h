@@ -13,6 +13,7 @@ struct boehm_api {
     size_t (*GC_get_gc_no)(void);
     int (*GC_get_all_interior_pointers)(void);
     int (*GC_get_find_leak)(void);
+    int (*GC_is_incremental_mode)(void);
     void *(*GC_base)(void *address);
     int (*GC_get_kind_and_size)(const void *object, size_t *size);
     int (*GC_is_marked)(const void *object);

@@ -27,14 +27,15 @@ static atomic_bool watching;
 /* Memory that libgc has mapped. Its lock guards these. */
 static struct region {
     struct region *next;
-    char *start;
+    uintptr_t hidden_start; /* inverted, since this may lie among the roots */
     size_t blocks;
     uint32_t *object_sizes; /* for each block as reclaiming began; 0 leaves it alone */
 } * regions;
 
 static void *hooked_mmap(void *hint, size_t size, int protection, int flags, int file, off_t offset)
 {
-    void *start = ((__typeof__(mmap) *)mmap_hook.original)(hint, size, protection, flags, file, offset);
+    void *start =
+        ((__typeof__(mmap) *)mmap_hook.original)(hint, size, protection, flags, file, offset);
 
     if (start == MAP_FAILED || (flags & MAP_FIXED))
         return start;
@@ -43,7 +44,7 @@ static void *hooked_mmap(void *hint, size_t size, int protection, int flags, int
     uint32_t *object_sizes = pages_map(size / BLOCK_BYTES * sizeof *object_sizes);
 
     if (region && object_sizes) {
-        *region = (struct region){regions, start, size / BLOCK_BYTES, object_sizes};
+        *region = (struct region){regions, ~(uintptr_t)start, size / BLOCK_BYTES, object_sizes};
         regions = region;
     }
     return start;
@@ -85,12 +86,16 @@ static void on_event(int event)
 
     if (listener)
         listener(event);
-    /* A report of leaks reads the dead. */
-    if ((event != EVENT_RECLAIM_START && event != EVENT_RECLAIM_END) || boehm.GC_get_find_leak())
+    if (event != EVENT_RECLAIM_START && event != EVENT_RECLAIM_END)
         return;
+    /* The one protects its pages against writes, and the other reads the dead to report them. */
+    if (boehm.GC_is_incremental_mode() || boehm.GC_get_find_leak()) {
+        journal_note("dead objects are not poisoned while libgc is incremental or finds leaks");
+        return;
+    }
     for (struct region *region = regions; region; region = region->next) {
         for (size_t i = 0; i < region->blocks; i++) {
-            char *block = region->start + i * BLOCK_BYTES;
+            char *block = (char *)~region->hidden_start + i * BLOCK_BYTES;
 
             if (event == EVENT_RECLAIM_START)
                 region->object_sizes[i] = object_size_in(block);

@@ -21,14 +21,12 @@ enum lua_version lua_version_in(const struct module *module)
 bool lua_bind(const struct module *home)
 {
     static const struct binding needed[] = {
-        BINDING(lua, lua_gc),         BINDING(lua, lua_getallocf),
-        BINDING(lua, lua_setallocf),  BINDING(lua, lua_getstack),
-        BINDING(lua, lua_getinfo),    BINDING(lua, lua_gethook),
-        BINDING(lua, lua_sethook),    BINDING(lua, lua_status),
-        BINDING(lua, lua_gettop),     BINDING(lua, lua_settop),
-        BINDING(lua, lua_tothread),   BINDING(lua, lua_tocfunction),
-        BINDING(lua, lua_pushstring), BINDING(lua, lua_pushcclosure),
-        BINDING(lua, lua_getfield),   BINDING(lua, lua_setfield),
+        BINDING(lua, lua_gc),         BINDING(lua, lua_getallocf),    BINDING(lua, lua_setallocf),
+        BINDING(lua, lua_getstack),   BINDING(lua, lua_getinfo),      BINDING(lua, lua_gethook),
+        BINDING(lua, lua_sethook),    BINDING(lua, lua_status),       BINDING(lua, lua_gettop),
+        BINDING(lua, lua_settop),     BINDING(lua, lua_tothread),     BINDING(lua, lua_tocfunction),
+        BINDING(lua, lua_pushstring), BINDING(lua, lua_pushcclosure), BINDING(lua, lua_getfield),
+        BINDING(lua, lua_setfield),
     };
 
     lua.home = *home;

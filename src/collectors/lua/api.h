@@ -14,10 +14,11 @@ typedef void lua_hook_fn(lua_State *coroutine, lua_Debug *record);
 
 enum lua_version { LUA_5_1, LUA_JIT, LUA_5_3, LUA_5_4, LUA_UNKNOWN };
 
-/* For lua_gc. The first three are in every version, the next in all but 5.1, the last in 5.4. */
+/* For lua_gc. The first four are in every version, the next in all but 5.1, the last in 5.4. */
 enum {
+    LUA_GCSTOP = 0,
+    LUA_GCRESTART = 1,
     LUA_GCCOUNT = 3,
-    LUA_GCCOUNTB = 4,
     LUA_GCSETSTEPMUL = 7,
     LUA_GCISRUNNING = 9,
     LUA_GCINC = 11,

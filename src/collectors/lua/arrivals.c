@@ -11,31 +11,24 @@ enum { V51_GLOBALS = -10002 }; /* also LuaJIT */
 enum { HOOK_NEWSTATE, HOOK_DEFAULT_NEWSTATE, HOOK_GETALLOCF, HOOK_SETALLOCF, HOOK_GC, HOOKS };
 static struct hook hooks[HOOKS];
 
-static lua_c_fn *open_base;
+static lua_c_fn *open_package;
 
-/* These publish nothing, so every access is relaxed. */
+/* The same in every state, so every access is relaxed. */
 static lua_c_fn *_Atomic collect_garbage;
-static atomic_bool seen;
 
 static lua_State *arrive(lua_State *main)
 {
-    if (main) {
-        atomic_store_explicit(&seen, true, memory_order_relaxed);
+    if (main)
         track(main);
-    }
     return main;
-}
-
-bool arrivals_seen(void)
-{
-    return atomic_load_explicit(&seen, memory_order_relaxed);
 }
 
 static lua_State *hooked_newstate(lua_allocate_fn *allocate, void *data)
 {
     typedef lua_State *newstate_fn(lua_allocate_fn *, void *);
 
-    return arrive(((newstate_fn *)hooks[HOOK_NEWSTATE].original)(untracked_allocator(allocate), data));
+    return arrive(
+        ((newstate_fn *)hooks[HOOK_NEWSTATE].original)(untracked_allocator(allocate), data));
 }
 
 static lua_State *hooked_default_newstate(void)
@@ -117,9 +110,9 @@ static void replace_collect_garbage(lua_State *coroutine)
     lua.lua_setfield(coroutine, V51_GLOBALS, "collectgarbage");
 }
 
-static int hooked_open_base(lua_State *coroutine)
+static int hooked_open_package(lua_State *coroutine)
 {
-    int results = open_base(arrive(coroutine));
+    int results = open_package(arrive(coroutine));
 
     if (lua_is_like_5_1())
         replace_collect_garbage(coroutine);
@@ -140,17 +133,18 @@ static size_t hooks_needed(void)
     return lua_is_like_5_1() ? HOOKS : HOOK_GC;
 }
 
-/* A row of a table of libraries is a name and the function that opens it. */
-static void replace_open_base(const ElfW(Phdr) *segment)
+/* A row of the table is a name and the function that opens that library. This is the second row,
+ * since compilers fold the first into the code. */
+static void replace_open_package(const ElfW(Phdr) * segment)
 {
     uintptr_t start = lua.home.bias + segment->p_vaddr;
     uintptr_t *word = (uintptr_t *)(start & -sizeof *word);
     uintptr_t *end = (uintptr_t *)((start + segment->p_filesz) & -sizeof *word);
 
     for (; word + 1 < end; word++)
-        if (word[1] == (uintptr_t)open_base && module_holds(&lua.home, (void *)word[0]) &&
-            strcmp((char *)word[0], lua_is_like_5_1() ? "" : "_G") == 0)
-            module_patch(&lua.home, &word[1], (uintptr_t)hooked_open_base);
+        if (word[1] == (uintptr_t)open_package && module_holds(&lua.home, (void *)word[0]) &&
+            strcmp((char *)word[0], "package") == 0)
+            module_patch(&lua.home, &word[1], (uintptr_t)hooked_open_package);
 }
 
 void arrivals_attach(void)
@@ -159,10 +153,11 @@ void arrivals_attach(void)
     const ElfW(Phdr) *segments = module_segments(&lua.home, &count);
 
     /* Constant pointers are relocated and then protected, unless the address is fixed. */
-    open_base = (lua_c_fn *)module_symbol(&lua.home, "luaopen_base");
-    for (const ElfW(Phdr) *segment = segments; open_base && segment < segments + count; segment++)
+    open_package = (lua_c_fn *)module_symbol(&lua.home, "luaopen_package");
+    for (const ElfW(Phdr) *segment = segments; open_package && segment < segments + count;
+         segment++)
         if (segment->p_type == PT_LOAD && ((segment->p_flags & PF_W) || lua.home.bias == 0))
-            replace_open_base(segment);
+            replace_open_package(segment);
 
     hooks_resolve(hooks, hooks_needed(), &lua.home);
     hooks_publish(hooks, hooks_needed(), &lua.home);

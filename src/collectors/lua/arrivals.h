@@ -10,7 +10,4 @@
 void arrivals_attach(void);
 void arrivals_adopt(const struct module *module);
 
-/* Whether any state has been found, fit to be tracked or not. */
-bool arrivals_seen(void);
-
 #endif

@@ -1,5 +1,6 @@
 #include "collectors/lua/calls.h"
 
+#include "collectors/lua/tracking.h"
 #include "collectors/lua/visits.h"
 #include "platform/hook.h"
 
@@ -27,6 +28,8 @@ static void enter(lua_State *coroutine, const void *caller)
     lua_native_caller = caller;
     if (state)
         visit_call(state);
+    else if (coroutine && coroutine_is_main(coroutine))
+        track(coroutine); /* it arrived unseen */
 }
 
 #define COROUTINE_FIRST first

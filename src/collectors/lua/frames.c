@@ -10,8 +10,8 @@ enum { V51_FIRST_UPVALUE = -10003, V53_FIRST_UPVALUE = -1001001 }; /* also LuaJI
 enum { LUA_MASKCOUNT = 8, LUA_TTABLE = 5 };
 
 /* Offsets in lua_State, and for 5.4 in its CallInfo. */
-enum { V51_CALL = 40, V51_POSITION = 48, V51_TABLE_BYTES = 64 };
-enum { V54_CALL = 32, V54_CALL_CALLER = 16, V54_CALL_POSITION = 32 };
+enum { V51_CALL = 40, V51_POSITION = 48, V51_HOOKS_ALLOWED = 101, V51_TABLE_BYTES = 64 };
+enum { V54_HOOKS_ALLOWED = 11, V54_CALL = 32, V54_CALL_CALLER = 16, V54_CALL_POSITION = 32 };
 
 /* Lua nests no more coroutines than this, LuaJIT aside. */
 enum { NESTING_LIMIT = 200, LEVEL_LIMIT = 8 };
@@ -38,6 +38,12 @@ bool coroutine_is_active(lua_State *coroutine)
     lua_Debug record;
 
     return coroutine && lua.lua_status(coroutine) == 0 && lua.lua_getstack(coroutine, 0, &record);
+}
+
+bool coroutine_allows_hooks(lua_State *coroutine)
+{
+    return LUA_FIELD(unsigned char, coroutine,
+                     lua.version == LUA_5_4 ? V54_HOOKS_ALLOWED : V51_HOOKS_ALLOWED);
 }
 
 static bool describe(struct frame *frame, int level, const char *what)
@@ -124,8 +130,8 @@ bool frame_hook_next(const struct frame *frame, lua_hook_fn *hook)
 {
     lua_hook_fn *present = lua.lua_gethook(frame->coroutine);
 
-    if (present)
-        return present == hook;
+    if ((present && present != hook) || !coroutine_allows_hooks(frame->coroutine))
+        return false;
     if (lua.version != LUA_5_4) {
         lua.lua_sethook(frame->coroutine, hook, LUA_MASKCOUNT, 1);
         return true;

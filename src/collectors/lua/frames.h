@@ -14,6 +14,9 @@ struct lua_Debug {
 /* Whether a coroutine is running, or waits for one that it resumed. */
 bool coroutine_is_active(lua_State *coroutine);
 
+/* False inside a hook or a finalizer. For 5.1 and 5.4. */
+bool coroutine_allows_hooks(lua_State *coroutine);
+
 /* The innermost function in Lua of the running coroutine. */
 struct frame {
     lua_State *coroutine;
@@ -33,7 +36,7 @@ struct place frame_place(struct frame *frame);
  * whether that may be happening. */
 bool frame_lags(const struct frame *frame, size_t tag, size_t size);
 
-/* Runs `hook` before the next instruction. False if the program has a hook of its own. */
+/* Runs `hook` before the next instruction. False if the program has a hook, or is in one. */
 bool frame_hook_next(const struct frame *frame, lua_hook_fn *hook);
 
 /* Inside that hook: frame_find, for the instruction that has just run. */

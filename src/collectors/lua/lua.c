@@ -68,8 +68,8 @@ static void finish(void)
 {
     for (struct state *state = states_first(); state; state = state->next)
         visit_abandon(state);
-    if (!arrivals_seen())
-        journal_note("Lua is loaded, but no state was seen");
+    if (!states_first())
+        journal_note("Lua is loaded, but no state was found to stress");
 }
 
 const struct collector lua_collector = {

@@ -1,5 +1,7 @@
 #include "collectors/lua/pacer.h"
 
+#include "collectors/lua/frames.h"
+
 /* Offsets in lua_State and global_State on x86-64, for 5.1.3 to 5.1.5, LuaJIT 2.1 with 64-bit
  * references, 5.3.0 to 5.3.6 and 5.4.0 to 5.4.8. pacer_init tries them on each state. */
 static const struct layout {
@@ -20,10 +22,11 @@ static const struct layout {
 enum { MAIN_BYTES_LIMIT = 512 };
 
 enum { V51_MAIN = 176, V51_FINALIZING = 4, V51_STEP_BYTES = 1024 };
-enum { V51_HOOKS_ALLOWED = 101 }; /* in lua_State */
 
 enum { JIT_WHITE = 32, JIT_ACTIVITY = 184, JIT_MAIN = 192 };
-enum { JIT_WHITE_CLOSING = 0x40, JIT_ATOMIC = 2, JIT_IN_INTERPRETER = ~0, JIT_IN_C = ~1 };
+enum { JIT_WHITE_CLOSING = 0x40, JIT_ATOMIC = 2 };
+/* The last stands while the interpreter runs what is being recorded, and lingers if that fails. */
+enum { JIT_IN_INTERPRETER = ~0, JIT_IN_C = ~1, JIT_RECORDING = ~4 };
 
 enum { V53_REGISTRY_TAG = 72, V53_TABLE_TAG = 0x45 }; /* also 5.4 */
 
@@ -41,6 +44,11 @@ void *global_of(lua_State *coroutine)
     return LUA_FIELD(void *, coroutine, layouts[lua.version].global);
 }
 
+bool coroutine_is_main(lua_State *coroutine)
+{
+    return (uintptr_t)global_of(coroutine) - (uintptr_t)coroutine <= MAIN_BYTES_LIMIT;
+}
+
 static size_t bytes_in_use(const struct pacer *pacer)
 {
     return GLOBAL(size_t, pacer, total) + (lua_is_like_5_1() ? 0 : GLOBAL(size_t, pacer, trigger));
@@ -49,15 +57,14 @@ static size_t bytes_in_use(const struct pacer *pacer)
 bool pacer_init(struct pacer *pacer, lua_State *main)
 {
     *pacer = (struct pacer){.main = main, .global = global_of(main)};
-    if ((uintptr_t)pacer->global - (uintptr_t)main > MAIN_BYTES_LIMIT)
+    if (!coroutine_is_main(main))
         return false;
 
-    void *data;
-    lua_allocate_fn *allocate = lua.lua_getallocf(main, &data);
-    size_t bytes = (size_t)lua.lua_gc(main, LUA_GCCOUNT, 0) * 1024;
+    lua_allocate_fn *allocate = lua.lua_getallocf(main, NULL);
+    int kibibytes = lua.lua_gc(main, LUA_GCCOUNT, 0); /* inside a finalizer 5.4 gives -1 */
 
-    bytes += (size_t)lua.lua_gc(main, LUA_GCCOUNTB, 0);
-    if (GLOBAL(lua_allocate_fn *, pacer, allocator) != allocate || bytes_in_use(pacer) != bytes)
+    if (GLOBAL(lua_allocate_fn *, pacer, allocator) != allocate ||
+        (kibibytes >= 0 && bytes_in_use(pacer) / 1024 != (size_t)kibibytes))
         return false;
     if (!lua_is_like_5_1())
         return LUA_FIELD(unsigned char, pacer->global, V53_REGISTRY_TAG) == V53_TABLE_TAG;
@@ -70,7 +77,7 @@ static bool is_5_1_running(const struct pacer *pacer)
 {
     size_t threshold = GLOBAL(size_t, pacer, trigger);
 
-    if (threshold > SIZE_MAX / 2 || !LUA_FIELD(unsigned char, pacer->main, V51_HOOKS_ALLOWED))
+    if (threshold > SIZE_MAX / 2 || !coroutine_allows_hooks(pacer->main))
         return false;
     return GLOBAL(unsigned char, pacer, phase) != V51_FINALIZING ||
            threshold <= bytes_in_use(pacer) + V51_STEP_BYTES;
@@ -112,6 +119,12 @@ static void prepare_5_4(struct pacer *pacer, bool whole)
     }
 }
 
+static void set_debt(struct pacer *pacer, ptrdiff_t debt)
+{
+    GLOBAL(size_t, pacer, total) = bytes_in_use(pacer) - (size_t)debt;
+    GLOBAL(ptrdiff_t, pacer, trigger) = debt;
+}
+
 void pacer_ask(struct pacer *pacer, bool whole)
 {
     pacer->asked = true;
@@ -120,12 +133,10 @@ void pacer_ask(struct pacer *pacer, bool whole)
         pacer->mark = GLOBAL(size_t, pacer, trigger) = bytes_in_use(pacer);
         pacer_conceal(pacer);
     } else {
-        size_t bytes = bytes_in_use(pacer);
-
         if (lua.version == LUA_5_4)
             prepare_5_4(pacer, whole);
-        GLOBAL(ptrdiff_t, pacer, trigger) = whole ? DEBT_OF_A_CYCLE : 1;
-        pacer->mark = GLOBAL(size_t, pacer, total) = bytes - GLOBAL(size_t, pacer, trigger);
+        set_debt(pacer, whole ? DEBT_OF_A_CYCLE : 1);
+        pacer->mark = GLOBAL(size_t, pacer, total);
     }
     pacer->phase = GLOBAL(unsigned char, pacer, phase);
 }
@@ -143,11 +154,32 @@ static bool is_waiting(const struct pacer *pacer)
 
 bool pacer_poll(struct pacer *pacer)
 {
+    if (pacer->held)
+        return false;
     if (is_waiting(pacer))
         return GLOBAL(unsigned char, pacer, phase) != pacer->phase;
     pacer_reveal(pacer);
     pacer->asked = false;
     return true;
+}
+
+void pacer_hold(struct pacer *pacer)
+{
+    if (lua.version != LUA_5_4)
+        return;
+    pacer->held = true;
+    pacer->held_total = GLOBAL(size_t, pacer, total);
+    lua.lua_gc(pacer->main, LUA_GCSTOP);
+    set_debt(pacer, 1);
+}
+
+void pacer_release(struct pacer *pacer)
+{
+    if (!pacer->held)
+        return;
+    pacer->held = false;
+    lua.lua_gc(pacer->main, LUA_GCRESTART);
+    set_debt(pacer, (ptrdiff_t)(bytes_in_use(pacer) - pacer->held_total));
 }
 
 void pacer_conceal(struct pacer *pacer)
@@ -178,7 +210,9 @@ enum activity pacer_activity(const struct pacer *pacer)
 
     if (activity >= 0)
         return ACTIVITY_TRACE;
-    return activity == JIT_IN_INTERPRETER || activity == JIT_IN_C ? ACTIVITY_PROGRAM : ACTIVITY_OWN;
+    if (activity == JIT_IN_INTERPRETER || activity == JIT_IN_C || activity == JIT_RECORDING)
+        return ACTIVITY_PROGRAM;
+    return ACTIVITY_OWN;
 }
 
 bool pacer_is_closing(const struct pacer *pacer)

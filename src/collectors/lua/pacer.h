@@ -13,12 +13,15 @@ struct pacer {
     void *global; /* what the state's coroutines share */
     bool asked, whole;
     bool made_incremental;
+    bool held;
+    size_t held_total;
     unsigned char phase; /* the collector's, when it was asked */
     size_t mark;         /* the debt or the threshold that stands for the request */
     int multiplier;      /* the program's, while 5.1 or LuaJIT runs with another */
 };
 
 void *global_of(lua_State *coroutine);
+bool coroutine_is_main(lua_State *coroutine);
 
 /* False unless this is a main coroutine whose state is laid out as its version should be. */
 bool pacer_init(struct pacer *pacer, lua_State *main);
@@ -33,6 +36,11 @@ void pacer_ask(struct pacer *pacer, bool whole);
 /* Whether a check has begun on the request. Once it is done, puts back what the request changed
  * and clears `asked`. */
 bool pacer_poll(struct pacer *pacer);
+
+/* Between these, a check of 5.4 is taken but collects nothing. Taking one is what makes its
+ * interpreter notice a new hook. Other versions need no such thing. */
+void pacer_hold(struct pacer *pacer);
+void pacer_release(struct pacer *pacer);
 
 /* Between these, the program's own settings show. */
 void pacer_reveal(struct pacer *pacer);

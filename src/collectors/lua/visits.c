@@ -47,15 +47,19 @@ static void ask(struct state *state, const struct visit *visit)
     atomic_store_explicit(&state->collecting, true, memory_order_release);
 }
 
-static bool admit(struct state *state, const struct place *place)
+static void admit(struct state *state, const struct place *place)
 {
     bool admitted = visit_admit(&state->latest.visit, place);
 
     state->latest.awaits_check = state->latest.visit.site && lua_is_like_5_1();
     state->latest.admitted = admitted;
+    /* A check stops at the end of a cycle, and one that Lua began earlier would spare all that has
+     * died since. So let none stay open. */
     if (admitted)
         ask(state, &state->latest.visit);
-    return admitted;
+    else if (collector_kind == KIND_MAJOR && !state->pacer.asked &&
+             pacer_is_mid_cycle(&state->pacer))
+        pacer_ask(&state->pacer, true);
 }
 
 static void find_running(struct state *state, struct frame *frame)
@@ -73,31 +77,41 @@ static struct place place_of(struct state *state, struct frame *frame)
     return place;
 }
 
-/* The check that follows a table has passed by now, with no instruction since, so make another. */
+static void admit_frame(struct state *state, struct frame *frame)
+{
+    struct place place = place_of(state, frame);
+
+    admit(state, &place);
+}
+
+/* The table's own check has passed, with no instruction since, so this makes another. */
 static void after_constructor(lua_State *coroutine, lua_Debug *event)
 {
     struct state *state = state_of(coroutine);
-    struct frame frame;
     int saved = errno;
 
     (void)event;
     if (lua.lua_gethook(coroutine) == after_constructor)
         lua.lua_sethook(coroutine, NULL, 0, 0);
-    if (!state || state->constructor.call != coroutine_call(coroutine) || !visit_is_due())
+    if (!state)
+        return;
+    pacer_release(&state->pacer);
+    /* An error has come between. */
+    if (state->constructor.call != coroutine_call(coroutine))
         return;
     visit_poll(state);
-    frame_find_previous(&frame, coroutine);
+    if (visit_is_due()) {
+        struct frame frame;
 
-    struct place place = place_of(state, &frame);
-
-    if (admit(state, &place)) {
-        /* A hook keeps every register alive, and the check only those up to the table. */
-        if (state->constructor.top < lua.lua_gettop(coroutine))
-            lua.lua_settop(coroutine, state->constructor.top);
-        lua.lua_pushstring(coroutine, "__gc"); /* a string that is always there */
-        lua.lua_settop(coroutine, -2);
-        visit_poll(state);
+        frame_find_previous(&frame, coroutine);
+        admit_frame(state, &frame);
     }
+    /* A hook keeps every register alive, and the check only those up to the table. */
+    if (state->constructor.top < lua.lua_gettop(coroutine))
+        lua.lua_settop(coroutine, state->constructor.top);
+    lua.lua_pushstring(coroutine, "__gc"); /* a string that is always there */
+    lua.lua_settop(coroutine, -2);
+    visit_poll(state);
     errno = saved;
 }
 
@@ -109,12 +123,10 @@ static NOINLINE void visit_frame(struct state *state, size_t tag, size_t size)
     if (frame_lags(&frame, tag, size) && frame_hook_next(&frame, after_constructor)) {
         state->constructor.call = coroutine_call(frame.coroutine);
         state->constructor.top = lua.lua_gettop(frame.coroutine);
-        return;
+        pacer_hold(&state->pacer);
+    } else {
+        admit_frame(state, &frame);
     }
-
-    struct place place = place_of(state, &frame);
-
-    admit(state, &place);
 }
 
 static void visit(struct state *state, size_t tag, size_t size)
@@ -129,10 +141,6 @@ static void visit(struct state *state, size_t tag, size_t size)
         visit_frame(state, tag, size);
     else
         admit(state, &(struct place){0});
-    /* A check stops at the end of a cycle, and one that Lua began earlier would spare all that has
-     * died since. So let none stay open. */
-    if (collector_kind == KIND_MAJOR && !state->pacer.asked && pacer_is_mid_cycle(&state->pacer))
-        pacer_ask(&state->pacer, true);
     errno = saved;
 }
 

@@ -11,7 +11,8 @@
 /* The return address of the call that native code is making into Lua on this thread, or NULL. */
 extern HIDDEN THREAD_LOCAL const void *lua_native_caller;
 
-/* Inside the allocator, before a request for a new block. From 5.3 on, `tag` is an object's type. */
+/* Inside the allocator, before a request for a new block. From 5.3 on, `tag` is an object's type.
+ */
 void visit_allocation(struct state *state, size_t tag, size_t size);
 
 /* On entry to a call from native code. */

@@ -160,22 +160,28 @@ static __attribute__((noinline)) void litter_the_stack(void)
     GC_enable();
 }
 
-/* Prints how many dead objects outlive one collection: a plain one, if stress ran none. */
-static void stale_stack(void)
+static void print_survivors(void)
 {
     int alive = 0;
 
-    allocate(1);
-
-    GC_word before = GC_get_gc_no();
-
-    litter_the_stack();
-    CHECK(GC_MALLOC(8));
-    if (GC_get_gc_no() == before)
-        GC_gcollect();
     for (int i = 0; i < WATCHED; i++)
         alive += watched[i] != 0;
     printf("%d\n", alive);
+}
+
+static void litter_and_allocate(void)
+{
+    litter_the_stack();
+    CHECK(GC_MALLOC(8));
+    print_survivors();
+}
+
+static void litter_and_collect(void)
+{
+    GC_gcollect();
+    litter_the_stack();
+    GC_gcollect();
+    print_survivors();
 }
 
 struct node {
@@ -216,8 +222,7 @@ static void *build_lists(void *unused)
         GC_FREE(GC_MALLOC(i % 5 ? 64 : 20000));
     }
 
-    /* Nothing allocates between making this object and filling it in. */
-    void **disclaimed = GC_finalized_malloc(sizeof *disclaimed, &closure);
+    void *volatile *disclaimed = GC_finalized_malloc(sizeof *disclaimed, &closure);
 
     *disclaimed = &finalized;
     allocate(10);
@@ -242,10 +247,17 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } uses[] = {
-        {"plain", plain},           {"disabled", disabled},       {"manual", manual},
-        {"refused", refused},       {"listener", listener},       {"forked", forked},
-        {"bytes", bytes},           {"dead_bytes", dead_bytes},   {"threads", threads},
-        {"stale_stack", stale_stack},
+        {"plain", plain},
+        {"disabled", disabled},
+        {"manual", manual},
+        {"refused", refused},
+        {"listener", listener},
+        {"forked", forked},
+        {"bytes", bytes},
+        {"dead_bytes", dead_bytes},
+        {"threads", threads},
+        {"litter_and_allocate", litter_and_allocate},
+        {"litter_and_collect", litter_and_collect},
     };
 
     GC_INIT();

@@ -6,22 +6,33 @@ local handles, is_open = setmetatable({}, { __mode = "v" }), {}
 local function open(name)
   local handle = handles[name]
   if not handle then
+    is_open[name] = true
     handle = finalized(function()
       is_open[name] = false
     end)
-    handles[name], is_open[name] = handle, true
+    handles[name] = handle
   end
   return handle
 end
 
-BALLAST = ("x"):rep(2 ^ 24)
+BALLAST = ("x"):rep(2 ^ 21)
 collectgarbage()
-for i = 1, 300 do
-  local handle = open(i % 7)
-  for _ = 1, 3 do
-    KEPT = {}
+
+local function work(objects)
+  for _ = 1, objects do
+    KEPT = finalized(type)
   end
-  assert(is_open[i % 7], "closed while in use")
-  KEPT = handle
+end
+
+local function use(name)
+  local handle = open(name)
+  work(8)
+  assert(is_open[name], "closed while in use")
+  return handle ~= nil
+end
+
+for round = 1, 100 do
+  use "log"
+  work(round % 40)
 end
 print "ok"

@@ -36,7 +36,7 @@ local places = {
 }
 
 -- With this much alive, Lua would not collect by itself.
-BALLAST = ("x"):rep(2 ^ 24)
+BALLAST = ("x"):rep(2 ^ 22)
 collectgarbage()
 watch()
 places[arg[1]]()

@@ -101,6 +101,10 @@ static void bytes(void)
     uint64_t (*clock)(void) = (uint64_t(*)(void))dlsym(RTLD_DEFAULT, "gcstress_bytes");
     struct arena arena = {0};
     lua_State *state = opened(lua_newstate(allocate, &arena));
+
+    /* LuaJIT's compiler has the unwinder allocate. */
+    CHECK(luaL_dostring(state, "if jit then jit.off() end") == 0);
+
     uint64_t before = clock();
 
     arena.requested = 0;
