@@ -32,7 +32,7 @@ enum { V53_REGISTRY_TAG = 72, V53_TABLE_TAG = 0x45 }; /* also 5.4 */
 
 enum { V54_LAST_ATOMIC = 40, V54_MODE = 102, V54_GENERATIONAL = 1 };
 /* 5.4's usual slice holds the whole cycle of a small heap. This is near those of the others. */
-enum { V54_SLICE_LOG2 = 5 };
+enum { V54_SLICE_LOG2 = 4 };
 
 /* From 5.3 on a check works off the debt, or stops at the end of the cycle. */
 #define DEBT_OF_A_CYCLE ((ptrdiff_t)1 << 40)
@@ -161,6 +161,18 @@ bool pacer_poll(struct pacer *pacer)
     pacer_reveal(pacer);
     pacer->asked = false;
     return true;
+}
+
+void pacer_discount(struct pacer *pacer, size_t size)
+{
+    if (!pacer->asked || pacer->whole || pacer->held || size > DEBT_OF_A_CYCLE)
+        return;
+    if (lua_is_like_5_1()) {
+        pacer->mark = GLOBAL(size_t, pacer, trigger) = bytes_in_use(pacer) + size;
+    } else {
+        set_debt(pacer, 1 - (ptrdiff_t)size);
+        pacer->mark = GLOBAL(size_t, pacer, total);
+    }
 }
 
 void pacer_hold(struct pacer *pacer)

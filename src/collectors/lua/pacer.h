@@ -37,6 +37,9 @@ void pacer_ask(struct pacer *pacer, bool whole);
  * and clears `asked`. */
 bool pacer_poll(struct pacer *pacer);
 
+/* A slice grows with what was allocated before it. This leaves a new block out of that. */
+void pacer_discount(struct pacer *pacer, size_t size);
+
 /* Between these, a check of 5.4 is taken but collects nothing. Taking one is what makes its
  * interpreter notice a new hook. Other versions need no such thing. */
 void pacer_hold(struct pacer *pacer);

@@ -141,6 +141,7 @@ static void visit(struct state *state, size_t tag, size_t size)
         visit_frame(state, tag, size);
     else
         admit(state, &(struct place){0});
+    pacer_discount(&state->pacer, size);
     errno = saved;
 }
 
