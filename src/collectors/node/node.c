@@ -1,6 +1,7 @@
 /* The collector for Node. It collects where an addon calls Node-API, and once more when the
  * script that called the addon has returned, since only then are its arguments dead. */
 #include "collectors/collector.h"
+#include "collectors/node/script.h"
 #include "collectors/node/v8.h"
 #include "core/charge.h"
 #include "core/visit.h"
@@ -8,15 +9,21 @@
 #include "platform/hook.h"
 
 /* V8 allocates its objects inline, out of sight, so each place adds this much to the clock. */
-enum { PLACE_BYTES = 64, SCRIPT_PATH_BYTES = 512 };
+enum { PLACE_BYTES = 64 };
 
-/* Node 20 to 26: the functions that may allocate or run JavaScript. Each takes the environment
- * first, and none may be called from inside a collection. */
+/* Node 20 to 26: the functions at which to collect. Each takes the environment first, and none may
+ * be called from inside a collection. napi_get_cb_info and napi_get_reference_value allocate
+ * nothing, but a callback starts with them, and V8 may collect just before a callback. */
+typedef char function_name[48];
 // clang-format off
-static const char allocating[][48] = {
-    /* These allocate nothing, but a callback starts with them, and V8 may collect just before. */
-    "napi_get_cb_info", "napi_get_reference_value",
+static const function_name starting[] = {"napi_get_cb_info"};
 
+static const function_name running_scripts[] = {
+    "napi_call_function", "napi_make_callback", "napi_new_instance", "napi_run_script",
+    "napi_close_callback_scope",
+};
+
+static const function_name allocating[] = {
     "napi_create_array", "napi_create_array_with_length", "napi_create_arraybuffer",
     "napi_create_bigint_int64", "napi_create_bigint_uint64", "napi_create_bigint_words",
     "napi_create_buffer", "napi_create_buffer_copy", "napi_create_dataview", "napi_create_date",
@@ -45,15 +52,14 @@ static const char allocating[][48] = {
     "napi_check_object_type_tag", "napi_type_tag_object", "napi_wrap", "napi_unwrap",
     "napi_remove_wrap",
 
-    "napi_call_function", "napi_make_callback", "napi_new_instance", "napi_run_script",
     "napi_reject_deferred", "napi_resolve_deferred", "napi_async_init", "napi_create_async_work",
-    "napi_create_threadsafe_function", "napi_open_callback_scope", "napi_close_callback_scope",
+    "napi_create_threadsafe_function", "napi_open_callback_scope", "napi_get_reference_value",
     "napi_throw_error", "napi_throw_range_error", "napi_throw_type_error",
     "node_api_throw_syntax_error",
 };
 // clang-format on
 
-static struct hook hooks[COUNT_OF(allocating)];
+static struct hook hooks[COUNT_OF(starting) + COUNT_OF(running_scripts) + COUNT_OF(allocating)];
 static struct module node;
 
 /* The latest call from an addon on this thread; not NULL while after_script has yet to run. */
@@ -85,7 +91,6 @@ static void on_call(struct call *call)
     struct napi_env *env = (struct napi_env *)call->arguments[0];
     struct isolate *isolate = v8_current_isolate();
     struct place place = {.native = call->caller};
-    char script[SCRIPT_PATH_BYTES];
 
     if (!env || !isolate || module_holds(&node, call->caller))
         return;
@@ -97,10 +102,32 @@ static void on_call(struct call *call)
         v8_after_script(isolate, after_script, isolate);
     latest_call = call->caller;
     if (sites_wanted())
-        place.line = v8_current_line(isolate, env, script, sizeof script);
+        node_script_describe(isolate, env, &place);
     uncounted_end();
-    place.script = place.line ? script : NULL;
     visit_place(isolate, &place);
+}
+
+static void on_start(struct call *call)
+{
+    if (sites_wanted())
+        node_script_enter((const void *)call->arguments[1]);
+    on_call(call);
+}
+
+static void on_running_script(struct call *call)
+{
+    on_call(call);
+    /* The script may call back into an addon from another line. */
+    if (sites_wanted())
+        node_script_enter(NULL);
+}
+
+static struct hook *add_hooks(struct hook *next, const function_name *names, size_t count,
+                              void (*on_entry)(struct call *))
+{
+    for (size_t i = 0; i < count; i++)
+        *next++ = (struct hook){.name = names[i], .on_entry = on_entry};
+    return next;
 }
 
 static bool lives_in(const struct module *module)
@@ -110,11 +137,14 @@ static bool lives_in(const struct module *module)
 
 static bool attach(const struct module *home)
 {
+    struct hook *next = hooks;
+
     if (!v8_bind(home))
         return false;
     node = *home;
-    for (size_t i = 0; i < COUNT_OF(hooks); i++)
-        hooks[i] = (struct hook){.name = allocating[i], .on_entry = on_call};
+    next = add_hooks(next, starting, COUNT_OF(starting), on_start);
+    next = add_hooks(next, running_scripts, COUNT_OF(running_scripts), on_running_script);
+    add_hooks(next, allocating, COUNT_OF(allocating), on_call);
     hooks_resolve(hooks, COUNT_OF(hooks), home);
     /* Addons in Rust look the functions up with dlsym, and import none. */
     hooks_publish(hooks, COUNT_OF(hooks), home);

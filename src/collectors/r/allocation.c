@@ -21,16 +21,16 @@ static NOINLINE void visit_allocation(const void *caller, const struct r_argumen
     struct visit visit;
 
     if (sites_wanted()) {
-        bool call_changed, moved_on = script_moved_on();
+        bool call_changed, moved_on = r_script_moved_on();
 
         place.native = package_call_around(caller, &call_changed);
         /* One statement makes thousands of objects, and the first shows what the rest would. */
         if (options.per_site.number && !call_changed && !moved_on)
             return;
         uncounted_begin();
-        script_describe(&place);
+        r_script_describe(&place);
         uncounted_end();
-        place.loading = !(place.native && extension_holds(place.native)) && script_is_loading();
+        place.loading = !(place.native && extension_holds(place.native)) && r_script_is_loading();
     }
     if (visit_admit(&visit, &place))
         r_collect(&visit, arguments);

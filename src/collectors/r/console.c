@@ -60,7 +60,7 @@ static const char *script_argument(void)
     return "stdin";
 }
 
-void console_follow(void (*before_expression)(void))
+void r_console_follow(void (*before_expression)(void))
 {
     /* What R's front end puts for a space, to get an argument through its shell script. */
     static const char space[] = "~+~";

@@ -14,6 +14,6 @@ struct console {
 extern HIDDEN struct console r_console;
 
 /* Starts to follow a running R's input. `before_expression` runs where R is about to evaluate. */
-void console_follow(void (*before_expression)(void));
+void r_console_follow(void (*before_expression)(void));
 
 #endif

@@ -29,8 +29,8 @@ static void boot(void)
     r_check_version();
     can_collect = r_collection_prepare();
     if (r.layout_known) {
-        script_prepare();
-        console_follow(r_run_finalizers);
+        r_script_prepare();
+        r_console_follow(r_run_finalizers);
     }
     uncounted_end();
     if (can_collect)

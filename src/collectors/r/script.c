@@ -35,7 +35,7 @@ static void restore_srcref(void *srcref)
     *r.R_Srcref = srcref;
 }
 
-void script_prepare(void)
+void r_script_prepare(void)
 {
     SEXP srcref, marker;
 
@@ -63,7 +63,7 @@ static SEXP attribute(SEXP object, SEXP name)
     return NULL;
 }
 
-bool script_moved_on(void)
+bool r_script_moved_on(void)
 {
     static SEXP last_srcref;
     static unsigned last_expression;
@@ -89,7 +89,7 @@ static SEXP called_name(const struct r_context *context)
     return is_a(head, SYMSXP) ? head : NULL;
 }
 
-bool script_is_loading(void)
+bool r_script_is_loading(void)
 {
     if (!r.layout_known)
         return false;
@@ -128,7 +128,7 @@ static const char *file_of(SEXP srcref)
     return *path ? path : NULL;
 }
 
-void script_describe(struct place *place)
+void r_script_describe(struct place *place)
 {
     static char label[LABEL_BYTES];
     struct text text = TEXT_IN(label);
@@ -150,6 +150,9 @@ void script_describe(struct place *place)
         place->line = r_console.line;
     }
 
+    /* The statements of a sourced file run in a frame of the primitive eval, which says nothing. */
+    if (file && function && !is_a(function->function, CLOSXP))
+        function = NULL;
     if (function || builtin) {
         SEXP name = called_name(function ? function : builtin);
 

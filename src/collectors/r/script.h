@@ -6,14 +6,14 @@
 #include "core/site.h"
 
 /* For a running R whose layout is known. */
-void script_prepare(void);
+void r_script_prepare(void);
 
 /* Whether R has begun another statement that has a line since this was last asked. */
-bool script_moved_on(void);
+bool r_script_moved_on(void);
 
 /* Sets the script to "fit()", "fit() at fit.R" or "main.R", until the next call, and the line. */
-void script_describe(struct place *place);
+void r_script_describe(struct place *place);
 
-bool script_is_loading(void);
+bool r_script_is_loading(void);
 
 #endif

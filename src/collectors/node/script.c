@@ -1,0 +1,47 @@
+#include "collectors/node/script.h"
+
+#include "platform/compiler.h"
+#include "platform/pages.h"
+
+#include <string.h>
+
+/* A napi_callback_info points into the frame that called the addon. Whatever its layout, that frame
+ * rests while the callback runs, and another function's callback leaves other bytes there. */
+enum { INFO_BYTES = 64, INFO_DISTANCE = 1 << 20, PATH_BYTES = 1024 };
+
+static THREAD_LOCAL struct callback {
+    const char *info;
+    char info_bytes[INFO_BYTES];
+    bool described;
+    int line;
+    char path[PATH_BYTES];
+} * latest;
+
+static bool lies_on_stack(const char *info)
+{
+    return (uintptr_t)info - (uintptr_t)__builtin_frame_address(0) < INFO_DISTANCE;
+}
+
+void node_script_enter(const void *info)
+{
+    if (!latest && !(latest = pages_carve(sizeof *latest)))
+        return;
+    latest->info = lies_on_stack(info) ? info : NULL;
+    latest->described = false;
+    if (latest->info)
+        memcpy(latest->info_bytes, info, INFO_BYTES);
+}
+
+void node_script_describe(struct isolate *isolate, struct napi_env *env, struct place *place)
+{
+    if (!latest || !lies_on_stack(latest->info) ||
+        memcmp(latest->info, latest->info_bytes, INFO_BYTES) != 0)
+        node_script_enter(NULL);
+    if (!latest)
+        return;
+    if (!latest->described)
+        latest->line = v8_current_line(isolate, env, latest->path, sizeof latest->path);
+    latest->described = true;
+    place->line = latest->line;
+    place->script = latest->line ? latest->path : NULL;
+}

@@ -1,0 +1,6 @@
+const probe = require(process.argv[2]);
+probe.wrapResult(() => 1);
+probe.makeObject();
+probe.wrapResult(
+  () => probe.makeObject(),
+);

@@ -1,0 +1,98 @@
+/* Correct native code, each function at the edge of one of R's rules. */
+#include <Rinternals.h>
+
+#include <R_ext/Altrep.h>
+#include <stdint.h>
+
+extern uint64_t gcstress_bytes(void) __attribute__((weak));
+
+static R_altrep_class_t lazy_class;
+static int in_native_call, finalized, finalized_in_native_call;
+
+/* What each of many vectors adds to the clock. */
+SEXP bytes_per_vector(SEXP length)
+{
+    enum { COUNT = 1000 };
+    int n = Rf_asInteger(length);
+    uint64_t before = gcstress_bytes();
+
+    for (int i = 0; i < COUNT; i++)
+        Rf_allocVector(REALSXP, n);
+    return Rf_ScalarReal((double)(gcstress_bytes() - before) / COUNT);
+}
+
+/* Rf_cons protects its own arguments. */
+SEXP nested_cells(void)
+{
+    SEXP list = R_NilValue;
+
+    for (int i = 0; i < 3; i++)
+        list = Rf_cons(R_NilValue, list);
+    return list;
+}
+
+static R_xlen_t lazy_length(SEXP vector)
+{
+    (void)vector;
+    return 1;
+}
+
+/* R turns its collector off around this method, so nothing in it needs protecting. */
+static void *lazy_data(SEXP vector, Rboolean writable)
+{
+    SEXP data = Rf_ScalarInteger(42);
+
+    (void)writable;
+    R_set_altrep_data1(vector, Rf_mkString("expanded"));
+    R_set_altrep_data2(vector, data);
+    return INTEGER(data);
+}
+
+SEXP read_lazy_vector(void)
+{
+    SEXP vector = PROTECT(R_new_altrep(lazy_class, R_NilValue, R_NilValue));
+    int value = INTEGER(vector)[0];
+
+    UNPROTECT(1);
+    return Rf_ScalarInteger(value);
+}
+
+static void count_finalizer(SEXP pointer)
+{
+    (void)pointer;
+    finalized++;
+    finalized_in_native_call += in_native_call;
+}
+
+SEXP drop_finalized_object(void)
+{
+    in_native_call = 1;
+    R_RegisterCFinalizer(PROTECT(R_MakeExternalPtr(NULL, R_NilValue, R_NilValue)), count_finalizer);
+    UNPROTECT(1);
+    Rf_allocVector(REALSXP, 1);
+    in_native_call = 0;
+    return R_NilValue;
+}
+
+SEXP print_finalizer_counts(void)
+{
+    Rprintf("%d finalized, %d of them too early\n", finalized, finalized_in_native_call);
+    return R_NilValue;
+}
+
+/* The first allocation lies several of R's frames below this one. */
+SEXP as_text(SEXP number)
+{
+    SEXP text = PROTECT(Rf_coerceVector(number, STRSXP));
+
+    UNPROTECT(1);
+    return text;
+}
+
+void R_init_probe(DllInfo *library)
+{
+    lazy_class = R_make_altinteger_class("lazy", "probe", library);
+    R_set_altrep_Length_method(lazy_class, lazy_length);
+    R_set_altvec_Dataptr_method(lazy_class, lazy_data);
+    Rf_install("a symbol made while loading");
+}

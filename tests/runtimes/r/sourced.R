@@ -1,0 +1,5 @@
+with_source <- function(x) {
+  x <- !x
+  .Call("as_text", x)
+}
+with_source(TRUE)

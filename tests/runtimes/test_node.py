@@ -1,0 +1,135 @@
+"""The collector for Node, on the system's version and conda-forge's."""
+
+import re
+import shutil
+
+import planted_cases
+import pytest
+from support import (
+    RUNTIMES,
+    TESTS,
+    compile_to,
+    gcstress,
+    need,
+    need_runtime,
+    report,
+    run,
+    stress,
+    summary,
+)
+
+SCRIPTS = TESTS / "runtimes" / "node"
+PACKAGES = RUNTIMES / "npm" / "node_modules"
+
+
+@pytest.fixture(scope="module", params=["system", "nodejs-22", "nodejs-24", "nodejs-26"])
+def node(request):
+    return need("node") if request.param == "system" else need_runtime(request.param, "node")
+
+
+def build_probe(node, folder, *flags):
+    headers = planted_cases.includes(node, "-p", planted_cases.NODE_HEADERS)
+    words = ["-fPIC", "-shared", *flags, *headers, SCRIPTS / "probe.c"]
+    return compile_to(folder / "probe.node", *words)
+
+
+@pytest.fixture(scope="module")
+def probe(node, tmp_path_factory):
+    return build_probe(node, tmp_path_factory.mktemp("probe"))
+
+
+def evaluate(node, addon, code, *flags, **options):
+    program = f'const addon = require("{addon}"); {code}'
+    result = stress([node, *flags, "-e", program], summary="always", **options)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+@pytest.mark.parametrize("case", planted_cases.cases("node"))
+def test_a_planted_bug_fails_and_its_fixed_twin_passes(case, node, tmp_path):
+    buggy = planted_cases.build(case, tmp_path / "buggy", interpreter=node)
+    fixed = planted_cases.build(case, tmp_path / "fixed", fixed=True, interpreter=node)
+    assert stress(buggy.command).stdout == "ok\n"
+    assert stress(buggy.command, factor=1).returncode != 0
+    assert stress(fixed.command, factor=1, per_site=2).stdout == "ok\n"
+
+
+def test_bufferutil_and_lightningcss_give_their_usual_results(node):
+    if not all((PACKAGES / name).exists() for name in ("bufferutil", "lightningcss")):
+        pytest.skip("bufferutil and lightningcss are not installed")
+    command, env = [node, SCRIPTS / "packages.js"], {"NODE_PATH": PACKAGES}
+    stressed = stress(command, env=env, factor=1, per_site=2, summary="always")
+    assert (stressed.returncode, stressed.stdout) == (0, run(command, env).stdout), stressed.stderr
+    assert summary(stressed).collections >= 100
+
+
+def test_each_worker_collects_and_one_can_be_terminated(node, probe, tmp_path):
+    result = stress([node, SCRIPTS / "workers.js", probe], factor=1, journal=tmp_path)
+    assert (result.returncode, result.stdout) == (0, "12\n"), result.stderr
+    [process] = report(tmp_path)
+    assert sum(thread["collections"] >= 4 for thread in process["threads"]) == 3
+
+
+def test_the_trace_of_v8_confirms_the_summary(node, probe):
+    result = evaluate(node, probe, "for (const _ of Array(9)) addon.makeObject()", "--trace-gc", factor=1)
+    # One more as the addon loads, and one when the script has returned.
+    assert summary(result).collections == 11
+    assert len(re.findall("Mark-Compact.*memory pressure", result.stdout)) == 11
+
+
+def test_a_call_that_may_allocate_adds_64_bytes(node, probe):
+    assert evaluate(node, probe, "console.log(addon.bytesPerCall())").stdout == "64\n"
+
+
+def test_an_exception_passes_through_a_collection(node, probe):
+    code = "try { addon.wrapResult(() => { throw 7 }) } catch (thrown) { console.log(thrown) }"
+    assert evaluate(node, probe, code, factor=1, per_site=2).stdout == "7\n"
+
+
+def test_a_site_has_the_native_frame_and_the_line_wherever_it_runs(node, probe, tmp_path):
+    def sites_in(folder):
+        folder.mkdir()
+        command = [node, shutil.copy(SCRIPTS / "places.js", folder), shutil.copy(probe, folder)]
+        assert stress(command, factor=1, journal=folder / "journals").returncode == 0
+        [process] = report(folder / "journals")
+        assert not any(site["loading"] for site in process["sites"])
+        return [
+            (site["id"], site["function"], site["script"].removeprefix(f"{folder}/"))
+            for site in process["sites"]
+        ]
+
+    sites = sites_in(tmp_path / "one")
+    assert sites == sites_in(tmp_path / "another")
+    assert [(function, script) for _, function, script in sites[1:]] == [
+        *4 * [("wrap_result", "places.js:2")],
+        ("make_object", "places.js:3"),
+        *2 * [("wrap_result", "places.js:4")],
+        ("make_object", "places.js:5"),
+        *2 * [("wrap_result", "places.js:4")],
+        ("wrap_result", "(after the script returned)"),
+    ]
+
+
+def test_an_addon_that_looks_up_node_api_is_stressed(node, tmp_path):
+    addon = build_probe(node, tmp_path, "-DLOOK_UP")
+    assert summary(evaluate(node, addon, "addon.makeObject()", factor=1)).collections == 3
+
+
+def test_an_addon_that_calls_v8_directly_is_named_as_left_out(node, tmp_path):
+    addon = compile_to(tmp_path / "direct.node", "-fPIC", "-shared", SCRIPTS / "direct.c")
+    line = summary(evaluate(node, addon, "", factor=1))
+    assert line.collections == 0
+    assert "direct.node calls V8 directly" in line.notes
+
+
+def test_a_host_without_v8_is_reported_and_left_alone(tmp_path):
+    host = compile_to(tmp_path / "host", "-rdynamic", SCRIPTS / "without_v8.c")
+    result = stress([host], factor=1)
+    assert result.returncode == 0
+    assert "this version of Node does not export" in result.stderr
+
+
+def test_a_script_with_no_addon_does_not_look_like_a_pass():
+    result = gcstress("run", "--", need("node"), "-e", "Buffer.alloc(1 << 20)")
+    assert result.returncode == 125
+    assert "nothing was stressed" in result.stderr

@@ -1,0 +1,210 @@
+"""The collector for R, on Debian's version and conda-forge's."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import planted_cases
+import pytest
+from support import (
+    TESTS,
+    compile_to,
+    gcstress,
+    need,
+    need_runtime,
+    report,
+    run,
+    stress,
+    summaries,
+)
+
+SCRIPTS = TESTS / "runtimes" / "r"
+AS_HUNT_RUNS = {"factor": 1, "per_site": 2, "loading": "off"}
+# The kind that finds each planted bug.
+KINDS = {
+    "r/finalized_parent": "major",
+    "r/missing_protect": "minor",
+    "r/missing_write_barrier": "minor",
+    "r/unpreserved_static": "major",
+}
+
+
+@pytest.fixture(scope="module", params=["debian", "r-base-4.6"])
+def rscript(request):
+    return need("Rscript") if request.param == "debian" else need_runtime(request.param, "Rscript")
+
+
+@pytest.fixture(scope="module")
+def probe(rscript, tmp_path_factory):
+    headers = planted_cases.includes(rscript, "-e", 'cat(R.home("include"))')
+    library = tmp_path_factory.mktemp("probe") / "probe.so"
+    return compile_to(library, "-fPIC", "-shared", *headers, SCRIPTS / "probe.c", compiler="clang")
+
+
+def evaluate(rscript, *statements, **options):
+    words = [word for statement in statements for word in ("-e", statement)]
+    result = stress([rscript, "--vanilla", *words], summary="always", **options)
+    assert result.returncode == 0, result.stderr
+    return result
+
+
+def summary_of_r(result):
+    return max(
+        (line for line in summaries(result) if line.collector == "r"), key=lambda line: line.bytes
+    )
+
+
+def sites_of_r(journals):
+    return [site for process in report(journals) for site in process["sites"] if site["script"]]
+
+
+def collections_by_gcinfo(result):
+    """R's own count of all its collections, and the level of each that it announced."""
+    found = re.findall(r"Garbage collection (\d+) = .* \(level (\d)\)", result.stderr)
+    return int(found[-1][0]), [int(level) for _, level in found]
+
+
+@pytest.mark.parametrize("case", planted_cases.cases("r"))
+def test_a_planted_bug_fails_and_its_fixed_twin_passes(case, rscript, tmp_path):
+    buggy = planted_cases.build(case, tmp_path / "buggy", interpreter=rscript)
+    fixed = planted_cases.build(case, tmp_path / "fixed", fixed=True, interpreter=rscript)
+    assert stress(buggy.command).stdout == "ok\n"
+    assert stress(buggy.command, kind=KINDS[case], **AS_HUNT_RUNS).returncode != 0
+    assert stress(fixed.command, kind=KINDS[case], **AS_HUNT_RUNS).stdout == "ok\n"
+
+
+@pytest.mark.parametrize(
+    "kind, factor, least", [("minor", "8k", 1000), ("major", "1M", 10)], ids=["minor", "major"]
+)
+def test_models_joins_patterns_files_and_forks_give_their_usual_results(
+    rscript, kind, factor, least
+):
+    command = [rscript, "--vanilla", SCRIPTS / "everyday.R"]
+    stressed = stress(command, kind=kind, factor=factor, summary="always")
+    assert (stressed.returncode, stressed.stdout) == (0, run(command).stdout), stressed.stderr
+    assert summary_of_r(stressed).collections >= least
+
+
+@pytest.mark.parametrize("kind, usual_level", [("minor", 0), ("major", 2)])
+def test_the_counter_of_r_confirms_the_summary(rscript, kind, usual_level):
+    work = "gcinfo(TRUE)", "invisible(gc())", "for (i in 1:12) x <- numeric(2^15)"
+    env = {"R_ENABLE_JIT": 0}
+    unforced, _ = collections_by_gcinfo(evaluate(rscript, *work, env=env))
+    stressed = evaluate(rscript, *work, env=env, factor="256k", kind=kind)
+    total, levels = collections_by_gcinfo(stressed)
+    assert total - unforced == summary_of_r(stressed).collections >= 12
+    assert levels.count(usual_level) >= 10
+
+
+def test_each_byte_of_a_vector_counts_once(rscript, probe):
+    # The most that fits in a page, the least that does not, and a vector the size of a page.
+    lengths = [0, 1, 16, 17, 989, 5000]
+    each = f'for (n in c{tuple(lengths)}) cat(.Call("bytes_per_vector", n), "")'
+    result = evaluate(rscript, f'dyn.load("{probe}")', each)
+    assert result.stdout.split() == [str(48 + 8 * length) for length in lengths]
+
+
+@pytest.mark.parametrize("kind", ["minor", "major"])
+def test_a_programs_own_gctorture_keeps_its_step_and_its_collections(rscript, kind):
+    work = "gcinfo(TRUE)", "x <- lapply(1:3e4, list, 1)", "gctorture2(0)"
+    env = {"R_GCTORTURE": 30011, "R_GCTORTURE_WAIT": 500000, "R_ENABLE_JIT": 0}
+    plain = evaluate(rscript, *work, env=env)
+    stressed = evaluate(rscript, *work, env=env, factor="2M", kind=kind)
+    assert stressed.stdout == plain.stdout == "[1] FALSE\n[1] 30011\n"
+    own = collections_by_gcinfo(stressed)[0] - summary_of_r(stressed).collections
+    assert own == collections_by_gcinfo(plain)[0]
+
+
+def test_gctorture_still_reads_as_off(rscript):
+    result = evaluate(rscript, "print(gctorture(FALSE))", kind="minor", **AS_HUNT_RUNS)
+    assert result.stdout == "[1] FALSE\n"
+    assert summary_of_r(result).collections > 0
+
+
+@pytest.mark.parametrize("kind", ["minor", "major"])
+def test_code_at_the_edge_of_the_rules_is_left_intact(rscript, probe, kind):
+    calls = 'length(.Call("nested_cells")), .Call("read_lazy_vector"), .Call("drop_finalized_object")'
+    result = evaluate(
+        rscript,
+        f'dyn.load("{probe}")',
+        f'cat({calls}, fill = TRUE)',
+        'invisible(.Call("print_finalizer_counts"))',
+        kind=kind,
+        **AS_HUNT_RUNS,
+    )
+    finalized = 1 if kind == "major" else r"\d"
+    assert re.fullmatch(f"3 42\n{finalized} finalized, 0 of them too early\n", result.stdout)
+
+
+def test_a_site_has_the_native_frame_and_the_r_call_wherever_it_runs(rscript, probe, tmp_path):
+    def sites_in(folder):
+        shutil.copytree(SCRIPTS, folder)
+        library = shutil.copy(probe, folder)
+        command = [rscript, "--vanilla", folder / "places.R", library, folder / "sourced.R"]
+        options = AS_HUNT_RUNS | {"kind": "minor", "journal": folder / "journals"}
+        assert stress(command, env={"R_ENABLE_JIT": 0}, **options).returncode == 0
+        return {(s["id"], s["function"], s["script"]) for s in sites_of_r(folder / "journals")}
+
+    sites = sites_in(tmp_path / "one")
+    assert sites == sites_in(tmp_path / "another")
+    assert len(sites) < 30
+    assert {(function, script) for _, function, script in sites} >= {
+        ("R_init_probe", "dyn.load()"),
+        ("nested_cells", ".Call() at places.R:4"),
+        ("as_text", "without_source()"),
+        ("as_text", "with_source() at sourced.R:3"),
+        (None, "places.R:9"),
+        (None, "sourced.R:5"),
+    }
+
+
+def test_loading_a_package_is_loading_but_its_native_start_and_the_script_are_not(
+    rscript, probe, tmp_path
+):
+    hook = f'setHook(packageEvent("splines", "onLoad"), function(...) dyn.load("{probe}"))'
+    options = {"factor": 1, "loading": "off", "sites": "0", "journal": tmp_path}
+    evaluate(rscript, hook, "library(splines)", "x <- bs(1:9)", **options)
+    sites = sites_of_r(tmp_path)
+
+    def loading(key, value):
+        return {site["loading"] for site in sites if site[key] == value}
+
+    assert loading("script", "loadNamespace()") == {True}
+    assert loading("function", "R_init_probe") == {False}
+    assert loading("script", "bs()") == {False}
+
+
+def test_an_unknown_version_still_collects_and_says_what_is_left_out(rscript, tmp_path):
+    profile = tmp_path / "profile.R"
+    profile.write_text('unlockBinding("R.version", baseenv())\nlocal(R.version$major <<- "9")\n')
+    command = [rscript, "-e", "x <- lapply(1:4, function(i) numeric(2^17))"]
+    options = {"factor": "1M", "kind": "minor", "summary": "always"}
+    result = stress(command, env={"R_PROFILE_USER": profile}, **options)
+    assert result.returncode == 0, result.stderr
+    assert summary_of_r(result).collections >= 4
+    assert re.search(r"internals of R 9\.\d are unknown.*ran major", summary_of_r(result).notes)
+
+
+def test_r_cmd_is_stressed_through_its_wrappers(rscript, tmp_path):
+    (tmp_path / "my job.R").write_text("\nx <- runif(3)\n")
+    command = [Path(rscript).with_name("R"), "CMD", "BATCH", "--vanilla", "my job.R"]
+    options = AS_HUNT_RUNS | {"kind": "minor", "journal": tmp_path / "journals"}
+    assert stress(command, cwd=tmp_path, **options).returncode == 0
+    sites = sites_of_r(tmp_path / "journals")
+    assert "my job.R:2" in [site["script"] for site in sites if site["collections"]]
+
+
+def test_a_bug_shows_under_testthat_and_its_fixed_twin_passes(tmp_path):
+    if run([need("Rscript"), "-e", "find.package('testthat')"]).returncode:
+        pytest.skip("testthat is not installed")
+    suite = shutil.copy(SCRIPTS / "test-bounds.R", tmp_path)
+
+    def status(fixed):
+        library = planted_cases.build("r/missing_protect", tmp_path / str(fixed), fixed).command[-1]
+        command = ["Rscript", "-e", f'testthat::test_file("{suite}", stop_on_failure = TRUE)']
+        options = AS_HUNT_RUNS | {"kind": "minor", "in_": "ext.so"}
+        return stress(command, env={"EXTENSION": library}, **options).returncode
+
+    assert status(fixed=False) != 0
+    assert status(fixed=True) == 0
