@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import planted_cases
@@ -21,6 +22,8 @@ from support import (
 
 SCRIPTS = TESTS / "runtimes" / "r"
 AS_HUNT_RUNS = {"factor": 1, "per_site": 2, "loading": "off"}
+HOOKED = {"Rf_allocVector3", "Rf_cons", "Rf_allocSExp", "Rf_NewEnvironment"}
+HOOKED |= {"R_RunPendingFinalizers", "setup_Rmainloop"}
 # The kind that finds each planted bug.
 KINDS = {
     "r/finalized_parent": "major",
@@ -65,6 +68,23 @@ def collections_by_gcinfo(result):
     return int(found[-1][0]), [int(level) for _, level in found]
 
 
+def bind_directly(library, copy):
+    """Does to a library's calls to its own functions what Ubuntu's -Bsymbolic-functions does."""
+    image = bytearray(library.read_bytes())
+    table = run([need("readelf"), "-rW", library]).stdout
+    own = re.findall(r"^(\w+) +(\w+) R_X86_64_JUMP_SLOT +(0*[1-9a-f]\w*) (\w+)", table, re.M)
+    addresses = {name: int(address, 16) for _, _, address, name in own}
+    code = run([need("objdump"), "-d", "-j", ".text", library]).stdout
+    for at, name in re.findall(r"^ *(\w+):\te[89] .*<(\w+)@plt>$", code, re.M):
+        if name in HOOKED:
+            struct.pack_into("<i", image, int(at, 16) + 1, addresses[name] - int(at, 16) - 5)
+    for slot, info, _, name in own:
+        if name in HOOKED:
+            entry = image.index(struct.pack("<QQ", int(slot, 16), int(info, 16)))
+            struct.pack_into("<Q", image, entry + 8, int(own[0][1], 16))
+    copy.write_bytes(image)
+
+
 @pytest.mark.parametrize("case", planted_cases.cases("r"))
 def test_a_planted_bug_fails_and_its_fixed_twin_passes(case, rscript, tmp_path):
     buggy = planted_cases.build(case, tmp_path / "buggy", interpreter=rscript)
@@ -88,7 +108,7 @@ def test_models_joins_patterns_files_and_forks_give_their_usual_results(
 
 @pytest.mark.parametrize("kind, usual_level", [("minor", 0), ("major", 2)])
 def test_the_counter_of_r_confirms_the_summary(rscript, kind, usual_level):
-    work = "gcinfo(TRUE)", "invisible(gc())", "for (i in 1:12) x <- numeric(2^15)"
+    work = "gcinfo(TRUE)", "x <- gc(verbose = TRUE)", "for (i in 1:12) x <- numeric(2^15)"
     env = {"R_ENABLE_JIT": 0}
     unforced, _ = collections_by_gcinfo(evaluate(rscript, *work, env=env))
     stressed = evaluate(rscript, *work, env=env, factor="256k", kind=kind)
@@ -187,12 +207,27 @@ def test_an_unknown_version_still_collects_and_says_what_is_left_out(rscript, tm
 
 
 def test_r_cmd_is_stressed_through_its_wrappers(rscript, tmp_path):
-    (tmp_path / "my job.R").write_text("\nx <- runif(3)\n")
-    command = [Path(rscript).with_name("R"), "CMD", "BATCH", "--vanilla", "my job.R"]
+    (tmp_path / "job.R").write_text("\nx <- runif(3)\n")
+    command = [Path(rscript).with_name("R"), "CMD", "BATCH", "--vanilla", "job.R"]
     options = AS_HUNT_RUNS | {"kind": "minor", "journal": tmp_path / "journals"}
     assert stress(command, cwd=tmp_path, **options).returncode == 0
     sites = sites_of_r(tmp_path / "journals")
-    assert "my job.R:2" in [site["script"] for site in sites if site["collections"]]
+    assert "job.R:2" in [site["script"] for site in sites if site["collections"]]
+
+
+def test_r_is_stressed_alike_when_it_calls_itself_without_imports(tmp_path):
+    home = Path(run([need("R"), "RHOME"]).stdout.strip())
+    bind_directly(home / "lib" / "libR.so", tmp_path / "libR.so")
+    *_, script, library = planted_cases.build("r/finalized_parent", tmp_path).command
+    command = [home / "bin/exec/R", "--vanilla", "--no-echo", "-f", script, "--args", library]
+
+    def outcome(folder):
+        env = {"R_HOME": home, "LD_LIBRARY_PATH": folder}
+        result = stress(command, env=env, summary="always", **AS_HUNT_RUNS)
+        return result.returncode, summary_of_r(result).collections
+
+    assert outcome(tmp_path) == outcome(home / "lib")
+    assert outcome(tmp_path)[0] == 1
 
 
 def test_a_bug_shows_under_testthat_and_its_fixed_twin_passes(tmp_path):

@@ -122,8 +122,7 @@ bool r_allocation_attach(void)
         (struct hook){.name = "Rf_NewEnvironment", .replacement = (any_fn *)new_environment};
     malloc_hook = (struct hook){.name = "malloc", .replacement = (any_fn *)malloc_for_r};
 
-    hooks_resolve(hooks, ALLOCATORS, &r.home);
-    if (!hooks_apply(hooks, ALLOCATORS, &r.home))
+    if (!r_hook_itself(hooks, ALLOCATORS))
         return false;
     hooks_resolve(&malloc_hook, 1, NULL);
     hooks_apply(&malloc_hook, 1, &r.home);

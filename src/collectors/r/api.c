@@ -1,6 +1,7 @@
 #include "collectors/r/api.h"
 
 #include "journal/writer.h"
+#include "platform/direct_calls.h"
 #include "platform/text.h"
 
 struct r_api r;
@@ -40,6 +41,15 @@ bool r_bind(const struct module *home)
     text_add(&note, missing);
     journal_note(buffer);
     return false;
+}
+
+bool r_hook_itself(struct hook *hooks, size_t count)
+{
+    hooks_resolve(hooks, count, &r.home);
+    if (hooks_apply(hooks, count, &r.home) > 0)
+        return true;
+    /* In an executable, the compiler may have inlined the calls. */
+    return r.home.path[0] != '\0' && direct_calls_redirect(hooks, count, &r.home) > 0;
 }
 
 void r_check_version(void)

@@ -4,7 +4,7 @@
 #define GCSTRESS_COLLECTORS_R_API_H
 
 #include "platform/compiler.h"
-#include "platform/module.h"
+#include "platform/hook.h"
 
 #include <setjmp.h>
 
@@ -95,6 +95,10 @@ extern HIDDEN struct r_api r;
 
 /* Fills in `r`, or says in a note which name is missing. */
 bool r_bind(const struct module *home);
+
+/* Resolves hooks that replace functions of R, and puts them on R's own calls. False if it cannot.
+ */
+bool r_hook_itself(struct hook *hooks, size_t count);
 
 /* Asks a running R for its version, and settles `layout_known`. */
 void r_check_version(void);

@@ -5,7 +5,6 @@
 #include "collectors/r/countdown.h"
 #include "collectors/r/free_rings.h"
 #include "journal/writer.h"
-#include "platform/hook.h"
 
 struct attempt {
     struct visit *visit;
@@ -13,40 +12,48 @@ struct attempt {
     bool begun;
 };
 
-static bool collecting, finalizers_waiting;
+static bool collecting, finalizers_waiting, gave_up;
 
 /* R_gc ends with this call, and a finalizer may not run inside an allocation. */
 static void run_finalizers_unless_collecting(void)
 {
+    finalizers_waiting = collecting;
     if (!collecting)
         r.R_RunPendingFinalizers();
 }
 
 static struct hook finalizers_hook;
-static bool finalizers_can_wait;
 
-void r_collection_attach(void)
+bool r_collection_attach(void)
 {
     finalizers_hook.name = "R_RunPendingFinalizers";
     finalizers_hook.replacement = run_finalizers_unless_collecting;
-    hooks_resolve(&finalizers_hook, 1, &r.home);
-    finalizers_can_wait = hooks_apply(&finalizers_hook, 1, &r.home) > 0;
+    return r_hook_itself(&finalizers_hook, 1);
 }
 
-bool r_collection_prepare(void)
+void r_collection_prepare(void)
 {
-    unsigned kinds = finalizers_can_wait ? KIND_BIT(KIND_MAJOR) : 0;
-
-    if (r.layout_known && countdown_find())
-        kinds |= KIND_BIT(KIND_MINOR);
-    if (!kinds) {
-        journal_note("this R has no collection that is safe to run inside an allocation");
-        return false;
-    }
-    collector_offer_kinds(kinds);
+    if (!r.layout_known || (collector_kind == KIND_MINOR && !countdown_find()))
+        collector_offer_kinds(KIND_BIT(KIND_MAJOR));
     if (r.layout_known && poisoning)
         free_rings_find();
-    return true;
+}
+
+static void collect_minor(void)
+{
+    countdown_expire();
+    free_rings_take_back(r.Rf_allocSExp(LISTSXP));
+    finalizers_waiting = true;
+}
+
+static void collect_major(void)
+{
+    finalizers_waiting = false;
+    r.R_gc();
+    gave_up = !finalizers_waiting;
+    if (gave_up)
+        journal_note("this R's compiler has inlined its call to finalizers, which cannot be held "
+                     "back, so only minor collections are safe");
 }
 
 static SEXP run(void *data)
@@ -64,13 +71,11 @@ static SEXP run(void *data)
         }
     }
     collection_begin(attempt->visit);
-    attempt->begun = collecting = finalizers_waiting = true;
-    if (collector_kind == KIND_MINOR) {
-        countdown_expire();
-        free_rings_take_back(r.Rf_allocSExp(LISTSXP));
-    } else {
-        r.R_gc();
-    }
+    attempt->begun = collecting = true;
+    if (collector_kind == KIND_MINOR)
+        collect_minor();
+    else
+        collect_major();
     free_rings_poison(collector_kind != KIND_MINOR);
     r.Rf_unprotect(held);
     return *r.R_NilValue;
@@ -93,7 +98,8 @@ void r_collect(struct visit *visit, const struct r_arguments *arguments)
 {
     struct attempt attempt = {visit, arguments, false};
 
-    r.R_ExecWithCleanup(run, &attempt, clean_up, &attempt);
+    if (!gave_up)
+        r.R_ExecWithCleanup(run, &attempt, clean_up, &attempt);
 }
 
 void r_run_finalizers(void)

@@ -11,10 +11,11 @@ struct r_arguments {
     SEXP objects[3];
 };
 
-void r_collection_attach(void);
+/* False if finalizers cannot be held back. */
+bool r_collection_attach(void);
 
-/* Once R runs: settles which kinds it has, and whether it can run any. */
-bool r_collection_prepare(void);
+/* Once R runs: settles which kinds it has. */
+void r_collection_prepare(void);
 
 /* Collects for an admitted visit, unless R has turned its collector off. Like the allocation that
  * it precedes, it may leave by an R error. */

@@ -22,19 +22,16 @@ static struct hook boot_hook;
 
 static void boot(void)
 {
-    bool can_collect;
-
     boot_hook.original();
     uncounted_begin();
     r_check_version();
-    can_collect = r_collection_prepare();
+    r_collection_prepare();
     if (r.layout_known) {
         r_script_prepare();
         r_console_follow(r_run_finalizers);
     }
     uncounted_end();
-    if (can_collect)
-        r_allocation_start_collecting();
+    r_allocation_start_collecting();
 }
 
 static bool lives_in(const struct module *module)
@@ -46,15 +43,13 @@ static bool attach(const struct module *home)
 {
     if (!r_bind(home))
         return false;
-    if (!r_allocation_attach()) {
-        journal_note("this R is linked so that its calls to its own allocator cannot be hooked");
+    boot_hook = (struct hook){.name = "setup_Rmainloop", .replacement = boot};
+    if (!r_collection_attach() || !r_allocation_attach() || !r_hook_itself(&boot_hook, 1)) {
+        journal_note("R's calls to itself cannot be hooked, as when it was built without "
+                     "--enable-R-shlib");
         return false;
     }
-    r_collection_attach();
     package_calls_attach();
-    boot_hook = (struct hook){.name = "setup_Rmainloop", .replacement = boot};
-    hooks_resolve(&boot_hook, 1, home);
-    hooks_apply(&boot_hook, 1, home);
     return true;
 }
 
