@@ -42,7 +42,8 @@ static bool is_test(const char *path)
 
 static enum origin origin_of(const char *path)
 {
-    if (pattern_matches("<frozen importlib._bootstrap*", path))
+    if (pattern_matches("<frozen importlib._bootstrap*", path) ||
+        strcmp(path, "<frozen zipimport>") == 0)
         return ORIGIN_IMPORTER;
     if (pattern_matches("<frozen *", path))
         return ORIGIN_LIBRARY;
@@ -109,6 +110,14 @@ static void name_frame(const void *frame, int line, struct place *place)
     }
 }
 
+/* The standard library's extensions load as its scripts do. */
+static bool may_be_under_test(const void *native)
+{
+    struct module module;
+
+    return native && module_at(native, &module) && !strstr(module.path, "/lib-dynload/");
+}
+
 void python_script_locate(struct py_thread *thread, struct place *place)
 {
     const void *frame = innermost_frame(thread), *string = NULL, *outermost = NULL;
@@ -125,7 +134,7 @@ void python_script_locate(struct py_thread *thread, struct place *place)
             name_frame(frame, line, place);
             return;
         }
-        if (origin == ORIGIN_IMPORTER && !place->native) {
+        if (origin == ORIGIN_IMPORTER && !place->loading && !may_be_under_test(place->native)) {
             place->loading = true;
             if (!options.loading.number)
                 return;
@@ -137,6 +146,9 @@ void python_script_locate(struct py_thread *thread, struct place *place)
     if (string || outermost) {
         frame = string ? string : outermost;
         name_frame(frame, line_of(frame), place);
+    } else {
+        /* Python is still on its way to the script. */
+        place->loading = !place->native;
     }
 }
 

@@ -59,10 +59,12 @@ static void displace(enum wire wire, int young_count)
     python_wire = wire;
 }
 
-/* Containers that came and went meanwhile stay in the young count. */
+/* The young count keeps the containers that came and went meanwhile, but for the argument of the
+ * first callback, whose death falls in the empty collection and is lost. */
 static void put_back(void)
 {
-    int young = kept.counts[PY_YOUNG] + python_generations[PY_YOUNG].count - kept.raised;
+    int change = python_wire == WIRE_TRIPPED ? 1 : python_generations[PY_YOUNG].count - kept.raised;
+    int young = kept.counts[PY_YOUNG] + change;
 
     python_generations[PY_YOUNG].count = young > 0 ? young : 0;
     python_generations[PY_MIDDLE].count = kept.counts[PY_MIDDLE];

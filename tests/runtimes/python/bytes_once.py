@@ -31,4 +31,6 @@ def cost(domain, size):
 for domain in ("PyMem_Raw", "PyMem_", "PyObject_"):
     cost(domain, 4)
     for size in (400, 100_000):  # Within pymalloc's own sizes, and beyond them.
-        print(*((more - less) / (size - 4) for more, less in zip(cost(domain, size), cost(domain, 4))))
+        for more, less in zip(cost(domain, size), cost(domain, 4)):
+            # The integer that holds an address may be a few bytes longer or shorter.
+            print(round((more - less) / (size - 4), 1))
