@@ -12,6 +12,7 @@ static const struct binding needed[] = {
     BINDING(python, PyMem_SetAllocator),
     BINDING(python, PyInterpreterState_Main),
     BINDING(python, PyThreadState_GetInterpreter),
+    BINDING(python, PyEval_GetGlobals),
     BINDING(python, PyErr_Occurred),
     BINDING(python, PyErr_Clear),
     BINDING(python, PyList_New),

@@ -35,6 +35,7 @@ struct python_api {
     struct py_interpreter *(*PyInterpreterState_Main)(void);
     struct py_interpreter *(*PyThreadState_GetInterpreter)(struct py_thread *thread);
     struct py_thread *(*PyThreadState_GetUnchecked)(void);
+    struct py_object *(*PyEval_GetGlobals)(void);
     struct py_object *(*PyErr_Occurred)(void);
     void (*PyErr_Clear)(void);
     struct py_object *(*PyList_New)(ssize_t size);

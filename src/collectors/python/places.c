@@ -68,6 +68,11 @@ static int on_pending_call(void *unused)
 
 static void ask_for_pending_call(void)
 {
+    /* With no script running, this may be the loop in which 3.15 allocates and runs pending calls
+     * until none is left, before it finalizes. */
+    if (!python.PyEval_GetGlobals())
+        return;
+
     int refused = collects_on_any_thread() && python._PyEval_AddPendingCall
                       ? python._PyEval_AddPendingCall(python.PyInterpreterState_Main(),
                                                       on_pending_call, NULL, false)

@@ -2,6 +2,7 @@
 
 #include "allocator/backing.h"
 #include "allocator/poison.h"
+#include "collectors/python/tripwire.h"
 
 #include <stdatomic.h>
 
@@ -40,9 +41,15 @@ static void *poisoned_realloc(void *context, void *block, size_t size)
 
 static void poisoned_free(void *context, void *block)
 {
+    (void)context;
+    /* The arguments of the tripwire's callbacks would flush the quarantine. */
+    if (python_wire != WIRE_AWAY) {
+        backing.free(block);
+        return;
+    }
+
     size_t size = block ? backing.malloc_usable_size(block) : 0;
 
-    (void)context;
     if (size == 0 || size > QUARANTINE_BLOCK_BYTES) {
         forward.free(block);
         return;

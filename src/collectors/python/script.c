@@ -47,7 +47,7 @@ static enum origin origin_of(const char *path)
         return ORIGIN_IMPORTER;
     if (pattern_matches("<frozen *", path))
         return ORIGIN_LIBRARY;
-    if (path[0] == '<')
+    if (path[0] == '<' || path[0] == '\0')
         return ORIGIN_STRING;
     return is_installed(path) && !is_test(path) ? ORIGIN_LIBRARY : ORIGIN_USER;
 }
