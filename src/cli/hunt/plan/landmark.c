@@ -1,0 +1,223 @@
+#include "cli/hunt/plan/landmark.h"
+
+#include "cli/base/memory.h"
+#include "cli/read/symbols.h"
+#include "core/quantity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SOURCE_LENGTH = 200, SCRIPT_LIMIT = 16 << 20 };
+
+/* How well a site's place in a script agrees with a landmark's, the best first. */
+enum likeness { SAME_LINE, MOVED_LINE, EDITED_LINE, ELSEWHERE, UNLIKE };
+
+/* The last script that was read, since neighbours in a list mostly share one. */
+static struct {
+    const char *path;
+    char **lines;
+    size_t count;
+} script;
+
+static bool same_text(const char *one, const char *other)
+{
+    return one != NULL && other != NULL && strcmp(one, other) == 0;
+}
+
+static void read_script(const char *path)
+{
+    while (script.count > 0)
+        free(script.lines[--script.count]);
+    free(script.lines);
+    script.lines = NULL;
+    script.path = path;
+
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > SCRIPT_LIMIT)
+        return;
+    FILE *file = fopen(path, "re");
+    char *line = NULL;
+    for (size_t room = 0; file != NULL && getline(&line, &room, file) >= 0;) {
+        const char *text = line;
+        size_t length = trim_spaces(&text, strlen(line));
+        if (length > SOURCE_LENGTH)
+            for (length = SOURCE_LENGTH; length > 0 && (text[length] & 0xc0) == 0x80;)
+                length--;
+        APPEND(script.lines, script.count, checked(strndup(text, length)));
+    }
+    free(line);
+    if (file != NULL)
+        fclose(file);
+}
+
+/* Valid until the next call. */
+static const char *source_of(const struct known_site *site)
+{
+    if (site->script_path == NULL)
+        return NULL;
+    if (script.path != site->script_path)
+        read_script(site->script_path);
+    return site->line > 0 && site->line <= script.count ? script.lines[site->line - 1] : NULL;
+}
+
+static char *script_label(const struct known_site *site)
+{
+    const char *name = site->script;
+    char *folder = getcwd(NULL, 0);
+    size_t length = folder != NULL ? strlen(folder) : 0;
+    if (length > 1 && strncmp(name, folder, length) == 0 && name[length] == '/')
+        name += length + 1;
+    free(folder);
+    return site->line > 0 ? formatted("%s:%u", name, site->line) : copy_of(name);
+}
+
+static char *build_of(const struct journal_module *module)
+{
+    if (module->build_id_length == 0)
+        return formatted("%" PRIu64 "-%" PRIu64, module->file_size, module->modified_ns);
+    struct draft draft;
+    FILE *out = draft_open(&draft);
+    for (size_t i = 0; i < module->build_id_length && i < sizeof module->build_id; i++)
+        fprintf(out, "%02x", module->build_id[i]);
+    return draft_close(&draft);
+}
+
+/* A function that was inlined from a header is the runtime's, and its caller is the user's. */
+static const struct frame *own_frame(const struct known_site *site)
+{
+    const struct frame *frame = frame_at(site->module, site->address);
+    while (frame->caller != NULL && frame->file != NULL &&
+           same_text(strrchr(frame->file, '.'), ".h"))
+        frame = frame->caller;
+    return frame;
+}
+
+struct landmark landmark_of(const struct known_site *site)
+{
+    struct landmark landmark = {.id = site->id, .in_extension = is_extension(site->module)};
+    if (site->script != NULL) {
+        const char *source = source_of(site);
+        landmark.script = script_label(site);
+        landmark.source = source != NULL ? copy_of(source) : NULL;
+    }
+    if (site->module != NULL) {
+        const struct frame *frame = own_frame(site);
+        landmark.native = frame_label(frame, site->module, site->address);
+        landmark.module = basename(site->module->path);
+        landmark.function = frame->function;
+        landmark.file = frame->file != NULL ? basename(frame->file) : NULL;
+        landmark.build = build_of(site->module);
+    }
+    return landmark;
+}
+
+/* "parse.part.0" is the compiler's name for a piece of "parse". */
+static bool same_function(const char *one, const char *other)
+{
+    size_t length = strcspn(one, ".");
+    return other != NULL && strcspn(other, ".") == length && strncmp(one, other, length) == 0;
+}
+
+static bool is_in_function(const struct landmark *landmark, const struct known_site *site)
+{
+    if (site->module == NULL)
+        return false;
+    bool same_module = same_text(landmark->module, basename(site->module->path));
+    if (landmark->function == NULL)
+        return same_module;
+    if (!same_module && is_extension(site->module) != landmark->in_extension)
+        return false;
+    for (const struct frame *frame = frame_at(site->module, site->address); frame != NULL;
+         frame = frame->caller)
+        if (same_function(landmark->function, frame->function) &&
+            (same_module || (frame->file && same_text(landmark->file, basename(frame->file)))))
+            return true;
+    return false;
+}
+
+/* A plan has the script and its line as one text. Folders differ between checkouts. */
+static enum likeness script_likeness(const struct landmark *landmark, const struct known_site *site)
+{
+    if (landmark->script == NULL || site->script == NULL)
+        return landmark->script == site->script ? SAME_LINE : ELSEWHERE;
+    const char *name = basename(site->script), *planned = basename(landmark->script);
+    size_t length = strlen(name);
+    if (strncmp(name, planned, length) != 0 || (planned[length] != ':' && planned[length] != '\0'))
+        return ELSEWHERE;
+
+    unsigned long line = planned[length] == ':' ? strtoul(planned + length + 1, NULL, 10) : 0;
+    const char *source = source_of(site);
+    bool same_source = same_text(landmark->source, source);
+    if (line != site->line)
+        return same_source ? MOVED_LINE : ELSEWHERE;
+    return same_source || source == NULL || landmark->source == NULL ? SAME_LINE : EDITED_LINE;
+}
+
+/* Every line of a script passes through the same few functions of its runtime, so there only the
+ * line tells sites apart. In an extension, the function does. */
+static enum likeness likeness(const struct landmark *landmark, const struct known_site *site)
+{
+    enum likeness in_script = script_likeness(landmark, site);
+    if (landmark->script != NULL && !landmark->in_extension)
+        return in_script == ELSEWHERE ? UNLIKE : in_script;
+    return is_in_function(landmark, site) ? in_script : UNLIKE;
+}
+
+static bool is_unchanged(const struct landmark *landmark, const struct known_site *site)
+{
+    if (landmark->script != NULL && script_likeness(landmark, site) == EDITED_LINE)
+        return false;
+    if (landmark->build == NULL || site->module == NULL)
+        return true;
+    char *build = build_of(site->module);
+    bool is_same = same_text(landmark->build, build);
+    free(build);
+    return is_same;
+}
+
+bool landmark_is_described(const struct landmark *landmark)
+{
+    return landmark->script != NULL || landmark->module != NULL || landmark->function != NULL;
+}
+
+static struct site_list most_alike(const struct landmark *landmark, struct site_list visited)
+{
+    struct site_list best = {0};
+    enum likeness closest = ELSEWHERE;
+    for (size_t i = 0; i < visited.count; i++) {
+        enum likeness found = likeness(landmark, visited.items[i]);
+        if (found < closest) {
+            free(best.items);
+            best = (struct site_list){0};
+            closest = found;
+        }
+        if (found == closest)
+            APPEND(best.items, best.count, visited.items[i]);
+    }
+    return best;
+}
+
+void landmarks_find(const struct landmark *landmarks, size_t count, struct site_list visited,
+                    struct site_list *found, bool *reached)
+{
+    struct site_list all = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct landmark *landmark = &landmarks[i];
+        struct known_site *namesake = site_with_id(landmark->id);
+        size_t before = all.count;
+        if (namesake->is_visited && is_unchanged(landmark, namesake)) {
+            APPEND(all.items, all.count, namesake);
+        } else if (landmark_is_described(landmark)) {
+            struct site_list alike = most_alike(landmark, visited);
+            for (size_t k = 0; k < alike.count; k++)
+                APPEND(all.items, all.count, alike.items[k]);
+            free(alike.items);
+        }
+        reached[i] = reached[i] || all.count > before;
+    }
+    sites_join(found, all);
+    free(all.items);
+}

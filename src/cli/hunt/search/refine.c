@@ -1,0 +1,202 @@
+#include "cli/hunt/search/refine.h"
+
+#include "cli/hunt/run/halt.h"
+#include "cli/hunt/search/odds.h"
+#include "cli/hunt/search/reduce.h"
+#include "cli/hunt/search/runtimes.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FEW_SITES = 3, MANY_VISITS = 64, STEADY_STREAK = 10, SIFTING_STREAK = 4 };
+
+struct refinement {
+    struct finding *best;
+    struct baseline *baseline;
+    unsigned kinds;
+    struct schedule first; /* before any reduction */
+    double first_rate;
+};
+
+bool is_under_test(const struct known_site *site)
+{
+    static char *folder;
+    if (folder == NULL && (folder = getcwd(NULL, 0)) == NULL)
+        folder = "";
+    if (is_extension(site->module) || site->is_argument)
+        return true;
+    const char *path = site->script_path;
+    size_t length = strlen(folder);
+    return path != NULL && length > 1 && strncmp(path, folder, length) == 0 &&
+           path[length] == '/' && !is_installed_script(path + length);
+}
+
+static size_t size_of(const struct finding *finding)
+{
+    return finding->schedule.sites.count;
+}
+
+static bool is_steady(const struct finding *finding)
+{
+    return finding->tally.failed == finding->tally.runs;
+}
+
+static void narrow(struct reducer *reducer)
+{
+    /* A busy site of a library may fall between fault and failure by luck, and names neither. */
+    struct site_list own = sites_where(reducer->finding->schedule.sites, is_under_test);
+    if (own.count > 0 && own.count < size_of(reducer->finding))
+        reduce_to_sites(reducer, own);
+    else
+        free(own.items);
+    reduce(reducer);
+}
+
+static void adopt(struct refinement *refinement, struct finding *better)
+{
+    better->first_sites = refinement->best->first_sites;
+    finding_keep(refinement->best, better);
+}
+
+/* Reduces afresh from another schedule, and keeps the result if it is smaller. */
+static void shrink_from(struct refinement *refinement, struct schedule start, struct ending ending)
+{
+    if (size_of(refinement->best) <= FEW_SITES || !refinement->best->is_reduced || halted())
+        return;
+    struct finding rival = {.ending = ending};
+    struct reducer reducer = {&rival, refinement->baseline, .rate = refinement->first_rate};
+    if (reduce_to(&reducer, start)) {
+        reduce(&reducer);
+        if (size_of(&rival) < size_of(refinement->best) && rival.is_reduced)
+            adopt(refinement, &rival);
+    }
+    finding_free(&rival);
+}
+
+static int busiest_first(const void *one, const void *other)
+{
+    const struct known_site *a = *(struct known_site *const *)one;
+    const struct known_site *b = *(struct known_site *const *)other;
+    return a->visits != b->visits ? order_of(b->visits, a->visits) : order_of(a->id, b->id);
+}
+
+/* No one site can go, yet fewer may do: a busy site that collects more often, another kind, or a
+ * way of failing that needs less. */
+static void shrink(struct refinement *refinement, const struct finding *other)
+{
+    const struct finding *best = refinement->best;
+    struct schedule dense = best->schedule;
+    dense.per_site = MANY_VISITS;
+    shrink_from(refinement, dense, best->ending);
+
+    for (enum kind kind = 0; kind < KINDS; kind++) {
+        struct schedule changed = best->schedule;
+        changed.kind = kind;
+        if ((refinement->kinds & KIND_BIT(kind)) != 0 && kind != best->schedule.kind)
+            shrink_from(refinement, changed, best->ending);
+    }
+
+    struct schedule reordered = refinement->first;
+    reordered.sites = sites_copy(reordered.sites);
+    qsort(reordered.sites.items, reordered.sites.count, sizeof *reordered.sites.items,
+          busiest_first);
+    shrink_from(refinement, reordered, best->ending);
+    free(reordered.sites.items);
+
+    if (is_failure(other->ending))
+        shrink_from(refinement, other->schedule, other->ending);
+}
+
+/* Keeps a schedule, reduced if asked, that fails every time where the best so far does not. */
+static void steady_from(struct refinement *refinement, struct schedule start, bool reducing)
+{
+    if (is_steady(refinement->best) || halted())
+        return;
+    struct finding rival = {.ending = refinement->best->ending, .is_reduced = true};
+    struct reducer reducer = {&rival, refinement->baseline, .streak = SIFTING_STREAK};
+    if (reduce_to(&reducer, start)) {
+        if (reducing)
+            narrow(&reducer);
+        size_t most = size_of(refinement->best) > FEW_SITES ? size_of(refinement->best) : FEW_SITES;
+        reducer.streak = STEADY_STREAK;
+        if (size_of(&rival) <= most && reduce_to(&reducer, rival.schedule))
+            adopt(refinement, &rival);
+    }
+    finding_free(&rival);
+}
+
+static void steady(struct refinement *refinement)
+{
+    const struct finding *best = refinement->best;
+    struct schedule dense = best->schedule;
+    dense.per_site = MANY_VISITS;
+    dense.percent = 0;
+    steady_from(refinement, dense, false);
+    steady_from(refinement, refinement->first, true);
+    for (enum kind kind = 0; kind < KINDS; kind++) {
+        struct schedule changed = best->schedule;
+        changed.kind = kind;
+        if ((refinement->kinds & KIND_BIT(kind)) != 0 && kind != best->schedule.kind)
+            steady_from(refinement, changed, false);
+    }
+}
+
+/* The first reduction took the failure for steadier than it is, and so kept sites in vain. */
+static bool reduce_patiently(struct refinement *refinement)
+{
+    struct finding *best = refinement->best;
+    size_t before = size_of(best);
+    reduce(&(struct reducer){best, refinement->baseline, .rate = failure_rate(best->tally) / 2});
+    return size_of(best) == before || finding_prove(best, refinement->baseline);
+}
+
+/* The kind that a bug needs says more about it than the kind that happened to find it. */
+static bool fails_under_major(const struct refinement *refinement)
+{
+    const struct finding *best = refinement->best;
+    if (best->schedule.kind == KIND_MAJOR || (refinement->kinds & KIND_BIT(KIND_MAJOR)) == 0)
+        return best->schedule.kind == KIND_MAJOR;
+    struct schedule major = best->schedule;
+    major.kind = KIND_MAJOR;
+    struct finding rival = {.ending = best->ending};
+    struct finding other = {0};
+    bool fails = reduce_to(
+        &(struct reducer){&rival, refinement->baseline, failure_rate(best->tally), .other = &other},
+        major);
+    fails = fails || is_failure(other.ending);
+    finding_free(&rival);
+    finding_free(&other);
+    return fails;
+}
+
+bool refine(struct finding *finding, struct baseline *baseline, unsigned kinds)
+{
+    struct finding other = {0};
+    struct reducer reducer = {finding, baseline, failure_rate(finding->tally), .other = &other};
+
+    /* A draw moves when anything before it does, and a site does not. */
+    struct schedule certain = finding->schedule;
+    certain.percent = 0;
+    if (finding->schedule.percent > 0)
+        reduce_to(&reducer, certain);
+
+    struct refinement refinement = {finding, baseline, kinds, finding->schedule, reducer.rate};
+    refinement.first.sites = sites_copy(finding->schedule.sites);
+    narrow(&reducer);
+    if (size_of(finding) > FEW_SITES)
+        shrink(&refinement, &other);
+
+    bool is_proven = finding_prove(finding, baseline);
+    bool is_flaky_anyway = baseline_tally(baseline, finding->ending).failed > 0;
+    if (is_proven && !is_steady(finding) && size_of(finding) > 1)
+        is_proven = reduce_patiently(&refinement);
+    if ((is_proven || !is_flaky_anyway) && !is_steady(finding) && size_of(finding) > 0) {
+        steady(&refinement);
+        is_proven = is_proven || (is_steady(finding) && finding_prove(finding, baseline));
+    }
+    finding->fails_under_major = is_proven && fails_under_major(&refinement);
+    free(refinement.first.sites.items);
+    finding_free(&other);
+    return is_proven;
+}

@@ -1,0 +1,129 @@
+#include "cli/hunt/search/runtimes.h"
+
+#include "cli/base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define GENERAL_HINT                                                                               \
+    "Something was still in use when the collector could no longer reach it. Look for a value "    \
+    "that is held across an allocation here, and is not a root."
+#define FIXED_SEED "1"
+
+enum { SEED_DIGITS = 20 };
+
+/* A row becomes its name, followed by its facts. */
+static const struct fact {
+    enum {
+        FACT_ROW,
+        FACT_HINT,
+        FACT_PIN,
+        FACT_SHUFFLER,
+        FACT_LOAD_PATH,
+        FACT_LIBRARIES,
+        FACT_CRASH_REPORT,
+    } type;
+    enum kind kind;
+    const char *name, *text, *shown, *script;
+} facts[] = {
+#define COLLECTOR(row, ...) {FACT_ROW, .name = #row}, __VA_ARGS__
+#define HINT(of, hint) {FACT_HINT, KIND_##of, .text = (hint)},
+#define PIN(variable, value) {FACT_PIN, .name = (variable), .text = (value)},
+#define SHUFFLER(variable, option, printed, path)                                                  \
+    {FACT_SHUFFLER, .name = (variable), .text = (option), .shown = (printed), .script = (path)},
+#define LOAD_PATH(variable) {FACT_LOAD_PATH, .name = (variable)},
+#define LIBRARIES(part) {FACT_LIBRARIES, .text = (part)},
+#define CRASH_REPORT(start) {FACT_CRASH_REPORT, .text = (start)},
+#include "collectors/collectors.def"
+};
+
+static const struct fact *const facts_end = facts + LENGTH(facts);
+
+const char *hint_for(const char *collector, enum kind kind)
+{
+    const char *row = "", *hint = GENERAL_HINT;
+    for (const struct fact *fact = facts; fact < facts_end; fact++) {
+        if (fact->type == FACT_ROW)
+            row = fact->name;
+        if (fact->type != FACT_HINT || strcmp(row, collector) != 0)
+            continue;
+        if (fact->kind == kind)
+            return fact->text;
+        if (fact->kind == KIND_MAJOR)
+            hint = fact->text;
+    }
+    return hint;
+}
+
+void pin_seeds(struct subject *subject)
+{
+    for (const struct fact *fact = facts; fact < facts_end; fact++) {
+        if (fact->type != FACT_PIN)
+            continue;
+        const char *own = getenv(fact->name);
+        APPEND(subject->variables, subject->variable_count,
+               (struct variable){fact->name, own != NULL && own[0] != '\0' ? own : fact->text});
+    }
+}
+
+/* NULL if the shuffler was not at work. The caller frees it. */
+static char *seed_for(const struct fact *shuffler, const struct trial *trial)
+{
+    size_t length = strlen(shuffler->shown);
+    const char *shown = memmem(trial->output.bytes, trial->output.length, shuffler->shown, length);
+    size_t digits = shown != NULL ? strspn(shown + length, "0123456789") : 0;
+    if (digits > 0 && digits <= SEED_DIGITS)
+        return formatted("%.*s", (int)digits, shown + length);
+
+    for (size_t i = 0; i < trial->visited.count && shuffler->script != NULL; i++) {
+        const char *script = trial->visited.items[i]->script;
+        if (script != NULL && strstr(script, shuffler->script) != NULL)
+            return copy_of(FIXED_SEED);
+    }
+    return NULL;
+}
+
+bool pin_shufflers(struct subject *subject, const struct trial *trial)
+{
+    size_t before = subject->variable_count;
+    for (const struct fact *fact = facts; fact < facts_end && trial->output.bytes != NULL; fact++) {
+        if (fact->type != FACT_SHUFFLER)
+            continue;
+        const char *options = subject_variable(subject, fact->name);
+        if (options != NULL && strstr(options, fact->text) != NULL)
+            continue;
+        char *seed = seed_for(fact, trial);
+        if (seed == NULL)
+            continue;
+        char *pinned = options != NULL ? formatted("%s %s%s", options, fact->text, seed)
+                                       : formatted("%s%s", fact->text, seed);
+        APPEND(subject->variables, subject->variable_count, (struct variable){fact->name, pinned});
+        free(seed);
+    }
+    return subject->variable_count > before;
+}
+
+const char *next_load_path(size_t *cursor)
+{
+    while (*cursor < LENGTH(facts))
+        if (facts[(*cursor)++].type == FACT_LOAD_PATH)
+            return facts[*cursor - 1].name;
+    return NULL;
+}
+
+const char *crash_report_in(const struct output *output)
+{
+    const char *start = NULL;
+    for (const struct fact *fact = facts; fact < facts_end && start == NULL; fact++)
+        if (fact->type == FACT_CRASH_REPORT)
+            start = memmem(output->bytes, output->length, fact->text, strlen(fact->text));
+    return start;
+}
+
+bool is_installed_script(const char *path)
+{
+    for (const struct fact *fact = facts; fact < facts_end; fact++)
+        if (fact->type == FACT_LIBRARIES && strstr(path, fact->text) != NULL)
+            return true;
+    return false;
+}
