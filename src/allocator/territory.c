@@ -24,7 +24,11 @@ struct glibc_heap {
 enum { EXTENT_LIMIT = 65536 };
 
 static bool is_glibc;
+
+/* glibc's first arena is the end of the data segment, but for a part that holds all that the
+ * program has taken there itself. */
 static uintptr_t first_break;
+static struct range programs_break;
 static void (*visit_heap)(struct range range);
 
 /* What jemalloc has mapped. It keeps its memory, so there are few of these. */
@@ -41,6 +45,19 @@ static struct hook hooks[] = {
     {.name = "mmap64", .replacement = (any_fn *)map_for_jemalloc},
     {.name = "munmap", .replacement = (any_fn *)unmap_for_jemalloc},
 };
+
+static void before_sbrk(struct call *call)
+{
+    uintptr_t end = (uintptr_t)syscall(SYS_brk, 0L);
+
+    if ((intptr_t)call->arguments[0] <= 0)
+        return;
+    if (programs_break.end == 0 || end < programs_break.start)
+        programs_break.start = end;
+    programs_break.end = end + call->arguments[0];
+}
+
+static struct hook sbrk_hook = {.name = "sbrk", .on_entry = before_sbrk};
 
 static void add_extent(struct range range)
 {
@@ -91,14 +108,22 @@ bool territory_start(void)
 {
     is_glibc = strcmp(backing_name(), "glibc") == 0;
     first_break = (uintptr_t)syscall(SYS_brk, 0L);
-    if (is_glibc)
+    if (is_glibc) {
+        hooks_resolve(&sbrk_hook, 1, &backing_module);
         return true;
+    }
     if (strcmp(backing_name(), "jemalloc") != 0 ||
         (extents = pages_map(EXTENT_LIMIT * sizeof *extents)) == NULL)
         return false;
     hooks_resolve(hooks, COUNT_OF(hooks), NULL);
     hooks_apply(hooks, COUNT_OF(hooks), &backing_module);
     return true;
+}
+
+void territory_adopt(const struct module *module)
+{
+    if (is_glibc)
+        hooks_apply(&sbrk_hook, 1, module);
 }
 
 void territory_forked(void)
@@ -123,8 +148,11 @@ void territory_in(const struct mapping *mapping, void (*visit)(struct range rang
         return;
     /* The kernel may list the end of the executable's data as a part of the heap. */
     if (strcmp(mapping->name, "[heap]") == 0) {
-        visit((struct range){mapping->start > first_break ? mapping->start : first_break,
-                             mapping->end});
+        uintptr_t start = mapping->start > first_break ? mapping->start : first_break;
+        struct range own = programs_break;
+
+        visit((struct range){start, own.start < mapping->end ? own.start : mapping->end});
+        visit((struct range){own.end > start ? own.end : start, mapping->end});
         return;
     }
     visit_heap = visit;

@@ -3,12 +3,12 @@
  * Under `paced`, each point earns work in proportion to the bytes since the last one. A slice of
  * the check spends its share at once. A marking waits until it has earned what the last one cost,
  * so the average cost of a point does not grow with the heap. */
-#include "allocator/backing.h"
 #include "allocator/territory.h"
 #include "collectors/collector.h"
 #include "heap/check.h"
 #include "heap/moments.h"
 #include "heap/origin.h"
+#include "heap/plugins.h"
 #include "heap/quarantine.h"
 #include "heap/requests.h"
 #include "heap/snapshot.h"
@@ -48,17 +48,19 @@ static bool attach(const struct module *home)
         journal_note("there is no memory for the heap's tables");
         return false;
     }
+    plugins_start();
     return true;
 }
 
 static bool adopt(const struct module *module)
 {
-    (void)module;
+    plugins_adopt(module);
+    territory_adopt(module);
     origins_doubt();
     return false;
 }
 
-static void mark(uint64_t young_since, size_t pending)
+static void mark(uint64_t young_since, const struct gcstress_event *point)
 {
     if (pace.resting > 0) {
         pace.resting--;
@@ -66,7 +68,7 @@ static void mark(uint64_t young_since, size_t pending)
     }
 
     uint64_t began = process_time_ns();
-    size_t work = snapshot_at_point(young_since, pending);
+    size_t work = snapshot_at_point(young_since, point);
     uint64_t now = process_time_ns(), rest = (now - began) * IDLE_SHARE;
 
     pace.idle_until_ns = now + (rest > IDLE_NS ? rest : IDLE_NS);
@@ -93,14 +95,14 @@ static void collect(const struct gcstress_event *event)
     uint64_t elapsed = event->clock > previous ? event->clock - previous : 0;
     moment_advance(&moments.point, event->clock);
     if (full)
-        check_all(FOUND_AT_POINT, event->size);
+        check_all(FOUND_AT_POINT, event);
     else
-        check_slice(WORK_PER_POINT + elapsed / SLICE_SHARE, event->size);
+        check_slice(WORK_PER_POINT + elapsed / SLICE_SHARE, event);
 
     pace.earned += WORK_PER_POINT + elapsed;
     if (options.marking.number &&
         (full || pace.earned >= pace.price || process_time_ns() >= pace.idle_until_ns))
-        mark(previous, event->size);
+        mark(previous, event);
     collecting = false;
     lock_release(&pace.lock);
 }
@@ -121,7 +123,7 @@ static void finish(void)
         journal_note("the heap was not checked at exit, since a signal handler interrupted it");
         return;
     }
-    check_all(FOUND_AT_EXIT, 0);
+    check_all(FOUND_AT_EXIT, NULL);
     lock_take(&pace.lock);
     if (options.marking.number)
         snapshot_at_exit();

@@ -23,7 +23,8 @@ static void tally_origins(void)
     const block_id *reached = mark_reached(&count);
 
     for (origin_id id = 0; id < origin_count(); id++)
-        origin_of(id)->held = (struct journal_tally){0};
+        if (origin_of(id) != NULL)
+            origin_of(id)->held = (struct journal_tally){0};
     reached_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         const struct block *block = block_of(reached[i]);
@@ -43,7 +44,7 @@ static size_t choose_largest(const struct origin *largest[JOURNAL_CHAINS_KEPT])
     for (origin_id id = 0; id < origin_count(); id++) {
         const struct origin *origin = origin_of(id);
 
-        if (origin->held.bytes == 0)
+        if (origin == NULL || origin->held.bytes == 0)
             continue;
 
         size_t place = count < JOURNAL_CHAINS_KEPT ? count++ : count;

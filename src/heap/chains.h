@@ -1,5 +1,5 @@
 /* What keeps blocks alive: for each origin that holds the most bytes, the way from a root to its
- * largest block. Both functions need every shard. */
+ * largest block. */
 #ifndef GCSTRESS_HEAP_CHAINS_H
 #define GCSTRESS_HEAP_CHAINS_H
 

@@ -13,7 +13,7 @@ static struct {
 } lap;
 
 /* Returns the work that it took. */
-static size_t check_batch(size_t batch, enum fault_moment found, size_t pending)
+static size_t check_batch(size_t batch, enum fault_moment found, const struct gcstress_event *point)
 {
     struct shard *shard = table_lock_batch(batch);
     const struct block *blocks = block_of((block_id)(batch * RECORDS_PER_BATCH));
@@ -31,7 +31,7 @@ static size_t check_batch(size_t batch, enum fault_moment found, size_t pending)
             struct block damaged = blocks[i];
 
             table_unlock(shard);
-            fault_damaged(damaged, damage, found, pending);
+            fault_damaged(damaged, damage, found, point);
             return work;
         }
         work += pattern_weight(&blocks[i]);
@@ -40,23 +40,23 @@ static size_t check_batch(size_t batch, enum fault_moment found, size_t pending)
     return work;
 }
 
-void check_all(enum fault_moment found, size_t pending)
+void check_all(enum fault_moment found, const struct gcstress_event *point)
 {
     uint64_t began = moment(&moments.point);
 
     for (size_t batch = 1; batch < table_batches(); batch++)
-        check_batch(batch, found, pending);
+        check_batch(batch, found, point);
     moment_advance(&moments.intact, began);
 }
 
-void check_slice(size_t work, size_t pending)
+void check_slice(size_t work, const struct gcstress_event *point)
 {
     lap.credit += (int64_t)work;
     /* No batch is checked twice in one slice. */
     for (size_t left = table_batches() - 1; left > 0 && lap.credit > 0; left--) {
         if (lap.batch == 0)
             lap.began = moment(&moments.point);
-        lap.credit -= (int64_t)check_batch(++lap.batch, FOUND_AT_POINT, pending);
+        lap.credit -= (int64_t)check_batch(++lap.batch, FOUND_AT_POINT, point);
         if (lap.batch + 1 == table_batches()) {
             moment_advance(&moments.intact, lap.began);
             lap.batch = 0;

@@ -1,6 +1,5 @@
 #include "heap/fault.h"
 
-#include "gcstress.h"
 #include "heap/moments.h"
 #include "heap/origin.h"
 #include "journal/writer.h"
@@ -71,10 +70,11 @@ static void end_with(struct journal_fault fault, const struct block *block)
     abort();
 }
 
-void fault_damaged(struct block block, size_t offset, enum fault_moment found, size_t pending)
+void fault_damaged(struct block block, size_t offset, enum fault_moment found,
+                   const struct gcstress_event *point)
 {
     bool freed = block.state == BLOCK_FREED;
-    uint64_t until = gcstress_bytes() - pending, from = moment(&moments.intact);
+    uint64_t until = moment_now(point), from = moment(&moments.intact);
 
     /* A parent's clock means nothing here. */
     if (block.since > from && !origin_is_inherited(freed ? block.fate : block.origin))
@@ -88,7 +88,7 @@ void fault_damaged(struct block block, size_t offset, enum fault_moment found, s
 
 void fault_freed_twice(struct block block)
 {
-    uint64_t now = gcstress_bytes();
+    uint64_t now = moment_now(NULL);
 
     end_with((struct journal_fault){.kind = FAULT_DOUBLE_FREE,
                                     .moment = FOUND_AT_FREE,

@@ -3,11 +3,12 @@
 #ifndef GCSTRESS_HEAP_FAULT_H
 #define GCSTRESS_HEAP_FAULT_H
 
+#include "gcstress.h"
 #include "heap/table.h"
 
-/* `block` is a copy of the record. `pending` is what the clock already counts of a request that has
- * not been served. */
-void fault_damaged(struct block block, size_t offset, enum fault_moment found, size_t pending);
+/* `block` is a copy of the record. `point` is the one at which it was found, or NULL. */
+void fault_damaged(struct block block, size_t offset, enum fault_moment found,
+                   const struct gcstress_event *point);
 void fault_freed_twice(struct block block);
 
 #endif

@@ -10,3 +10,10 @@ void moment_advance(_Atomic uint64_t *which, uint64_t clock)
                                 which, &known, clock, memory_order_relaxed, memory_order_relaxed))
         continue;
 }
+
+uint64_t moment_now(const struct gcstress_event *point)
+{
+    uint64_t now = gcstress_bytes();
+
+    return point != NULL && point->clock == now ? now - point->size : now;
+}

@@ -18,10 +18,7 @@ static struct origin **origins;
 static _Atomic origin_id count;
 static _Atomic unsigned arrivals;
 
-static struct {
-    _Atomic(struct origin *) buckets[1 << BUCKET_BITS];
-    struct lock lock; /* for adding */
-} * unforked;
+static _Atomic(struct origin *) *buckets; /* empty again in a forked child */
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
@@ -65,8 +62,8 @@ void origins_forked(void)
 bool origins_start(void)
 {
     origins = pages_map(ORIGIN_LIMIT * sizeof *origins);
-    unforked = pages_map_unforked(sizeof *unforked);
-    if (origins == NULL || unforked == NULL || (origins[0] = pages_carve(sizeof **origins)) == NULL)
+    buckets = pages_map_unforked(sizeof *buckets << BUCKET_BITS);
+    if (origins == NULL || buckets == NULL || (origins[0] = pages_carve(sizeof **origins)) == NULL)
         return false;
     count = 1;
     origins_forked();
@@ -105,31 +102,29 @@ static bool is_at_home(struct origin *origin)
 
 static _Atomic(struct origin *) *bucket_of(uint64_t hash)
 {
-    return &unforked->buckets[hash >> (64 - BUCKET_BITS)];
+    return &buckets[hash >> (64 - BUCKET_BITS)];
 }
 
 /* Equal hashes are taken for equal stacks: of a million, two collide in one run of 30 million. */
-static struct origin *find(uint64_t hash)
+static struct origin *find(struct origin *origin, uint64_t hash)
 {
-    /* Pairs with the release in add. */
-    struct origin *origin = atomic_load_explicit(bucket_of(hash), memory_order_acquire);
-
     while (origin != NULL && (origin->hash != hash || !is_at_home(origin)))
         origin = origin->next;
     return origin;
 }
 
-static struct origin *add(uint64_t hash, const void *const *frames, size_t depth)
+static struct origin *make(uint64_t hash, const void *const *frames, size_t depth)
 {
-    origin_id id = origin_count();
+    if (origin_count() == ORIGIN_LIMIT)
+        return NULL;
+
+    origin_id id = atomic_fetch_add_explicit(&count, 1, memory_order_relaxed);
     struct origin *origin =
         id < ORIGIN_LIMIT ? pages_carve(sizeof *origin + depth * sizeof *frames) : NULL;
-
     if (origin == NULL)
-        return origins[0];
+        return NULL;
     if (id == ORIGIN_LIMIT - 1)
         journal_note("the heap has no room for more stacks, so later ones are unknown");
-    origin->next = atomic_load_explicit(bucket_of(hash), memory_order_relaxed);
     origin->hash = hash;
     origin->confirmed = atomic_load_explicit(&arrivals, memory_order_relaxed);
     origin->homes = homes_of(frames, depth);
@@ -139,26 +134,27 @@ static struct origin *add(uint64_t hash, const void *const *frames, size_t depth
     memcpy(origin->frames, frames, depth * sizeof *frames);
     if (journal_on_disk && journal_has_room(JOURNAL_RESERVE))
         origin->counter = write_record(origin);
-    origins[id] = origin;
-    atomic_store_explicit(&count, id + 1, memory_order_release);
-    atomic_store_explicit(bucket_of(hash), origin, memory_order_release);
-    return origin;
+    else if (journal_on_disk)
+        journal_note("the journal has no room for more stacks, so a profile shows some as \"?\"");
+    return origins[id] = origin;
 }
 
-static NOINLINE struct origin *find_or_add(uint64_t hash, const void *const *frames, size_t depth)
+/* Of two threads that meet a new stack at once, one leaves its origin unused. */
+static NOINLINE struct origin *add(uint64_t hash, const void *const *frames, size_t depth)
 {
-    static THREAD_LOCAL volatile bool adding; /* a signal handler that allocates must not wait */
+    static THREAD_LOCAL volatile bool adding; /* then a signal handler must not use the journal */
 
     if (adding)
         return origins[0];
     adding = true;
-    lock_take(&unforked->lock);
-    struct origin *origin = find(hash);
-    if (origin == NULL)
-        origin = add(hash, frames, depth);
-    lock_release(&unforked->lock);
+    struct origin *made = make(hash, frames, depth), *found = NULL;
     adding = false;
-    return origin;
+    if (made == NULL)
+        return origins[0];
+    /* Pairs with the acquire in origin_here, and with itself. */
+    while (found == NULL && !atomic_compare_exchange_strong(bucket_of(hash), &made->next, made))
+        found = find(made->next, hash);
+    return found != NULL ? found : made;
 }
 
 origin_id origin_here(void)
@@ -170,8 +166,8 @@ origin_id origin_here(void)
     for (size_t i = 0; i < depth; i++)
         hash = mix(hash, (uintptr_t)frames[i]);
 
-    struct origin *origin = find(hash);
-    return (LIKELY(origin != NULL) ? origin : find_or_add(hash, frames, depth))->id;
+    struct origin *origin = find(atomic_load_explicit(bucket_of(hash), memory_order_acquire), hash);
+    return (LIKELY(origin != NULL) ? origin : add(hash, frames, depth))->id;
 }
 
 struct origin *origin_of(origin_id id)
@@ -181,8 +177,9 @@ struct origin *origin_of(origin_id id)
 
 origin_id origin_count(void)
 {
-    /* Pairs with the release in add. */
-    return atomic_load_explicit(&count, memory_order_acquire);
+    origin_id taken = atomic_load_explicit(&count, memory_order_relaxed);
+
+    return taken < ORIGIN_LIMIT ? taken : ORIGIN_LIMIT;
 }
 
 bool origin_is_inherited(origin_id id)

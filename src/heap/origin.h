@@ -1,6 +1,6 @@
 /* Origins: each distinct stack that allocated or freed, once, under a small number.
  *
- * Looking one up takes no lock. An origin never moves or ends. A forked child makes its own, so the
+ * Their table takes no lock. An origin never moves or ends. A forked child makes its own, so the
  * origin of a block also tells whether the block was inherited. */
 #ifndef GCSTRESS_HEAP_ORIGIN_H
 #define GCSTRESS_HEAP_ORIGIN_H
@@ -37,6 +37,7 @@ void origins_doubt(void);
 /* The calling thread's stack, to STRESS_DEPTH frames. */
 origin_id origin_here(void);
 
+/* NULL for an id that no block has, since its origin is still being made. */
 struct origin *origin_of(origin_id id);
 origin_id origin_count(void);
 bool origin_is_inherited(origin_id id);

@@ -40,7 +40,7 @@ static void release(block_id id)
 
     size_t damage = pattern_damage(&block);
     if (UNLIKELY(damage != INTACT))
-        fault_damaged(block, damage, FOUND_AT_RELEASE, 0);
+        fault_damaged(block, damage, FOUND_AT_RELEASE, NULL);
     else
         backing.free(start);
 }

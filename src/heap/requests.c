@@ -129,7 +129,7 @@ static bool is_sound(struct shard *shard, const struct block *record)
     struct block block = *record;
     table_unlock(shard);
     if (block_in_use(&block))
-        fault_damaged(block, damage, FOUND_AT_FREE, 0);
+        fault_damaged(block, damage, FOUND_AT_FREE, NULL);
     else
         fault_freed_twice(block);
     return false;

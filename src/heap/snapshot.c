@@ -2,10 +2,10 @@
 
 #include "core/options.h"
 #include "core/thread.h"
-#include "gcstress.h"
 #include "heap/chains.h"
 #include "heap/leaks.h"
 #include "heap/mark.h"
+#include "heap/moments.h"
 #include "heap/origin.h"
 #include "heap/requests.h"
 #include "heap/roots.h"
@@ -124,8 +124,8 @@ static void record(struct journal_snapshot snapshot)
 }
 
 /* Returns why not, or NULL. Needs every shard. */
-static const char *mark_and_record(const struct stack_edge *edge, struct journal_snapshot *snapshot,
-                                   size_t pending)
+static const char *mark_and_sweep(const struct stack_edge *edge, struct journal_snapshot *snapshot,
+                                  const struct gcstress_event *point)
 {
     if (!mark_prepare())
         return "there is no memory for it";
@@ -134,18 +134,12 @@ static const char *mark_and_record(const struct stack_edge *edge, struct journal
     untidy = true;
 
     /* Other threads may count one request each after this, but they can be served none. */
-    snapshot->clock = gcstress_bytes() - pending;
+    snapshot->clock = moment_now(point);
     const char *failure = world_stop(edge, mark_stopped);
     if (failure != NULL || !marked)
         return failure != NULL ? failure : "/proc cannot be read";
 
     sweep(snapshot);
-    if (journal_on_disk) {
-        chains_record(snapshot);
-        record(*snapshot);
-    }
-    account->markings++;
-    previous_clock = snapshot->clock;
     return NULL;
 }
 
@@ -160,7 +154,8 @@ static void note_skipped(const char *failure)
     account->markings_skipped++;
 }
 
-static size_t take(const void *function, uint64_t flags, uint64_t young_since, size_t pending)
+static size_t take(const void *function, uint64_t flags, uint64_t young_since,
+                   const struct gcstress_event *point)
 {
     struct journal_snapshot snapshot = {
         .number = account->markings + 1, .started_ns = process_time_ns(), .flags = flags};
@@ -177,22 +172,30 @@ static size_t take(const void *function, uint64_t flags, uint64_t young_since, s
         failure = "the stack cannot be unwound";
     } else if (requests_hold_resizing()) {
         table_lock_all();
-        failure = mark_and_record(&edge, &snapshot, pending);
+        failure = mark_and_sweep(&edge, &snapshot, point);
         table_unlock_all();
         requests_allow_resizing();
     }
-    if (failure != NULL)
+    if (failure != NULL) {
         note_skipped(failure);
-    return failure == NULL ? marking.work : 0;
+        return 0;
+    }
+    if (journal_on_disk) {
+        chains_record(&snapshot);
+        record(snapshot);
+    }
+    account->markings++;
+    previous_clock = snapshot.clock;
+    return marking.work;
 }
 
-size_t snapshot_at_point(uint64_t young_since, size_t pending)
+size_t snapshot_at_point(uint64_t young_since, const struct gcstress_event *point)
 {
-    return take(NULL, 0, young_since, pending);
+    return take(NULL, 0, young_since, point);
 }
 
 void snapshot_at_exit(void)
 {
-    if (take(exit_function, JOURNAL_SNAPSHOT_AT_EXIT, UINT64_MAX, 0) == 0)
+    if (take(exit_function, JOURNAL_SNAPSHOT_AT_EXIT, UINT64_MAX, NULL) == 0)
         account->flags |= JOURNAL_HEAP_UNJUDGED;
 }

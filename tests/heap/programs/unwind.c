@@ -1,6 +1,6 @@
 /* Holds the library's stacks against libgcc's, through frames of every shape. It is linked to a
  * shared library made of the unwinder alone. */
-#include "../programs/check.h"
+#include "../../programs/check.h"
 
 #include <alloca.h>
 #include <execinfo.h>

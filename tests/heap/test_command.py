@@ -1,0 +1,122 @@
+"""--leaks, --suppressions and the profile."""
+
+import re
+
+import pytest
+from support import gcstress, need, run
+
+
+@pytest.fixture
+def leaky(program):
+    def run_scene(*flags, scene="lost_list"):
+        return gcstress("run", "--factor=1", "--depth=2", *flags, program("leaks.c"), scene)
+
+    return run_scene
+
+
+@pytest.fixture
+def suppressed(leaky, tmp_path):
+    def run_with(content):
+        (tmp_path / "accepted").write_bytes(content)
+        return leaky("--leaks=fail", "--suppressions", tmp_path / "accepted")
+
+    return run_with
+
+
+@pytest.mark.parametrize(
+    "flags, status, shown",
+    [([], 0, True), (["--leaks=off"], 0, False), (["--leaks=report"], 0, True), (["--leaks=FAIL"], 23, True)],
+)
+def test_the_policy_decides_what_a_leak_does(leaky, line_of, flags, status, shown):
+    result = leaky("--collector=heap", *flags)
+    assert result.returncode == status
+    assert ("leak: 160 bytes in 10 blocks" in result.stderr) == shown
+    assert (f"lost_list (leaks.c:{line_of('leaks.c', 'node')})" in result.stderr) == shown
+    assert ("held only by a lost block from lost_list" in result.stderr) == shown
+
+
+@pytest.mark.parametrize("scene, status", [("lost_and_failing", 7), ("held_in_odd_mappings", 0)])
+def test_fail_changes_only_a_clean_exit_that_leaked(leaky, scene, status):
+    assert leaky("--leaks=fail", scene=scene).returncode == status
+
+
+def test_a_leak_fails_a_run_that_never_reached_a_point(leaky):
+    assert leaky("--leaks=fail", "--factor=1G").returncode == 23
+
+
+@pytest.mark.parametrize("flag", ["--collector=purge", "--marking=off"])
+def test_fail_is_refused_where_it_could_only_pass(leaky, flag):
+    result = leaky("--leaks=fail", flag)
+    assert (result.returncode, result.stdout) == (125, "")
+    assert "--leaks needs" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"leak:lost_list",
+        b"leak:^lost*st$\n",
+        b"leak:leaks.c\n",
+        b"leak:/leaks$\n",
+        b"leak:^main$\nleak:other\n",
+        b"\xef\xbb\xbf# accepted\r\n\r\n  Leak : lost_list \t\r\n",
+        b"# caf\xe9\rleak:lost_list\r",
+    ],
+)
+def test_a_suppression_covers_a_leak_and_what_hangs_from_it(suppressed, content):
+    result = suppressed(content)
+    assert result.returncode == 0
+    assert "230 bytes in 20 blocks suppressed" in result.stderr
+
+
+@pytest.mark.parametrize("content", [b"", b"leak:^ost_list", b"leak:lost_lis$", b"leak:list*lost"])
+def test_a_pattern_that_does_not_match_suppresses_nothing(suppressed, content):
+    result = suppressed(content)
+    assert result.returncode == 23
+    assert "230 bytes in 20 blocks leaked" in result.stderr
+
+
+def test_a_suppression_does_not_cover_the_block_that_held_its_own(suppressed):
+    assert "160 bytes in 10 blocks leaked" in suppressed(b"leak:make_name").stderr
+
+
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        (b"leak:a\r\nlost_list\r\n", "accepted:2: 'lost_list' is no suppression"),
+        (b"\n\nrace:a", "accepted:3: 'race:a' is no suppression"),
+        (b"leak: \n", "accepted:1: 'leak:' needs a pattern"),
+        ("leak:a".encode("utf-16"), "UTF-16"),
+        (b"#" * (1 << 21), "limit of 1 MiB"),
+    ],
+    ids=["no type", "other type", "no pattern", "utf-16", "too large"],
+)
+def test_a_bad_file_is_refused_before_the_run(suppressed, content, cause):
+    result = suppressed(content)
+    assert (result.returncode, result.stdout) == (125, "")
+    assert cause in result.stderr
+
+
+def test_go_reads_the_profile(program, checked, tmp_path, line_of):
+    journals, profile = checked(program("profiled.c", "-O1")).journals, tmp_path / "heap.pb.gz"
+    assert gcstress("report", "--format=pprof", "-o", profile, journals).returncode == 0
+
+    def top(index):
+        flags = ["-top", "-lines", "-unit=B", "-nodefraction=0", f"-sample_index={index}"]
+        result = run([need("go"), "tool", "pprof", *flags, profile], {"HOME": tmp_path})
+        assert (result.returncode, result.stderr) == (0, "")
+        rows = re.findall(r"^ *(\d+)B? .*% +(\w+) \S*profiled\.c:(\d+)", result.stdout, re.MULTILINE)
+        return {(name, int(line)): int(flat) for flat, name, line in rows if flat != "0"}
+
+    some, none = ("keep_some", line_of("profiled.c", "some")), ("inlined", line_of("profiled.c", "inlined"))
+    assert top("alloc_objects") == {some: 100, none: 7}
+    assert top("alloc_space") == {some: 100_000, none: 350}
+    assert top("inuse_objects") == {some: 40}
+    assert top("inuse_space") == {some: 40_000}
+
+
+def test_a_profile_needs_the_heap(program, checked):
+    journals = checked(program("profiled.c", "-O1"), collector="none").journals
+    result = gcstress("report", "--format=pprof", journals)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "--collector heap" in result.stderr
