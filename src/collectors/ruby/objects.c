@@ -11,6 +11,7 @@ enum { SLOT_BYTES_3_1 = 40 };
 enum { STRING_NOT_EMBEDDED = 1 << 13, STRING_INTERNED = 1 << 29, ARRAY_EMBEDDED = 1 << 13 };
 
 /* These hooks are gone before there is a second Ractor, so the GVL guards everything here. */
+static uint64_t counted;
 static bool header_charged;
 static VALUE ractor_class;
 static void (*ractor_is_coming)(void);
@@ -24,7 +25,8 @@ static void charge_object(VALUE object)
 {
     size_t size = slot_size(object);
 
-    if (header_charged && !this_thread.uncounted) {
+    counted++;
+    if (header_charged) {
         header_charged = false;
         charge(size - sizeof(struct object_header), NULL);
         this_thread.totals->allocations--; /* two charges, one request */
@@ -39,7 +41,8 @@ static void on_new_object(VALUE unused, void *event)
     VALUE object = ruby.rb_tracearg_object(event);
     const struct object_header *header = (const struct object_header *)object;
 
-    charge_object(object);
+    if (!this_thread.uncounted)
+        charge_object(object);
     if ((header->flags & T_MASK) == T_DATA && header->klass &&
         ruby.rb_obj_is_kind_of(object, ractor_class) != QFALSE)
         ractor_is_coming();
@@ -74,6 +77,11 @@ void ruby_objects_stop(void)
 {
     ruby.rb_remove_event_hook(on_new_object);
     ruby.rb_remove_event_hook(on_dead_object);
+}
+
+uint64_t ruby_objects_counted(void)
+{
+    return counted;
 }
 
 bool ruby_objects_charge_ahead(const void *caller)

@@ -4,10 +4,14 @@
 #define GCSTRESS_COLLECTORS_RUBY_OBJECTS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* `before_ractor` runs as a Ractor is made, before it starts. */
 void ruby_objects_start(void (*before_ractor)(void));
 void ruby_objects_stop(void);
+
+/* How many objects have been put on the clock. */
+uint64_t ruby_objects_counted(void);
 
 /* Ruby tells of an object only once it exists, too late to collect. So where one is about to be
  * made, its header is charged ahead, and only the rest of its slot afterwards. Does nothing and

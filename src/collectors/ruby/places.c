@@ -3,6 +3,7 @@
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/extensions.h"
+#include "collectors/ruby/job.h"
 #include "collectors/ruby/kinds.h"
 #include "collectors/ruby/objects.h"
 #include "collectors/ruby/script.h"
@@ -12,26 +13,14 @@
 #include "platform/scrub.h"
 #include "platform/stack.h"
 
-#include <errno.h>
-#include <limits.h>
-
 /* An extension that is further out than this has called back into a script. */
 enum { CALL_DEPTH = 8 };
 
-#define NO_JOB UINT_MAX
-
 /* Threads without the GVL read it only to learn that they need not ask, so it orders nothing. */
 static atomic_bool is_open;
-static unsigned job = NO_JOB;
 
 /* An extension that ends by jumping into Ruby leaves no frame to find. Under the GVL. */
 static const void *tail_caller;
-
-/* A collection leaves Ruby jobs of its own, such as finalizers. If what they allocate brought the
- * next collection at once, the program might never go on. So our job sits out this many turns
- * first, which Ruby takes without leaving the place. Under the GVL. */
-enum { SETTLING_TURNS = 2 };
-static unsigned turns_to_sit_out;
 
 static bool holds_gvl(void)
 {
@@ -62,10 +51,8 @@ static NOINLINE void visit_place(const void *native)
     if (!visit_admit(&visit, &place) || ruby.ruby_stack_check())
         return;
 
-    if (!native) {
-        turns_to_sit_out = SETTLING_TURNS;
-        ruby_places_ask_for_job();
-    }
+    if (!native)
+        ruby_job_collects();
     collection_begin(&visit);
     ruby_threads_collecting(true);
     bool collected = !ruby_collector_is_off() && ruby_collect(collector_kind);
@@ -85,31 +72,19 @@ static void visit_if_due(const void *native)
     }
 }
 
-static void run_job(void *unused)
+static void at_job(void)
 {
-    (void)unused;
-    if (turns_to_sit_out > 0) {
-        if (--turns_to_sit_out > 0)
-            ruby_places_ask_for_job();
-    } else if (may_collect()) {
-        int saved = errno;
-
-        tail_caller = NULL;
+    tail_caller = NULL;
+    if (may_collect())
         visit_if_due(NULL);
-        errno = saved;
-    }
 }
 
 /* Up to 3.2 only the GVL's holder may ask, and from 3.3 only a thread that has a Ruby thread. What
  * another thread makes due is picked up at Ruby's next request. */
 void ruby_places_ask_for_job(void)
 {
-    if (!holds_gvl())
-        return;
-    if (job != NO_JOB)
-        ruby.rb_postponed_job_trigger(job);
-    else
-        ruby.rb_postponed_job_register_one(0, run_job, NULL);
+    if (holds_gvl())
+        ruby_job_ask();
 }
 
 static bool is_in_extension(const void *address, void *unused)
@@ -171,12 +146,12 @@ void ruby_place_at_request(void)
 
 void ruby_places_open(void)
 {
-    if (ruby.rb_postponed_job_preregister)
-        job = ruby.rb_postponed_job_preregister(0, run_job, NULL);
+    ruby_job_start(at_job);
     atomic_store_explicit(&is_open, true, memory_order_relaxed);
 }
 
 void ruby_places_close(void)
 {
     atomic_store_explicit(&is_open, false, memory_order_relaxed);
+    ruby_job_stop();
 }

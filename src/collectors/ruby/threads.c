@@ -5,19 +5,25 @@
 #include "core/thread.h"
 
 /* From ruby/thread.h, 3.3 to 4.0. */
-enum { READY = 1 << 1, RESUMED = 1 << 2, SUSPENDED = 1 << 3, EXITED = 1 << 4 };
+enum { STARTED = 1 << 0, READY = 1 << 1, RESUMED = 1 << 2, SUSPENDED = 1 << 3, EXITED = 1 << 4 };
 
 /* Each Ruby thread keeps its task, or this once it has exited. */
 static struct gcstress_task exited;
 static int task_key;
 static bool has_tasks;
 
-static VALUE main_thread, original_set_name;
+static VALUE main_thread, original_group, original_set_name;
 static ID bind_call;
 
 /* Of the Ruby thread that this native thread runs. */
 static THREAD_LOCAL struct gcstress_task *running;
 static THREAD_LOCAL bool has_gvl, is_collecting;
+
+/* A subclass may name its thread before it starts it, when that has nowhere to keep a task yet. */
+static THREAD_LOCAL struct {
+    VALUE thread;
+    struct gcstress_task *task;
+} unstarted;
 
 /* The one Ruby thread that was put aside in a compaction. Ruby's scheduler orders its uses. */
 static struct gcstress_task *_Atomic aside;
@@ -77,6 +83,13 @@ static void on_thread_event(uint32_t event, const VALUE *thread, void *unused)
         resume(*thread);
         return;
     }
+    if (event == STARTED) {
+        if (unstarted.thread == *thread) {
+            ruby.rb_internal_thread_specific_set(*thread, task_key, unstarted.task);
+            unstarted.thread = 0;
+        }
+        return;
+    }
 
     struct gcstress_task *task = ruby.rb_internal_thread_specific_get(*thread, task_key);
 
@@ -92,19 +105,32 @@ static void on_thread_event(uint32_t event, const VALUE *thread, void *unused)
     }
 }
 
-static void name_task(VALUE thread, VALUE name)
-{
-    const char *text =
-        name == ruby.version->nil ? default_name(thread) : ruby.rb_string_value_cstr(&name);
-    struct gcstress_task *task = task_of(thread);
-
-    if (task)
-        task_rename(task, text);
-}
-
 static VALUE call(VALUE receiver, const char *method)
 {
     return ruby.rb_funcallv(receiver, ruby.rb_intern(method), 0, NULL);
+}
+
+/* A thread joins a group as it starts. */
+static struct gcstress_task *task_to_name(VALUE thread)
+{
+    VALUE group = ruby.rb_funcallv(original_group, bind_call, 1, &thread);
+
+    if (group != QFALSE && group != ruby.version->nil)
+        return task_of(thread);
+    if (unstarted.thread != thread) {
+        unstarted.thread = thread;
+        unstarted.task = gcstress_task_new("");
+    }
+    return unstarted.task;
+}
+
+static void name_task(VALUE thread, VALUE name)
+{
+    struct gcstress_task *task = task_to_name(thread);
+
+    if (task)
+        task_rename(task, name == ruby.version->nil ? default_name(thread)
+                                                    : ruby.rb_string_value_cstr(&name));
 }
 
 /* Thread#name=. No event tells of a new name, and an event's hook may not ask for it. */
@@ -116,14 +142,21 @@ static VALUE set_name(VALUE thread, VALUE name)
     return kept;
 }
 
+/* As Ruby defined it, whatever a subclass does. */
+static VALUE original_method(VALUE thread_class, const char *name)
+{
+    VALUE symbol = ruby_symbol(name);
+    VALUE method = ruby.rb_funcallv(thread_class, ruby.rb_intern("instance_method"), 1, &symbol);
+
+    ruby.rb_gc_register_mark_object(method);
+    return method;
+}
+
 static void follow_names(VALUE thread_class)
 {
-    VALUE method = ruby_symbol("name=");
-
     bind_call = ruby.rb_intern("bind_call");
-    original_set_name =
-        ruby.rb_funcallv(thread_class, ruby.rb_intern("instance_method"), 1, &method);
-    ruby.rb_gc_register_mark_object(original_set_name);
+    original_group = original_method(thread_class, "group");
+    original_set_name = original_method(thread_class, "name=");
     ruby.rb_remove_method(thread_class, "name=");
     ruby.rb_define_method(thread_class, "name=", (any_fn *)set_name, 1);
 }
@@ -138,8 +171,8 @@ void ruby_threads_start(void)
     task_key = ruby.rb_internal_thread_specific_key_create();
     main_thread = call(thread_class, "main");
     ruby.rb_gc_register_mark_object(main_thread);
-    ruby.rb_internal_thread_add_event_hook(on_thread_event, READY | RESUMED | SUSPENDED | EXITED,
-                                           NULL);
+    ruby.rb_internal_thread_add_event_hook(on_thread_event,
+                                           STARTED | READY | RESUMED | SUSPENDED | EXITED, NULL);
     resume(call(thread_class, "current"));
     has_tasks = true;
     follow_names(thread_class);

@@ -1,0 +1,81 @@
+#include "collectors/ruby/job.h"
+
+#include "collectors/ruby/api.h"
+#include "collectors/ruby/objects.h"
+#include "collectors/ruby/script.h"
+
+#include <errno.h>
+#include <limits.h>
+
+#define NO_HANDLE UINT_MAX
+
+/* A collection leaves Ruby jobs of its own, such as finalizers. If what they allocate brought the
+ * next collection at once, the program might never go on. So our job first sits out this many
+ * turns, which Ruby takes without leaving the place. */
+enum { SETTLING_TURNS = 2 };
+
+/* A method such as IO.select allocates, and starts over if it then finds an interrupt waiting. So
+ * when the job runs in a C method with no new object since its last run, it ignores this many
+ * askings, or until there is one. */
+enum { ASKINGS_OF_A_RETRY = 64 };
+
+static void (*work)(void);
+static unsigned handle = NO_HANDLE;
+static unsigned turns_to_sit_out, askings_to_ignore;
+static uint64_t objects_at_last_run;
+
+static void run_job(void *unused);
+
+static void trigger(void)
+{
+    if (handle != NO_HANDLE)
+        ruby.rb_postponed_job_trigger(handle);
+    else
+        ruby.rb_postponed_job_register_one(0, run_job, NULL);
+}
+
+static void run_job(void *unused)
+{
+    (void)unused;
+    if (!work)
+        return;
+    if (turns_to_sit_out > 0) {
+        if (--turns_to_sit_out > 0)
+            trigger();
+        return;
+    }
+
+    int saved = errno;
+    bool retrying = ruby_objects_counted() == objects_at_last_run && ruby_script_is_in_c();
+
+    askings_to_ignore = retrying ? ASKINGS_OF_A_RETRY : 0;
+    objects_at_last_run = ruby_objects_counted();
+    work();
+    errno = saved;
+}
+
+void ruby_job_ask(void)
+{
+    if (askings_to_ignore > 0 && ruby_objects_counted() == objects_at_last_run)
+        askings_to_ignore--;
+    else
+        trigger();
+}
+
+void ruby_job_collects(void)
+{
+    turns_to_sit_out = SETTLING_TURNS;
+    trigger();
+}
+
+void ruby_job_start(void (*run)(void))
+{
+    work = run;
+    if (ruby.rb_postponed_job_preregister)
+        handle = ruby.rb_postponed_job_preregister(0, run_job, NULL);
+}
+
+void ruby_job_stop(void)
+{
+    work = NULL;
+}
