@@ -12,6 +12,14 @@
 /* With points this close together, every container that is made is one. */
 enum { SMALLEST_CONTAINER = 32 };
 
+/* After this many refusals in a row, a site is visited from one request in so many. */
+enum { REFUSALS_IN_A_ROW = 64, FUTILE_STRIDE = 31 };
+
+static struct {
+    uintptr_t mark;
+    unsigned count, passed_over;
+} refusals;
+
 bool python_runs_here(void)
 {
     static THREAD_LOCAL bool noted;
@@ -36,10 +44,26 @@ static struct place locate(const void *caller)
     place.native = caller ? caller : extension_frame();
     if (python_layout) {
         uncounted_begin();
-        python_script_locate(python.PyThreadState_GetUnchecked(), &place);
+        python_script_locate(&place);
         uncounted_end();
     }
     return place;
+}
+
+static void count_refusals(const struct place *place, bool admitted)
+{
+    uintptr_t mark = python_script_mark(place->native);
+
+    if (mark == 0)
+        return;
+    refusals.count = admitted || mark != refusals.mark ? 0 : refusals.count + 1;
+    refusals.mark = mark;
+}
+
+bool python_visit_is_futile(void)
+{
+    return refusals.count >= REFUSALS_IN_A_ROW && ++refusals.passed_over % FUTILE_STRIDE != 0 &&
+           python_script_mark(extension_frame()) == refusals.mark;
 }
 
 static void collect_here(const void *caller)
@@ -47,8 +71,11 @@ static void collect_here(const void *caller)
     static uint64_t last_clock; /* 0 unless the last visit collected */
     struct place place = locate(caller);
     struct visit visit;
+    bool admitted = visit_admit(&visit, &place);
 
-    if (!visit_admit(&visit, &place)) {
+    if (sites_wanted() && python_generations && python_layout->collects_in_requests)
+        count_refusals(&place, admitted);
+    if (!admitted) {
         last_clock = 0;
         return;
     }

@@ -102,6 +102,6 @@ void python_places_seek(size_t size, bool new_object)
         return;
     if (call_can_run && !call_is_pending && (!has_tripwire || patience_is_spent(size)))
         ask_for_pending_call();
-    if (has_tripwire && new_object)
+    if (has_tripwire && new_object && !python_visit_is_futile())
         python_tripwire_set();
 }

@@ -45,7 +45,8 @@ static enum origin origin_of(const char *path)
     if (pattern_matches("<frozen importlib._bootstrap*", path) ||
         strcmp(path, "<frozen zipimport>") == 0)
         return ORIGIN_IMPORTER;
-    if (pattern_matches("<frozen *", path))
+    /* From 3.13, the interpreter has a frame of its own behind a class's __init__. */
+    if (pattern_matches("<frozen *", path) || strcmp(path, "__init__") == 0)
         return ORIGIN_LIBRARY;
     if (path[0] == '<' || path[0] == '\0')
         return ORIGIN_STRING;
@@ -59,7 +60,8 @@ static struct py_object *code_of(const void *frame)
     return (struct py_object *)(code & ~(uintptr_t)PY_POINTER_FLAGS);
 }
 
-static const struct file *file_of(const void *frame)
+/* NULL for a file that is new, unless it may be learned, which allocates. */
+static const struct file *file_of(const void *frame, bool may_learn)
 {
     struct py_object *name =
         PY_FIELD(struct py_object *, code_of(frame), python_layout->code_filename);
@@ -67,6 +69,8 @@ static const struct file *file_of(const void *frame)
 
     if (file->name == name)
         return file;
+    if (!may_learn)
+        return NULL;
     python.Py_DecRef(file->name);
     python.Py_DecRef(file->encoded);
     python.Py_IncRef(name);
@@ -100,16 +104,6 @@ static const void *innermost_frame(struct py_thread *thread)
     return PY_FIELD(const void *, holder, python_layout->current_frame);
 }
 
-static void name_frame(const void *frame, int line, struct place *place)
-{
-    const struct file *file = file_of(frame);
-
-    if (file->encoded) {
-        place->script = python.PyBytes_AsString(file->encoded);
-        place->line = line > 0 ? line : 0;
-    }
-}
-
 /* The standard library's extensions load as its scripts do. */
 static bool may_be_under_test(const void *native)
 {
@@ -118,38 +112,68 @@ static bool may_be_under_test(const void *native)
     return native && module_at(native, &module) && !strstr(module.path, "/lib-dynload/");
 }
 
-void python_script_locate(struct py_thread *thread, struct place *place)
+/* The frame that names the place. There is none while Python boots, and none is looked for where
+ * loading is left alone. */
+struct finding {
+    const void *frame;
+    bool loading, unknown;
+};
+
+static struct finding find(const void *native, bool may_learn)
 {
-    const void *frame = innermost_frame(thread), *string = NULL, *outermost = NULL;
+    const void *frame = innermost_frame(python.PyThreadState_GetUnchecked()), *string = NULL;
+    struct finding found = {0};
+    bool importing = false;
 
     for (int depth = 0; frame && depth < FRAME_LIMIT;
          depth++, frame = PY_FIELD(const void *, frame, python_layout->frame_previous)) {
         if (PY_FIELD(char, frame, python_layout->frame_owner) >= PY_FRAME_OWNED_BY_INTERPRETER)
             continue;
 
-        enum origin origin = file_of(frame)->origin;
-        int line = origin == ORIGIN_USER ? line_of(frame) : 0;
+        const struct file *file = file_of(frame, may_learn);
 
-        if (line > 0) {
-            name_frame(frame, line, place);
-            return;
+        if (!file)
+            return (struct finding){.unknown = true};
+        if (file->origin == ORIGIN_IMPORTER && !importing) {
+            importing = true;
+            found.loading = !may_be_under_test(native);
+            if (found.loading && !options.loading.number)
+                return (struct finding){.loading = true};
         }
-        if (origin == ORIGIN_IMPORTER && !place->loading && !may_be_under_test(place->native)) {
-            place->loading = true;
-            if (!options.loading.number)
-                return;
-        }
-        if (origin == ORIGIN_STRING && !string)
+        /* Strings are the user's script only if the program began with one. */
+        if (file->origin == ORIGIN_STRING && !string)
             string = frame;
-        outermost = frame;
+        found.frame = file->origin == ORIGIN_STRING ? string : frame;
+        if (file->origin == ORIGIN_USER)
+            break;
     }
-    if (string || outermost) {
-        frame = string ? string : outermost;
-        name_frame(frame, line_of(frame), place);
-    } else {
-        /* Python is still on its way to the script. */
-        place->loading = !place->native;
+    found.loading |= !found.frame && !native;
+    return found;
+}
+
+void python_script_locate(struct place *place)
+{
+    struct finding found = find(place->native, true);
+    const struct file *file = found.frame ? file_of(found.frame, true) : NULL;
+
+    place->loading = found.loading;
+    if (file && file->encoded) {
+        int line = line_of(found.frame);
+
+        place->script = python.PyBytes_AsString(file->encoded);
+        place->line = line > 0 ? line : 0;
     }
+}
+
+uintptr_t python_script_mark(const void *native)
+{
+    struct finding found = find(native, false);
+
+    if (found.unknown || (native && (found.frame || !found.loading)))
+        return 0;
+    /* An instruction's address is even. */
+    return (found.frame ? PY_FIELD(uintptr_t, found.frame, PY_3_11_FRAME_INSTRUCTION) : 0) |
+           found.loading;
 }
 
 void python_script_forget(void)

@@ -6,12 +6,17 @@
 #ifndef GCSTRESS_COLLECTORS_PYTHON_SCRIPT_H
 #define GCSTRESS_COLLECTORS_PYTHON_SCRIPT_H
 
-#include "collectors/python/api.h"
 #include "core/site.h"
+
+#include <stdint.h>
 
 /* Fills in `script`, `line` and `loading`, given `native`. `script` lasts until the next call.
  * For one uncounted thread at a time, at a legal place, and only with a layout. */
-void python_script_locate(struct py_thread *thread, struct place *place);
+void python_script_locate(struct place *place);
+
+/* For 3.11, inside any request: a number that is the same only while the site is, or 0 if that is
+ * not known. It is not known inside an extension, but for one whose loading is left alone. */
+uintptr_t python_script_mark(const void *native);
 
 /* Drops the objects of an interpreter that has been finalized. */
 void python_script_forget(void);
