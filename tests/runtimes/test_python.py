@@ -1,0 +1,291 @@
+"""CPython under stress: its bugs show, correct programs pass, and its own counters agree."""
+
+import json
+import re
+import signal
+import struct
+from pathlib import Path
+
+import planted_cases
+import pytest
+from support import (
+    compile_to,
+    need,
+    need_runtime,
+    report,
+    run,
+    stress,
+    summary,
+)
+
+DATA = Path(__file__).with_name("python")
+DEBIAN = "/usr/bin/python3.11"
+VERSIONS = ["3.11", "3.12", "3.13", "3.14", "3.15"]
+KINDS = ["major", "minor"]
+QUIET = {"PYTHONDONTWRITEBYTECODE": 1}
+# With no multiple in reach, the scripts choose where stress begins, and poison is still on.
+NEVER = 1 << 60
+DEAD, FRESH = "d8" * 8, "c8" * 8
+
+
+def interpreter(version):
+    return need(DEBIAN) if version == "3.11" else need_runtime(f"python-{version}", "python3")
+
+
+@pytest.fixture(params=VERSIONS)
+def python(request):
+    return interpreter(request.param)
+
+
+def passing(command, env=None, **options):
+    result = stress(command, env=QUIET | (env or {}), summary="always", **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def script(python, name, *arguments, **options):
+    return passing([python, "-S", DATA / name, *arguments], **({"factor": NEVER} | options))
+
+
+def run_case(built, kind):
+    return stress(built.command, env=built.env, factor=1, in_=built.library, kind=kind)
+
+
+@pytest.mark.parametrize("case", planted_cases.cases("python"))
+def test_a_planted_bug_shows_ten_times_of_ten(python, case, tmp_path):
+    built = planted_cases.build(case, tmp_path, interpreter=python)
+    assert run(built.command, built.env).stdout == "ok\n"
+    for _ in range(10):
+        assert run_case(built, "minor").returncode != 0
+
+
+@pytest.mark.parametrize("case", planted_cases.cases("python"))
+def test_a_fixed_twin_passes_under_each_kind(python, case, tmp_path):
+    built = planted_cases.build(case, tmp_path, fixed=True, interpreter=python)
+    # Leaving the standard library out of each full collection makes them quick.
+    (tmp_path / "sitecustomize.py").write_text("import gc\ngc.freeze()\n")
+    for kind in KINDS:
+        result = passing(built.command, built.env, factor=1, in_=built.library, kind=kind)
+        assert result.stdout == "ok\n"
+        assert summary(result).collections >= 200
+
+
+@pytest.mark.parametrize("case", ["python/missing_untrack", "python/tracked_before_init"])
+def test_an_object_that_is_not_ready_crashes_under_the_default_kind(python, case, tmp_path):
+    built = planted_cases.build(case, tmp_path, interpreter=python)
+    assert run_case(built, "").returncode < 0
+
+
+def test_the_reentered_parser_of_3_11_2_shows():
+    command = [need(DEBIAN), DATA / "ast_reentry.py"]
+    if run([DEBIAN, "-V"]).stdout != "Python 3.11.2\n":
+        pytest.skip("this Python may have the fix")
+    assert run(command).stdout == "ok\n"
+    result = stress(command, factor=1, kind="minor")
+    assert "AST constructor recursion depth mismatch" in result.stderr
+
+
+def build_early(python, folder):
+    headers = planted_cases.includes(python, "-c", planted_cases.PYTHON_HEADERS)
+    compile_to(folder / "early.so", "-O1", "-fPIC", "-shared", *headers, DATA / "early.c")
+    return {"PYTHONPATH": folder}
+
+
+def test_collections_run_only_where_that_version_could_run_them(python, tmp_path):
+    env = build_early(python, tmp_path)
+
+    def status(function):
+        code = f"import early\nfor _ in range(3): [[], [], early.{function}(None)]"
+        return stress([python, "-S", "-c", code], env=env, factor=1, in_="early.so").returncode
+
+    in_requests = python == DEBIAN
+    assert status("with_text") == 0
+    assert status("with_list") == (-signal.SIGSEGV if in_requests else 0)
+    assert status("with_repr") == (0 if in_requests else -signal.SIGSEGV)
+
+
+@pytest.mark.parametrize("version", [*VERSIONS, "3.14t"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_pythons_own_counters_confirm_the_summary(version, kind):
+    result = script(interpreter(version), "counted.py", 1024, kind=kind)
+    seen = json.loads(result.stdout)
+    young, middle, old = seen["stats"]
+    assert young + middle + old == seen["starts"] == summary(result).collections > 250
+    if kind == "major" or version == "3.14t":
+        assert young == middle == 0
+    else:
+        assert young > 5 * middle > 0 and 20 * old < young
+
+
+def test_a_visit_that_does_not_collect_leaves_no_trace_in_python(python):
+    result = script(python, "counted.py", 1, sites="1")
+    assert json.loads(result.stdout) == {"stats": [0, 0, 0], "starts": 0}
+    assert summary(result).collections == 0
+
+
+def test_pythons_own_collections_go_on_while_visits_are_turned_down(python):
+    code = "import gc, ctypes; kept = [[] for _ in range(50000)]"
+    command = [python, "-S", "-c", f"{code}; print(gc.get_stats()[0]['collections'])"]
+    plain = int(run(command).stdout)
+    assert plain * 0.8 <= int(passing(command, factor=1, sites="1").stdout) <= plain * 1.2
+
+
+def test_a_program_that_makes_no_container_still_collects(python):
+    code = "for _ in range(100): bytes(1 << 20)"
+    assert summary(passing([python, "-S", "-c", code], factor="1M")).collections >= 99
+
+
+def test_minor_collections_leave_old_garbage_its_turn(python):
+    script(python, "old_garbage.py", factor=4096, kind="minor")
+
+
+@pytest.mark.parametrize("version", [*VERSIONS, "3.14t"])
+@pytest.mark.parametrize("poison", ["on", "off"])
+def test_each_byte_counts_once(version, poison):
+    result = script(interpreter(version), "bytes_once.py", poison=poison)
+    assert result.stdout.split() == ["1.0"] * 18
+
+
+def test_a_collector_that_the_program_turned_off_stays_off(python):
+    disabled, enabled, without_threshold, with_threshold = map(
+        int, script(python, "switched_off.py").stdout.split()
+    )
+    assert disabled == without_threshold == 0
+    assert min(enabled, with_threshold) >= 200
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_thread_and_a_forked_child_collect(python, kind):
+    threads, in_child = script(python, "threads_and_fork.py", kind=kind).stdout.split()
+    assert int(threads) == 4 and int(in_child) >= 200
+
+
+@pytest.mark.parametrize("version", [*VERSIONS, "3.14t"])
+def test_every_finalizer_runs_once_among_threads(version):
+    result = script(interpreter(version), "busy_threads.py", factor="16K")
+    assert result.stdout == "8000\n"
+    assert summary(result).collections > 20
+    assert ("free-threaded" in summary(result).notes) == (version == "3.14t")
+
+
+@pytest.mark.parametrize("version", [*VERSIONS, "3.14t"])
+def test_subinterpreters_run_and_the_summary_says_they_are_left_out(version):
+    result = script(interpreter(version), "subinterpreters.py", factor="16K", kind="minor")
+    assert result.stdout == "ok\n" * 3
+    assert "subinterpreters are counted but not collected" in summary(result).notes
+
+
+def test_fresh_and_dead_objects_hold_poison(python):
+    assert script(python, "dead_memory.py").stdout.split() == [FRESH] + [DEAD] * 4
+    assert DEAD not in script(python, "dead_memory.py", poison="off").stdout
+
+
+@pytest.mark.parametrize(
+    "flags, env",
+    [
+        (["-X", "dev"], {}),
+        (["-X", "tracemalloc"], {}),
+        (["-I"], {}),
+        ([], {"PYTHONMALLOC": "malloc"}),
+        ([], {"PYTHONMALLOC": "pymalloc_debug"}),
+    ],
+    ids=str,
+)
+def test_any_choice_of_allocator_is_stressed(python, flags, env):
+    command = [python, "-S", *flags, "-c", "for _ in range(2000): set()"]
+    result = passing(command, env, factor=1, kind="minor")
+    assert summary(result).collections >= 2000 and "Python" not in summary(result).notes
+
+
+def test_a_visit_at_the_recursion_limit_does_no_harm(python):
+    code = "def down(): set(); down()\ntry: down()\nexcept RecursionError: print('ok')"
+    result = passing([python, "-S", "-c", code], factor=1, kind="minor")
+    assert result.stdout == "ok\n" and len(result.stderr.splitlines()) == 1
+
+
+def test_deeply_nested_containers_still_die_without_recursion(python):
+    code = "import ctypes\nx = None\nfor _ in range(100000): x = [({0: x},)]\ndel x"
+    passing([python, "-S", "-c", code], factor=NEVER)
+
+
+def sites(command, folder, env=None, **options):
+    passing(command, env, factor=1, kind="minor", per_site=2, journal=folder, **options)
+    return report(folder)[0]["sites"]
+
+
+@pytest.mark.parametrize("version", [*VERSIONS, "3.14t"])
+def test_sites_are_the_users_lines_and_loading_is_left_alone(version, tmp_path):
+    command = [interpreter(version), "-S", DATA / "sited.py"]
+    found = sites(command, tmp_path / "first", loading="off")
+    collected = {Path(site["script"]).name for site in found if site["collections"]}
+    assert {"sited.py:9", "sited_helper.py:1", "sited_helper.py:6"} <= collected
+    assert all(name.startswith("sited") for name in collected)
+    loading = [site for site in found if site["loading"]]
+    assert loading and not any(site["collections"] for site in loading)
+    again = sites(command, tmp_path / "second", loading="off")
+    assert {site["id"] for site in again} == {site["id"] for site in found}
+
+
+def test_an_extensions_initialization_is_not_loading(python, tmp_path):
+    env = build_early(python, tmp_path)
+    found = sites([python, "-S", "-c", "import early"], tmp_path / "journal", env, loading="off")
+    assert any(site["function"] == "PyInit_early" and site["collections"] for site in found)
+
+
+@pytest.mark.parametrize("late", [False, True], ids=["linked", "loaded"])
+@pytest.mark.parametrize("version", ["3.11", "3.13"])
+def test_an_embedded_python_is_stressed_in_each_of_its_lives(version, late, tmp_path):
+    home = Path(interpreter(version)).parents[1]
+    library = next(home.glob(f"lib/**/libpython{version}.so.1.0"), None)
+    if library is None:
+        pytest.skip(f"libpython{version} is not installed")
+    link = ["-DLATE"] if late else [library, f"-Wl,-rpath,{library.parent}"]
+    program = compile_to(tmp_path / "embed", DATA / "embed.c", *link)
+    code = (
+        "import gc; count = lambda: sum(stats['collections'] for stats in gc.get_stats())\n"
+        "before = count()\nfor _ in range(500): set()\nprint(count() - before)"
+    )
+    result = passing([program, code, library], {"PYTHONHOME": home}, factor=1, kind="minor")
+    assert [int(count) >= 500 for count in result.stdout.split()] == [True] * 3
+    assert summary(result).collector == "python" and "Python" not in summary(result).notes
+
+
+def test_an_unknown_version_gets_only_public_functions(tmp_path):
+    original = Path(need(DEBIAN)).read_bytes()
+    symbols = run([need("objdump"), "-T", DEBIAN]).stdout
+    address = int(re.search(r"^(\w+) .* Py_Version$", symbols, re.MULTILINE)[1], 16)
+    span = [f"--start-address={address}", f"--stop-address={address + 8}"]
+    offset = int(re.search(r"offset: (\w+)", run(["objdump", "-sF", *span, DEBIAN]).stdout)[1], 16)
+    future = tmp_path / "python3"
+    future.write_bytes(original[:offset] + struct.pack("Q", 0x036300F0) + original[offset + 8 :])
+    future.chmod(0o755)
+
+    result = script(future, "counted.py", 1024, kind="minor")
+    assert json.loads(result.stdout)["stats"] == [0, 0, summary(result).collections]
+    assert summary(result).collections > 250
+    assert "Python 3.99 is an unknown version" in summary(result).notes
+
+
+@pytest.mark.parametrize(
+    "module, kind, factor",
+    [
+        ("test_json", "minor", "16K"),
+        ("test_weakset", "minor", 1),
+        ("test_deque", "minor", "4K"),
+        ("test_generators", "minor", 1),
+        ("test_struct", "minor", "4K"),
+        ("test_csv", "minor", "4K"),
+        ("test_contextlib", "minor", 1),
+        ("test_functools", "minor", "1K"),
+        ("test_heapq", "minor", "4K"),
+        ("test_bisect", "major", "8K"),
+    ],
+)
+def test_cpythons_own_tests_pass(module, kind, factor, tmp_path):
+    if run([need(DEBIAN), "-c", "import test.test_heapq"]).returncode:
+        pytest.skip("libpython3.11-testsuite is not installed")
+    # Some of them check that a child writes nothing to stderr, so there is no summary.
+    command = [DEBIAN, "-m", "unittest", f"test.{module}"]
+    result = stress(command, env=QUIET, cwd=tmp_path, factor=factor, kind=kind, journal=tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert report(tmp_path)[0]["collections"] >= 1000
