@@ -22,10 +22,12 @@ AC_ARG_ENABLE([command],
 AS_IF([test "$enable_command" = yes], [
     PKG_CHECK_MODULES([COMMAND], [libdw libelf jansson libprotobuf-c zlib], [],
         [AC_MSG_ERROR([the command needs libdw, jansson, protobuf-c and zlib: $COMMAND_PKG_ERRORS
+On Debian they are libdw-dev, libjansson-dev, libprotobuf-c-dev and zlib1g-dev.
 Install them, or pass --disable-command to build only the library.])])
     AC_CHECK_PROGS([PROTOC_C], [protoc-c])
     AS_IF([test -z "$PROTOC_C"],
-        [AC_MSG_ERROR([the command needs protoc-c. Install it, or pass --disable-command.])])
+        [AC_MSG_ERROR([the command needs protoc-c, which on Debian is protobuf-c-compiler.
+Install it, or pass --disable-command to build only the library.])])
 ])
 AM_CONDITIONAL([COMMAND], [test "$enable_command" = yes])
 

@@ -1,5 +1,6 @@
 /* The table of subcommands, and the choice among them. */
 #include "cli/base/fail.h"
+#include "cli/hunt/hunt.h"
 #include "cli/report/report.h"
 #include "cli/run/run.h"
 #include "cli/usage/guess.h"
@@ -11,9 +12,7 @@
 #include <string.h>
 
 static const struct subcommand *const subcommands[] = {
-    &run_subcommand,
-    &report_subcommand,
-    NULL,
+    &run_subcommand, &report_subcommand, &hunt_subcommand, &replay_subcommand, NULL,
 };
 
 static const char *const collector_names[] = {

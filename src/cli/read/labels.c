@@ -50,7 +50,10 @@ char *notes_label(const struct process *process)
 
 char *script_place(const struct site *site)
 {
-    return site->script != NULL ? formatted("%s:%" PRIu32, site->script, site->record->line) : NULL;
+    if (site->script == NULL)
+        return NULL;
+    uint32_t line = site->record->line;
+    return line != 0 ? formatted("%s:%" PRIu32, site->script, line) : copy_of(site->script);
 }
 
 char *site_label(const struct site *site)

@@ -21,7 +21,8 @@ char *totals_label(const struct journal_totals *totals);
 /* The notes, parted by semicolons; "" with none. */
 char *notes_label(const struct process *process);
 
-/* "test.rb:14", or NULL with no script. Unlike the others, this keeps the journal's own bytes. */
+/* "test.rb:14", "fit()" where a runtime knows no line, or NULL with no script. Unlike the others,
+ * this keeps the journal's own bytes. */
 char *script_place(const struct site *site);
 
 /* "dump_body (ext.c:88) at test.rb:14", or the part that is known, or "?". `site` may be NULL. */

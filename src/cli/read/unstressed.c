@@ -49,6 +49,23 @@ uint64_t stress_of(const struct process *process, bool without_purges)
     return collections > left_out ? collections - left_out : 0;
 }
 
+/* A program with its own malloc is not stressed for the sake of the shell that started it. */
+static bool was_stressed(const struct tree *tree, bool without_purges)
+{
+    bool *leads_to_bypass = allocate(tree->count, sizeof *leads_to_bypass), stressed = false;
+    for (size_t i = tree->count; !stressed && i-- > 0;) {
+        const struct member *member = &tree->members[i];
+        uint32_t flags = member->process.header.flags;
+        leads_to_bypass[i] |= (flags & JOURNAL_BYPASSED) && !(flags & JOURNAL_EXCLUDED);
+        if (member->origin != NULL)
+            leads_to_bypass[member->origin - tree->members] |= leads_to_bypass[i];
+        if (!leads_to_bypass[i] || (flags & OWN_COLLECTOR))
+            stressed = stress_of(&member->process, without_purges) > 0;
+    }
+    free(leads_to_bypass);
+    return stressed;
+}
+
 /* How much a process has to say about a run that stressed nothing. */
 static int relevance(const struct process *process)
 {
@@ -120,9 +137,7 @@ static char *why_held_back(const struct member *member, const struct options *as
     if (notes[0] != '\0')
         fprintf(line, " (%s)", notes);
     if (member->state == PROCESS_STOPPED_SHORT)
-        fputs("; it never called exit, so it may have become a program that does not load the "
-              "library, such as a static one",
-              line);
+        fputs("; it " MAY_HAVE_SLIPPED_AWAY, line);
     free(notes);
     free(reason);
     free(name);
@@ -131,10 +146,8 @@ static char *why_held_back(const struct member *member, const struct options *as
 
 char *why_unstressed(const struct tree *tree, const struct settings *settings, const char *program)
 {
-    bool without_purges = purges_prove_nothing(tree, settings);
-    for (size_t i = 0; i < tree->count; i++)
-        if (stress_of(&tree->members[i].process, without_purges) > 0)
-            return NULL;
+    if (was_stressed(tree, purges_prove_nothing(tree, settings)))
+        return NULL;
 
     char *unloadable = why_unloadable(program);
     if (unloadable != NULL)

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_TRACE, FORMAT_PPROF };
+enum { FORMAT_TEXT, FORMAT_JSON, FORMAT_TRACE, FORMAT_PPROF };
 
 static const char *const format_names[] = {
     [FORMAT_TEXT] = "text",
@@ -85,27 +85,31 @@ static FILE *open_output(const struct tree *tree)
     return out;
 }
 
+/* A profile may be refused, and that must not cost what the output file held. */
+static FILE *output_with_profile(const struct tree *tree)
+{
+    struct draft draft;
+    heap_write_pprof(draft_open(&draft), tree);
+    char *profile = draft_close(&draft);
+    FILE *out = open_output(tree);
+    fwrite(profile, 1, draft.length, out);
+    free(profile);
+    return out;
+}
+
 static int report(struct invocation *invocation)
 {
     heap_prepare(NULL);
     struct tree tree;
     read_journals(&tree, invocation->operand);
 
-    FILE *out = open_output(&tree);
-    switch ((enum format)format.number) {
-    case FORMAT_TEXT:
+    FILE *out = format.number == FORMAT_PPROF ? output_with_profile(&tree) : open_output(&tree);
+    if (format.number == FORMAT_TEXT)
         write_text(out, &tree, top.number);
-        break;
-    case FORMAT_JSON:
+    else if (format.number == FORMAT_JSON)
         write_json(out, &tree);
-        break;
-    case FORMAT_TRACE:
+    else if (format.number == FORMAT_TRACE)
         write_trace(out, &tree);
-        break;
-    case FORMAT_PPROF:
-        heap_write_pprof(out, &tree);
-        break;
-    }
     if (ferror(out) || fclose(out) != 0)
         fail("cannot write the report to %s: %m", output.text ? output.text : "standard output");
     tree_free(&tree);

@@ -76,26 +76,35 @@ static bool must_relay(const siginfo_t *sent, pid_t child)
     return sent->si_pid != child;
 }
 
+/* The shell waits for us, so we stop with a child that was suspended, or that suspends itself on
+ * the terminal. Whoever else stops the child alone will also wake it alone. */
+static bool must_suspend(int status, bool asked)
+{
+    return WIFSTOPPED(status) &&
+           (asked || (WSTOPSIG(status) == SIGTSTP && tcgetpgrp(STDIN_FILENO) == getpgrp()));
+}
+
+/* The child's stop and our own SIGTSTP come in either order, so each is kept for the other. */
 static int relay_until_end(pid_t child, const sigset_t *relayed)
 {
-    for (bool suspending = false;;) {
+    bool asked_to_suspend = false;
+    for (int status = 0;;) {
         siginfo_t sent;
         if (sigwaitinfo(relayed, &sent) < 0)
             continue;
         if (must_relay(&sent, child))
             kill(child, sent.si_signo);
         if (sent.si_signo == SIGTSTP || sent.si_signo == SIGCONT)
-            suspending = sent.si_signo == SIGTSTP;
+            asked_to_suspend = sent.si_signo == SIGTSTP;
 
-        int status;
-        if (waitpid(child, &status, WNOHANG | WUNTRACED) != child)
-            continue;
-        if (!WIFSTOPPED(status))
+        if (waitpid(child, &status, WNOHANG | WUNTRACED | WCONTINUED) == child &&
+            (WIFEXITED(status) || WIFSIGNALED(status)))
             return status;
-        /* The shell waits for us, so we stop with a suspended child. Whoever stops the child alone
-         * will also wake it alone. */
-        if (suspending || (WSTOPSIG(status) == SIGTSTP && tcgetpgrp(STDIN_FILENO) == getpgrp()))
+        if (must_suspend(status, asked_to_suspend)) {
             suffer(SIGTSTP);
+            status = 0;
+            asked_to_suspend = false;
+        }
     }
 }
 

@@ -112,22 +112,32 @@ static bool only_counts(const struct settings *settings)
            (strcmp(collector_name(settings), "none") == 0 && asked.callback.text == NULL);
 }
 
+/* Other processes may have been stressed while the one that the user cares about was not. */
+static void warn_if_unseen(const struct member *command, const char *program, int status)
+{
+    char *text = command != NULL ? process_label(&command->process) : why_unloadable(program);
+    if (command == NULL && text != NULL)
+        tell("%s", text);
+    else if (command != NULL && command->state == PROCESS_STOPPED_SHORT && status == 0)
+        tell("%s " MAY_HAVE_SLIPPED_AWAY, text);
+    free(text);
+}
+
 /* Turns the status of a run that passed with nothing stressed into an error. */
 static int judge_stress(const struct tree *tree, const struct invocation *invocation,
-                        bool command_has_journal, int status)
+                        const struct member *command, int status)
 {
     const char *program = invocation->command[0];
     char *reason = NULL;
     if (status == 0 && !only_counts(&invocation->settings))
         reason = why_unstressed(tree, &invocation->settings, program);
-    if (reason != NULL) {
-        tell("nothing was stressed: %s", reason);
-        status = STATUS_REFUSED;
-    } else if (!command_has_journal && (reason = why_unloadable(program)) != NULL) {
-        tell("%s", reason);
+    if (reason == NULL) {
+        warn_if_unseen(command, program, status);
+        return status;
     }
+    tell("nothing was stressed: %s", reason);
     free(reason);
-    return status;
+    return STATUS_REFUSED;
 }
 
 /* Shows what happened, and returns the status to end with. */
@@ -147,7 +157,7 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
         print_death(command, invocation->command[0], WTERMSIG(child.status));
 
     int status = WIFEXITED(child.status) ? WEXITSTATUS(child.status) : EXIT_FAILURE;
-    return judge_stress(tree, invocation, command != NULL, heap_judge(tree, status));
+    return judge_stress(tree, invocation, command, heap_judge(tree, status));
 }
 
 static int run(struct invocation *invocation)
@@ -182,8 +192,8 @@ const struct subcommand run_subcommand = {
     .description =
         "Runs COMMAND, and every process that it starts, with a collection at each multiple of the "
         "factor. Standard input, the terminal, signals and your own LD_PRELOAD pass through. When "
-        "COMMAND ends, a table of its processes goes to standard error; if it dies, so do the "
-        "signal and the last collections.\n"
+        "COMMAND ends, a table of its processes goes to standard error, with the signal and the "
+        "last collections if it died.\n"
         "A run that stressed nothing never passes. Where any process has a runtime or a callback, "
         "only those collections count. --factor 0 and --collector none only count bytes, and are "
         "exempt.",
