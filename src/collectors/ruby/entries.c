@@ -1,6 +1,7 @@
 #include "collectors/ruby/entries.h"
 
 #include "collectors/ruby/api.h"
+#include "collectors/ruby/overflow.h"
 #include "collectors/ruby/places.h"
 #include "platform/hook.h"
 
@@ -20,6 +21,7 @@ static void enter_reader(struct call *call)
 static void enter_allocator(struct call *call)
 {
     (void)call;
+    overflow_early();
     ruby_place_at_object();
 }
 

@@ -22,14 +22,15 @@ static atomic_bool is_open;
 /* An extension that ends by jumping into Ruby leaves no frame to find. Under the GVL. */
 static const void *tail_caller;
 
-static bool holds_gvl(void)
+/* Ruby survives an overflow of its stack, but not one inside a job or a collection. */
+static bool may_act(void)
 {
-    return atomic_load_explicit(&is_open, memory_order_relaxed) && ruby_threads_hold_gvl();
+    return atomic_load_explicit(&is_open, memory_order_relaxed) && ruby_threads_hold_gvl() && !ruby.ruby_stack_check();
 }
 
 static bool may_collect(void)
 {
-    return !this_thread.uncounted && holds_gvl() && !ruby.rb_during_gc();
+    return !this_thread.uncounted && may_act() && !ruby.rb_during_gc();
 }
 
 static bool collects_in_calls(void)
@@ -48,7 +49,7 @@ static NOINLINE void visit_place(const void *native)
         if (place.loading && native && !ruby_extension_is_standard(native))
             place.loading = false;
     }
-    if (!visit_admit(&visit, &place) || ruby.ruby_stack_check())
+    if (!visit_admit(&visit, &place))
         return;
 
     if (!native)
@@ -83,7 +84,7 @@ static void at_job(void)
  * another thread makes due is picked up at Ruby's next request. */
 void ruby_places_ask_for_job(void)
 {
-    if (holds_gvl())
+    if (may_act())
         ruby_job_ask();
 }
 

@@ -1,6 +1,7 @@
 #include "collectors/ruby/requests.h"
 
 #include "collectors/ruby/api.h"
+#include "collectors/ruby/overflow.h"
 #include "core/charge.h"
 #include "platform/hook.h"
 
@@ -16,6 +17,7 @@ static THREAD_LOCAL enum { SERVING, LEARNING, FAILING } mode;
 
 static bool is_legal(const void *caller)
 {
+    overflow_early();
     for (size_t i = 0; i < legal_count; i++)
         if (legal_callers[i] == caller)
             return at_legal_request != NULL;
