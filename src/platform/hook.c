@@ -3,20 +3,24 @@
 #include "platform/dynamic.h"
 #include "platform/thunk.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
-static any_fn *enter(void *data, uintptr_t arguments[6], const void *caller)
+static_assert(sizeof(struct call) == 8 * sizeof(uintptr_t), "a thunk has two spare words");
+
+/* The thunk's frame is the call, so that no second copy of an argument keeps an object alive. */
+static any_fn *enter(void *hook, uintptr_t *arguments, const void *caller)
 {
     int saved = errno;
-    struct call call = {.caller = caller, .hook = data};
+    struct call *call = (struct call *)arguments;
 
-    memcpy(call.arguments, arguments, sizeof call.arguments);
-    call.hook->on_entry(&call);
-    memcpy(arguments, call.arguments, sizeof call.arguments);
+    call->caller = caller;
+    call->hook = hook;
+    call->hook->on_entry(call);
     errno = saved;
-    return call.hook->original;
+    return call->hook->original;
 }
 
 void hooks_resolve(struct hook *hooks, size_t count, const struct module *definer)

@@ -15,16 +15,16 @@ static struct {
 
 HIDDEN extern const char thunk_table[];
 
-HIDDEN any_fn *thunk_dispatch(size_t index, uintptr_t arguments[6], const void *caller);
+HIDDEN any_fn *thunk_dispatch(size_t index, uintptr_t *arguments, const void *caller);
 
-__attribute__((used)) any_fn *thunk_dispatch(size_t index, uintptr_t arguments[6],
+__attribute__((used)) any_fn *thunk_dispatch(size_t index, uintptr_t *arguments,
                                              const void *caller)
 {
     return targets[index].run(targets[index].data, arguments, caller);
 }
 
-/* The frame holds six integer arguments, rax for variadic calls, r10, and eight vector arguments.
- * Its last word is padding, cleared so that a conservative collector finds nothing stale there. */
+/* The frame holds six integer arguments, two spare words, eight vector arguments, and the count of
+ * those for a variadic call. A conservative collector scans it, so it keeps nothing else. */
 // clang-format off
 __asm__(".pushsection .text\n"
         ".balign " NUMBER(THUNK_BYTES) "\n"
@@ -44,18 +44,19 @@ __asm__(".pushsection .text\n"
         "1:  sub $200, %rsp\n"
         ".cfi_adjust_cfa_offset 200\n"
         "    mov %rdi, 0(%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp); mov %rcx, 24(%rsp)\n"
-        "    mov %r8, 32(%rsp); mov %r9, 40(%rsp); mov %rax, 48(%rsp); mov %r10, 56(%rsp)\n"
+        "    mov %r8, 32(%rsp); mov %r9, 40(%rsp); movq $0, 48(%rsp); movq $0, 56(%rsp)\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
         "    movups %xmm\\n, 64 + 16 * \\n(%rsp)\n"
         ".endr\n"
-        "    movq $0, 192(%rsp)\n"
+        "    movzbl %al, %eax\n"
+        "    mov %rax, 192(%rsp)\n"
         "    mov %r11, %rdi\n"
         "    mov %rsp, %rsi\n"
         "    mov 200(%rsp), %rdx\n"
         "    call thunk_dispatch\n"
         "    mov %rax, %r11\n"
         "    mov 0(%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx; mov 24(%rsp), %rcx\n"
-        "    mov 32(%rsp), %r8; mov 40(%rsp), %r9; mov 48(%rsp), %rax; mov 56(%rsp), %r10\n"
+        "    mov 32(%rsp), %r8; mov 40(%rsp), %r9; mov 192(%rsp), %rax\n"
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
         "    movups 64 + 16 * \\n(%rsp), %xmm\\n\n"
         ".endr\n"

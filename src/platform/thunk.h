@@ -8,8 +8,9 @@
 
 #include <stdint.h>
 
-/* Takes the integer argument registers and the return address, and says where to jump. */
-typedef any_fn *thunk_fn(void *data, uintptr_t arguments[6], const void *caller);
+/* Takes the integer argument registers and the return address, and says where to jump.
+ * Two words after the arguments are its own to use. */
+typedef any_fn *thunk_fn(void *data, uintptr_t *arguments, const void *caller);
 
 /* NULL once all are taken. */
 any_fn *thunk_new(thunk_fn *run, void *data);

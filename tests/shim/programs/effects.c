@@ -1,0 +1,65 @@
+/* What purge and poison do to memory, and where the summary must not go. */
+#include "scenario.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+enum { BLOCKS = 256, BLOCK_BYTES = 60000 };
+
+/* Frees 15 MB behind a live block, reaches a point, and prints the pages that are still resident. */
+static void resident(void)
+{
+    static char *blocks[BLOCKS];
+    int pages = 0;
+
+    for (int i = 0; i < BLOCKS; i++)
+        blocks[i] = memset(malloc(BLOCK_BYTES), 1, BLOCK_BYTES);
+    for (int i = 0; i < BLOCKS - 1; i++)
+        free(blocks[i]);
+    gcstress_set_factor(1);
+    gcstress_account(1);
+    gcstress_set_factor(0);
+    for (int i = 0; i < BLOCKS - 1; i++) {
+        unsigned char state = 0;
+
+        mincore((void *)(((uintptr_t)blocks[i] + BLOCK_BYTES / 2) & -4096UL), 4096, &state);
+        pages += state & 1;
+    }
+    dprintf(1, "%d\n", pages);
+}
+
+/* Prints a byte of a block that was freed, and of one that realloc gave up. */
+static void dead_bytes(void)
+{
+    unsigned char *volatile freed = memset(malloc(200), 1, 200);
+    unsigned char *volatile moved = memset(malloc(300), 1, 300);
+    void *fence = malloc(300), *grown = realloc(moved, 5000);
+
+    free(freed);
+    CHECK(filled(grown, 1, 300));
+    dprintf(1, "%x %x\n", freed[100], moved[100]); // NOLINT(clang-analyzer-unix.Malloc)
+    free(grown);
+    free(fence);
+}
+
+/* Writes to a file of its own under the number of stderr. */
+static void reuses_stderr(void)
+{
+    close(2);
+    CHECK(open("own-file", O_WRONLY | O_CREAT, 0600) == 2);
+}
+
+static void loads_library(void)
+{
+    gcstress_set_callback(remember, NULL, NULL);
+    request(100);
+    dprintf(1, "%d ", events > 0);
+    CHECK(dlopen("libm.so.6", RTLD_NOW));
+    events = 0;
+    request(100);
+    dprintf(1, "%d\n", events > 0);
+}
+
+SCENARIOS(SCENARIO(resident), SCENARIO(dead_bytes), SCENARIO(reuses_stderr),
+          SCENARIO(loads_library))

@@ -1,0 +1,61 @@
+"""Correct programs behave under the shim as they do without it."""
+
+import pytest
+import real_programs
+import sample_programs
+from support import LIBRARY, need_allocator, run, stress, summaries
+
+ALLOCATORS = ["glibc", "jemalloc", "tcmalloc", "mimalloc"]
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.parametrize("name", sample_programs.NAMES)
+def test_a_sample_that_works_on_an_allocator_works_under_the_shim(name, allocator, tmp_path):
+    program = sample_programs.build(name)
+    if allocator != "glibc":
+        plain = run([program], {"LD_PRELOAD": need_allocator(allocator)})
+        # The shim mends jemalloc's lack of pvalloc.
+        if plain.stdout != "ok\n" and name != "pvalloc_page":
+            pytest.skip(f"{name} fails on {allocator} with no shim")
+    for options in {"factor": "1M"}, {"factor": 4096, "journal": tmp_path, "poison": "on"}:
+        result = stress([program], allocator, **options)
+        assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", ""), options
+
+
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+def test_purging_at_every_request_takes_no_lock_that_is_held(allocator):
+    for name in "background_thread", "atfork_alloc", "libc_locks":
+        assert stress([sample_programs.build(name)], allocator, factor=1).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+@pytest.mark.parametrize("name", real_programs.COMMANDS)
+def test_a_real_program_gives_the_same_output(name, allocator, tmp_path):
+    command = real_programs.COMMANDS[name](tmp_path)
+    plain = run(command)
+    assert plain.returncode == 0 and plain.stdout
+    for factor in 4096, "1M":
+        result = stress(command, allocator, factor=factor, summary="always")
+        assert (result.returncode, result.stdout) == (0, plain.stdout)
+        assert len(summaries(result)) == len(result.stderr.splitlines())
+        assert {line.allocator for line in summaries(result)} == {allocator}
+        assert any(line.collections for line in summaries(result))
+
+
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+def test_jq_survives_a_collection_at_every_request(allocator, tmp_path):
+    command = real_programs.jq(tmp_path, rows=200)
+    result = stress(command, allocator, factor=1)
+    assert (result.returncode, result.stdout, result.stderr) == (0, run(command).stdout, "")
+
+
+@pytest.mark.parametrize("factor", [4096, "1M"])
+@pytest.mark.parametrize("before_jemalloc", ["", "libc.so.6"])
+def test_redis_serves_a_benchmark(before_jemalloc, factor, tmp_path):
+    """It links jemalloc, so libc has to be preloaded to come first."""
+    env = {"LD_PRELOAD": f"{LIBRARY} {before_jemalloc}", "STRESS_FACTOR": factor}
+    answers, status, errors = real_programs.redis(tmp_path, env | {"STRESS_SUMMARY": "always"})
+    assert answers.split("\n")[1:] == ["1500", "3000", "4", ""]
+    assert status == 0
+    assert f"(purge, {'glibc' if before_jemalloc else 'jemalloc'})\n" in errors
+    assert " 0 collections" not in errors.splitlines()[-1]

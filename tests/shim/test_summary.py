@@ -1,0 +1,130 @@
+"""The options as the library reads them, the summary, and what purge and poison do."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+import sample_programs
+from scenarios import passes, program
+from support import LIBRARY, need, need_allocator, run, stress, summaries, summary
+
+
+def ten_thousand_bytes():
+    return [program("early", "-O0")]
+
+
+@pytest.mark.quick
+def test_the_summary_has_the_totals():
+    line = summary(stress(ten_thousand_bytes(), factor=" 1 kB\r", summary="ALWAYS"))
+    assert (line.name, line.bytes, line.allocations, line.collections) == ("early", 10000, 4, 2)
+    assert (line.collector, line.allocator, line.notes) == ("purge", "glibc", "")
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    "name, value, accepted",
+    [
+        ("factor", "4x", "4 KiB"),
+        ("until", "-1", "4 KiB"),
+        ("collector", "java", "auto, none, purge"),
+        ("chance", "101%", "10%"),
+        ("summary", "\x1b[2J\n.", "always"),
+        ("sites", "@/no/such/file", "No such file"),
+    ],
+)
+def test_a_bad_value_ends_the_process_before_main(name, value, accepted):
+    result = stress(["echo", "ran"], **{name: value})
+    assert (result.returncode, result.stdout) == (125, "")
+    [line] = result.stderr.splitlines()
+    shown = value.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
+    assert f"STRESS_{name.upper()}='{shown}'" in line and accepted in line
+
+
+def test_the_variables_of_other_programs_are_ignored():
+    result = stress(["echo", "ran"], factory="?", ng="?", factor="")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "ran\n", "")
+
+
+@pytest.mark.parametrize("setting, shown", [("auto", True), ("never", False)])
+def test_a_terminal_gets_the_summary(setting, shown):
+    screen, terminal = pty.openpty()
+    env = {"LD_PRELOAD": str(LIBRARY), "STRESS_SUMMARY": setting}
+    subprocess.run(ten_thousand_bytes(), env=env, stderr=terminal, check=True)
+    os.write(terminal, b"end\n")
+    assert (b"10000 bytes" in os.read(screen, 4096)) == shown
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("command", [["ls", "/"], ["awk", "BEGIN {}"], ["dash", "-c", "exit 0"]])
+def test_a_program_that_closes_stderr_or_skips_destructors_has_one_summary(command):
+    need(command[0])
+    assert [line.name for line in summaries(stress(command, summary="always"))] == command[:1]
+
+
+def test_the_summary_never_goes_to_another_file(tmp_path):
+    assert passes("effects", "reuses_stderr", cwd=tmp_path, summary="always").stderr == ""
+    assert (tmp_path / "own-file").read_text() == ""
+
+
+def test_a_closed_pipe_does_not_change_the_exit_status():
+    reading, writing = os.pipe()
+    os.close(reading)
+    env = {"LD_PRELOAD": str(LIBRARY), "STRESS_SUMMARY": "always"}
+    assert subprocess.run(ten_thousand_bytes(), env=env, stderr=writing).returncode == 0
+    os.close(writing)
+
+
+def test_the_shim_holds_no_descriptor(tmp_path):
+    listing = ["ls", "/proc/self/fd"]
+    stressed = stress(listing, factor=1, summary="always", journal=tmp_path)
+    assert stressed.stdout == run(listing).stdout
+
+
+@pytest.mark.parametrize(
+    "options, reason",
+    [
+        ({"factor": "1G"}, "never reached the factor"),
+        ({"program": "other"}, "STRESS_PROGRAM"),
+        ({"in_": "other.so"}, "STRESS_IN"),
+        ({"from_": "1G"}, "schedule"),
+        ({"collector": "ruby"}, "no such runtime"),
+    ],
+)
+def test_a_run_with_no_collection_says_why(options, reason):
+    line = summary(stress(ten_thousand_bytes(), **{"factor": 1, "summary": "always"} | options))
+    assert line.collections == 0 and reason in line.notes
+
+
+def test_an_executable_with_its_own_malloc_is_named():
+    result = stress([sample_programs.build("own_malloc")], factor=1, summary="always")
+    assert "its own malloc" in summary(result).notes
+
+
+def test_an_allocator_before_the_shim_is_named():
+    jemalloc = need_allocator("jemalloc")
+    env = {"LD_PRELOAD": f"{jemalloc} {LIBRARY}"}
+    line = summary(stress(ten_thousand_bytes(), env=env, factor=1, summary="always"))
+    assert line.bytes == 0 and f"{jemalloc} stands before the shim" in line.notes
+
+
+@pytest.mark.parametrize("patterns, collected", [("x.so, libm.so*", "0 1"), ("libm", "0 0")])
+def test_nothing_collects_until_a_named_library_is_loaded(patterns, collected):
+    assert passes("effects", "loads_library", factor=1, in_=patterns).stdout == f"{collected}\nok\n"
+
+
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc"])
+def test_purge_gives_free_pages_back_and_none_does_not(allocator):
+    def resident(collector):
+        result = passes("effects", "resident", allocator=allocator, collector=collector)
+        return int(result.stdout.split()[0])
+
+    assert resident("purge") < 20 and resident("none") > 100
+
+
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])
+@pytest.mark.parametrize("poison, seen", [("on", "d8 d8"), ("auto", "1 1")])
+def test_poison_fills_what_free_and_realloc_give_up(poison, seen, allocator):
+    result = passes("effects", "dead_bytes", allocator=allocator, poison=poison)
+    assert result.stdout == f"{seen}\nok\n"
