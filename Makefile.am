@@ -18,11 +18,17 @@ pkgconfig_DATA = gcstress.pc
 # What the library, the command and the unit tests share. It defines no malloc.
 noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES = \
+	src/core/callback.c src/core/callback.h \
+	src/core/clock.c src/core/clock.h \
 	src/core/options.c src/core/options.def src/core/options.h \
 	src/core/quantity.c src/core/quantity.h \
 	src/core/site_list.c src/core/site_list.h \
 	src/platform/compiler.h \
+	src/platform/fence.c src/platform/fence.h \
+	src/platform/lock.c src/platform/lock.h \
+	src/platform/map.c src/platform/map.h \
 	src/platform/pages.c src/platform/pages.h \
+	src/platform/process.c src/platform/process.h \
 	src/platform/text.c src/platform/text.h
 
 lib_LTLIBRARIES = libgcstress.la
@@ -44,9 +50,7 @@ libgcstress_la_SOURCES = \
 	src/collectors/purge.c \
 	src/collectors/selection.c src/collectors/selection.h \
 	src/collectors/summary.c src/collectors/summary.h \
-	src/core/callback.c src/core/callback.h \
 	src/core/charge.c src/core/charge.h \
-	src/core/clock.c src/core/clock.h \
 	src/core/host.h \
 	src/core/interface.c \
 	src/core/point.c src/core/point.h \
@@ -65,13 +69,9 @@ libgcstress_la_SOURCES = \
 	src/journal/writer.c src/journal/writer.h \
 	src/platform/caller.c src/platform/caller.h \
 	src/platform/dynamic.c src/platform/dynamic.h \
-	src/platform/fence.c src/platform/fence.h \
 	src/platform/hook.c src/platform/hook.h \
-	src/platform/lock.c src/platform/lock.h \
-	src/platform/map.c src/platform/map.h \
 	src/platform/message.c src/platform/message.h \
 	src/platform/module.c src/platform/module.h \
-	src/platform/process.c src/platform/process.h \
 	src/platform/stack.c src/platform/stack.h \
 	src/platform/symbol.c \
 	src/platform/threads.c src/platform/threads.h \

@@ -7,7 +7,7 @@ from pathlib import Path
 from support import BUILD, TESTS, compile_to
 
 FOLDER = TESTS / "programs"
-OUT = BUILD / "tests" / "programs"
+OUT = BUILD / "scratch" / "programs"
 NAMES = sorted(
     path.stem
     for path in FOLDER.iterdir()

@@ -12,7 +12,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GCSTRESS_BUILD", SOURCE / "build")).resolve()
 LIBRARY = BUILD / ".libs" / "libgcstress.so"
 COMMAND = BUILD / "gcstress"
-SCRATCH = BUILD / "bench"
+SCRATCH = BUILD / "scratch" / "bench"
 
 Word = str | Path
 Trial = Callable[[], float]

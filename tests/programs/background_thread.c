@@ -1,4 +1,5 @@
-/* Has jemalloc, if it is there, start its threads, for which libc allocates under jemalloc's lock. */
+/* Has jemalloc, if it is there, start its threads, for which libc allocates under jemalloc's lock.
+ */
 #include "check.h"
 #include <stdbool.h>
 

@@ -15,7 +15,7 @@ int main()
     void *array = operator new[](100, std::nothrow);
     CHECK(library_blocks == before + (hidden ? 0 : 2));
     CHECK(operator new(SIZE_MAX / 2, std::nothrow) == nullptr);
-    operator delete(plain, size_t{100});
+    operator delete (plain, size_t{100});
     operator delete[](array);
     CHECK(library_blocks == before);
     return ok();

@@ -27,7 +27,7 @@ static void claim(const struct gcstress_event *event, void *data)
 
 static void *request_at_random(void *sum)
 {
-    uint32_t random = (uint32_t)*(uint64_t *)sum;
+    uint32_t random = (uint32_t) * (uint64_t *)sum;
     uint64_t bytes = 0, share = (factor < 4096 ? 1 << 22 : 1 << 27) / numbers[0];
 
     pthread_barrier_wait(&barrier);

@@ -7,7 +7,8 @@
 
 enum { BLOCKS = 256, BLOCK_BYTES = 60000 };
 
-/* Frees 15 MB behind a live block, reaches a point, and prints the pages that are still resident. */
+/* Frees 15 MB behind a live block, reaches a point, and prints the pages that are still resident.
+ */
 static void resident(void)
 {
     static char *blocks[BLOCKS];

@@ -53,7 +53,7 @@ static void operators()
 
     arm();
     COUNTS(0, operator delete(operator new(0)));
-    COUNTS(11, operator delete(operator new(11), size_t{11}));
+    COUNTS(11, operator delete (operator new(11), size_t{11}));
     COUNTS(12, operator delete[](operator new[](12)));
     COUNTS(13, operator delete(operator new(13, std::nothrow), std::nothrow));
     COUNTS(14, operator delete[](operator new[](14, std::nothrow), std::nothrow));
