@@ -30,6 +30,7 @@ libinternal_la_SOURCES = \
 	src/platform/pages.c src/platform/pages.h \
 	src/platform/process.c src/platform/process.h \
 	src/platform/text.c src/platform/text.h
+EXTRA_libinternal_la_DEPENDENCIES = Makefile
 
 lib_LTLIBRARIES = libgcstress.la
 libgcstress_la_SOURCES = \

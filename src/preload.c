@@ -113,14 +113,27 @@ static void after_fork_in_child(void)
 
 static void end(int status)
 {
-    /* A child of vfork shares this memory, and one of a bare clone has recorded nothing yet. */
-    if (*process_generation == 0 || journal->pid != getpid() || atomic_flag_test_and_set(&ended))
+    if (atomic_flag_test_and_set(&ended))
         return;
     tasks_refresh_names();
     journal->exit_status = status & 0xff;
     journal_set_flag(JOURNAL_EXITED, true);
     if (wants_summary || (selection_was_refused() && options.summary.number == SUMMARY_AUTO))
         summary_write();
+}
+
+static void before_bare_exit(int status)
+{
+    /* A child of vfork shares this memory, and one of a bare clone has recorded nothing yet. */
+    if (*process_generation == 0 || journal->pid != getpid())
+        return;
+    /* Unless a signal handler has interrupted the library. */
+    if (!this_thread.uncounted) {
+        uncounted_begin();
+        selection_leave();
+        uncounted_end();
+    }
+    end(status);
 }
 
 /* Registered before libc registers the destructors' handler, so it runs after them. */
@@ -168,9 +181,9 @@ __attribute__((constructor)) static void before_main(void)
 
     wants_summary = options.summary.number == SUMMARY_ALWAYS ||
                     (options.summary.number == SUMMARY_AUTO && message_goes_to_terminal());
-    watches_ending = wants_summary || journal_on_disk;
+    watches_ending = wants_summary || journal_on_disk || selection_needs_leave();
     if (watches_ending)
-        ending_start(end, wants_summary);
+        ending_start(before_bare_exit, wants_summary);
     if (journal_on_disk) {
         naming_start();
         thread_prepare();

@@ -20,6 +20,6 @@ def program(name, *extra):
 
 def passes(name, *arguments, **options):
     """Runs a scenario, which checks itself and prints "ok" last."""
-    result = stress([program(name), *arguments], **options)
+    result = stress([program(name), *arguments], **{"timeout": 120} | options)
     assert result.returncode == 0 and result.stdout.endswith("ok\n"), result.stdout + result.stderr
     return result

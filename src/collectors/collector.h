@@ -34,6 +34,9 @@ struct collector {
 
     /* At exit, after the program's destructors and before the summary. */
     void (*finish)(void);
+
+    /* In its place before _exit, perhaps in a signal handler. */
+    void (*leave)(void);
 };
 
 /* The kind to run: STRESS_KIND, or the nearest one that the runtime has. Set before attach. */

@@ -16,6 +16,9 @@ static struct extension {
     struct extension *next;
 } * _Atomic newest;
 
+/* Around all of them. */
+static _Atomic uintptr_t lowest = UINTPTR_MAX, highest;
+
 static bool spans(const struct extension *extension, uintptr_t address)
 {
     return address - extension->start <
@@ -24,6 +27,9 @@ static bool spans(const struct extension *extension, uintptr_t address)
 
 bool extension_holds(const void *address)
 {
+    if ((uintptr_t)address < lowest || (uintptr_t)address >= highest)
+        return false;
+
     /* Pairs with the release in extensions_add. */
     struct extension *extension = atomic_load_explicit(&newest, memory_order_acquire);
 
@@ -48,6 +54,10 @@ void extensions_add(const struct module *module)
     struct extension *extension = newest;
 
     journal_module(module, JOURNAL_MODULE_EXTENSION);
+    if (module->start < lowest)
+        lowest = module->start;
+    if (module->end > highest)
+        highest = module->end;
     while (extension && extension->start != module->start)
         extension = extension->next;
     if (extension) {

@@ -189,6 +189,17 @@ void selection_finish(void)
         attached->finish();
 }
 
+bool selection_needs_leave(void)
+{
+    return attached && attached->leave;
+}
+
+void selection_leave(void)
+{
+    if (selection_needs_leave())
+        attached->leave();
+}
+
 bool selection_lacks_runtime(void)
 {
     return seeking_runtime && options.collector.number != ROW_auto;

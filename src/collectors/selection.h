@@ -25,6 +25,8 @@ void selection_survey(size_t known);
 
 void selection_forked(void);
 void selection_finish(void);
+void selection_leave(void);
+bool selection_needs_leave(void);
 
 /* Whether a runtime was asked for by name and never found, or found and not attached. */
 bool selection_lacks_runtime(void);

@@ -66,9 +66,12 @@ static journal_ref script_ref(const char *script)
 static uint64_t id_of(const struct place *place, const struct module *module)
 {
     uint64_t id = hash_string(0, module ? module->name : "");
+    struct module outer;
 
     id = hash_number(id, module ? (uintptr_t)place->native - module->bias : 0);
     id = hash_string(id, place->script ? path_name(place->script) : "");
+    if (place->native_caller && module_at(place->native_caller, &outer))
+        id = hash_number(id, (uintptr_t)place->native_caller - outer.bias);
     return hash_number(id, (uint64_t)(uint32_t)place->line << 1 | place->loading);
 }
 

@@ -16,6 +16,7 @@ struct place {
     const char *script; /* copied, so it need not last */
     int line;
     bool loading; /* the runtime boots or loads a library, and no extension's code is running */
+    const void *native_caller; /* one frame further out, to tell a shared helper's callers apart */
 };
 
 void sites_start(void);

@@ -14,6 +14,7 @@ __attribute__((weak)) size_t xallocx(void *, size_t, size_t, int);
     do {                                                                                           \
         uint64_t clock_before = gcstress_bytes(), events_before = events;                          \
         work;                                                                                      \
+        __asm__ volatile("" ::: "memory");                                                         \
         CHECK(gcstress_bytes() - clock_before == (bytes));                                         \
         CHECK(events - events_before == ((bytes) > 0));                                            \
     } while (0)

@@ -32,9 +32,12 @@ static uint64_t numbers[4];
         return 2;                                                                                  \
     }
 
+/* glibc declares that malloc never calls back into its caller's file, so the compiler is told. */
 static inline void request(size_t size)
 {
+    __asm__ volatile("" ::: "memory");
     free(malloc(size));
+    __asm__ volatile("" ::: "memory");
 }
 
 static inline pthread_t start(void *(*body)(void *), void *data)
