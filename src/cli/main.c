@@ -52,7 +52,7 @@ static bool print_page(char **words)
     else if (wants_help)
         print_overview(stdout, subcommands);
     else if (is_either(words[0], "--version", "-V"))
-        puts(PACKAGE_STRING);
+        puts("gcstress " PACKAGE_VERSION);
     else if (strcmp(words[0], "--manual") == 0)
         print_manual(stdout, subcommands);
     else if (strcmp(words[0], "--completion") == 0)

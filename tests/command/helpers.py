@@ -4,12 +4,14 @@ import os
 import re
 import signal
 import subprocess
+import threading
 from contextlib import contextmanager, suppress
 
 from support import COMMAND, TESTS, gcstress, need
 
 PROGRAMS = TESTS / "command" / "programs"
 FIXTURES = TESTS / "command" / "fixtures"
+PATIENCE = 120
 ROW = re.compile(r"^ +(\d+) +(\d+) +(\d+) +(\d+) +(\w+) +(\S+)  +(.*)$", re.MULTILINE)
 COLUMNS = ("pid", "bytes", "allocations", "collections", "collector", "allocator", "command")
 
@@ -35,15 +37,22 @@ def is_one_line(result, status, *words):
     return all(word in result.stderr for word in words)
 
 
+def end_group(leader):
+    with suppress(ProcessLookupError):
+        os.killpg(leader, signal.SIGKILL)
+
+
 @contextmanager
-def started(*arguments, **keywords):
-    """The command with pipes to talk through, in a group that ends with the block."""
+def started(*arguments, group=None, **keywords):
+    """The command with pipes to talk through, in a group that ends with the block or on a hang."""
     pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    group = {"process_group": 0} if keywords.pop("in_our_session", 0) else {"start_new_session": 1}
+    apart = dict(start_new_session=group is None, process_group=group)
     words = [need(COMMAND), *map(str, arguments)]
-    with subprocess.Popen(words, text=True, **(pipes | group | keywords)) as child:
+    with subprocess.Popen(words, text=True, **(pipes | apart | keywords)) as child:
+        watchdog = threading.Timer(PATIENCE, end_group, [child.pid])
+        watchdog.start()
         try:
             yield child
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(child.pid, signal.SIGKILL)
+            watchdog.cancel()
+            end_group(child.pid)

@@ -109,7 +109,8 @@ def test_every_format_stays_well_formed_on_seeded_damage(tmp_path, whole):
     for name in "json", "trace":
         assert json.loads(gcstress("report", "--format", name, tmp_path).stdout.encode())
     result = gcstress("report", tmp_path)
-    assert result.returncode == 0 and (result.stdout + result.stderr).replace("\n", "").isprintable()
+    assert result.returncode == 0
+    assert (result.stdout + result.stderr).replace("\n", "").isprintable()
 
 
 def test_the_fuzzers_inputs_pass_under_the_sanitizers(tmp_path):

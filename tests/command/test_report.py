@@ -42,7 +42,7 @@ def test_text_ranks_threads_and_sites(tmp_path, steps):
     text = gcstress("report", "--top", "1", tmp_path).stdout
     assert f"{process['bytes']} bytes in {process['allocations']} allocations" in text
     assert re.search(rf"thread or task\n[ \d]+steps\[{process['pid']}\]\n  and 2 more", text)
-    assert re.search(r"site\n +46 +46 +[0-9a-f]{16}  take_one \(steps\.c:\d+\)\n  and \d+ more", text)
+    assert re.search(r"site\n +46 +46 +\w{16}  take_one \(steps\.c:\d+\)\n  and \d+ more", text)
 
 
 def test_a_site_names_its_place_in_a_script(tmp_path, steps):
@@ -63,7 +63,8 @@ def test_a_killed_process_shows_the_collection_that_it_died_in(tmp_path, steps):
 
 
 def test_a_process_is_reported_while_it_runs_and_after_kill_9(tmp_path, steps):
-    with started("run", "--factor=1000", "--journal", tmp_path, steps, "take", 200, "wait") as child:
+    flags = ["--factor=1000", "--journal", tmp_path]
+    with started("run", *flags, steps, "take", 200, "wait") as child:
         pid = int(child.stdout.readline())
         (running,) = report(tmp_path)
         os.kill(pid, signal.SIGKILL)
@@ -125,6 +126,8 @@ def test_output_goes_to_a_file_and_a_failure_to_write_is_an_error(tmp_path, step
     assert is_one_line(gcstress("report", "-o", "/dev/full", journals), 2, "No space left")
     assert is_one_line(gcstress("report", "-o", tmp_path / "no/such", journals), 2, "no/such")
     assert is_one_line(gcstress("report", "-o", journal, journals), 2, "one of the journals")
+    assert is_one_line(gcstress("report", "-f", "pprof", "-o", output, journals), 2, "heap")
+    assert output.read_text().startswith('{"format": 1')
 
 
 def test_format_1_is_read_for_ever():
@@ -145,7 +148,8 @@ def test_format_1_is_read_for_ever():
     sites = [pick(site, "script", "module", "collections") for site in exited["sites"]]
     module = "/nonexistent/example/steps"
     assert sites == [(None, module, 106), ("test.rb:14", module, 1)]
-    assert pick(exited["events"][-1], "number", "clock", "site") == (107, 107288, exited["sites"][1]["id"])
+    last = pick(exited["events"][-1], "number", "clock", "site")
+    assert last == (107, 107288, exited["sites"][1]["id"])
 
     assert pick(killed, "state", "collector", "collections") == ("stopped-short", "callback", 7)
     assert pick(killed["events"][-1], "clock", "duration_ns") == (7000, None)

@@ -40,9 +40,14 @@ def test_the_command_gets_no_descriptor_of_ours():
 
 @pytest.mark.parametrize(
     "flags, variable, factor",
-    [([], "", 65536), ([], "8k", 8192), (["--factor", " 4 KiB"], "8k", 4096), (["--factor="], "", 65536)],
+    [
+        ([], "", 65536),
+        ([], "8k", 8192),
+        (["--factor", " 4 KiB"], "8k", 4096),
+        (["--factor="], "", 65536),
+    ],
 )
-def test_a_flag_comes_before_its_variable_and_that_before_64k(tmp_path, steps, flags, variable, factor):
+def test_the_factor_is_the_flag_the_variable_or_64k(tmp_path, steps, flags, variable, factor):
     env = {"STRESS_FACTOR": variable}
     gcstress("run", *flags, "--journal", tmp_path, "--", steps, "take", 1000, env=env)
     (process,) = report(tmp_path)
@@ -62,14 +67,16 @@ def test_an_allocator_needs_no_path(steps, name):
 
 
 def test_a_library_that_is_no_allocator_is_refused():
-    assert is_one_line(gcstress("run", "--allocator", "libm.so.6", "true"), 125, "libm.so.6", "malloc")
+    result = gcstress("run", "--allocator", "libm.so.6", "true")
+    assert is_one_line(result, 125, "libm.so.6", "malloc")
 
 
 def test_relative_paths_hold_for_a_child_in_another_folder(tmp_path, steps):
     need_allocator("jemalloc")
     here = tmp_path / "a b:c"
     compile_to(here / "callback.so", "-shared", "-fPIC", PROGRAMS / "callback.c")
-    shutil.copy(variables("--allocator", "jemalloc")["LD_PRELOAD"].split(":")[1], here / "libjemalloc.so")
+    jemalloc = variables("--allocator", "jemalloc")["LD_PRELOAD"].split(":")[1]
+    shutil.copy(jemalloc, here / "libjemalloc.so")
     (here / "ids").write_text("1\n")
     assert variables("--sites", "@ids", cwd=here)["STRESS_SITES"] == f"@{here}/ids"
 
@@ -86,7 +93,8 @@ def test_a_parallel_make_lists_every_compiler_under_it(tmp_path):
     command = [need("make"), "-j2", f"CC={need('gcc')}", "a.o", "b.o", "c.o"]
     result = gcstress("run", "--", *command, cwd=tmp_path, env={"MAKEFLAGS": ""})
     assert result.returncode == 0, result.stderr
-    assert [row["command"].split()[0] for row in rows(result)] == ["make", *["gcc", "cc1", "as"] * 3]
+    programs = [row["command"].split()[0] for row in rows(result)]
+    assert programs == ["make", *["gcc", "cc1", "as"] * 3]
     depths = [len(line) for line in re.findall(r"^(.*  )(?:make|gcc|cc1) ", result.stderr, re.M)]
     assert depths[:3] == [depths[0], depths[0] + 2, depths[0] + 4]
 

@@ -4,6 +4,8 @@ import fcntl
 import os
 import signal
 import termios
+import time
+from pathlib import Path
 
 import pytest
 from command.helpers import PROGRAMS, started
@@ -31,10 +33,20 @@ def test_the_command_does_not_outlive_a_killed_gcstress(tmp_path, steps):
         assert child.stdout.read() == ""
 
 
-def test_gcstress_is_suspended_and_resumed_with_its_command(listener):
-    with started("run", "--", listener, in_our_session=True) as child:
-        child.stdout.readline()
-        os.killpg(child.pid, signal.SIGTSTP)
+def stop(pid):
+    os.kill(pid, signal.SIGTSTP)
+    while Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "T":
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("command_first", [False, True])
+def test_gcstress_is_suspended_and_resumed_with_its_command(listener, command_first):
+    # A new session would be an orphaned group, which SIGTSTP does not stop.
+    with started("run", "--", "sh", "-c", 'echo $$; exec "$0"', listener, group=0) as child:
+        pid, _ = int(child.stdout.readline()), child.stdout.readline()
+        if command_first:
+            stop(pid)
+        child.send_signal(signal.SIGTSTP)
         assert os.WSTOPSIG(os.waitpid(child.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
         child.send_signal(signal.SIGCONT)
         assert child.stdout.readline() == f"got {signal.SIGCONT:d}\n"

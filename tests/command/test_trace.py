@@ -38,7 +38,7 @@ def test_a_real_reader_finds_the_tracks_and_slices_of_the_json_report(traced):
         for thread in process["threads"]:
             own = [event for event in process["events"] if event["thread"] == thread["id"]]
             assert len(own) == thread["collections"]
-            durations = [1 if event["duration_ns"] is None else event["duration_ns"] for event in own]
+            durations = [1 if e["duration_ns"] is None else e["duration_ns"] for e in own]
             expected.append((Path(process["command"][0]).name, thread["name"], durations))
     assert len(expected) == 11 and sorted(found) == sorted(expected)
 

@@ -59,6 +59,7 @@ def test_a_static_position_independent_executable_is_named(tmp_path):
 
 def test_a_wrapper_that_became_a_static_executable_is_suspected_of_it(static):
     assert "such as a static one" in reason("--", "env", "A=b", static)
+    assert "such as a static one" in gcstress("run", "--factor=1", "env", "A=b", static).stderr
 
 
 def test_a_set_uid_executable_is_named(tmp_path, steps):
@@ -73,10 +74,12 @@ def test_a_set_uid_executable_is_named(tmp_path, steps):
     assert "is set-uid" in reason("--", program, "take", 100)
 
 
-def test_a_program_with_its_own_malloc_is_named_also_under_a_shell(tmp_path):
+def test_a_program_with_its_own_malloc_is_named_also_under_a_shell(tmp_path, steps):
     program = compile_to(tmp_path / "own", TESTS / "programs/own_malloc.c")
     assert "own malloc" in reason("--factor", "1", "--", program)
-    assert "own malloc" in reason("--", "sh", "-c", '"$0"; :', program)
+    assert "own malloc" in reason("--factor", "1", "--", "sh", "-c", '"$0"; :', program)
+    beside = gcstress("run", "--", "sh", "-c", '"$0"; "$1" take 100', program, steps)
+    assert beside.returncode == 0 and "own malloc" in beside.stderr
 
 
 def test_purging_a_shell_does_not_stand_in_for_its_runtime():

@@ -6,7 +6,7 @@ import pytest
 from command.helpers import is_one_line
 from support import BUILD, COMMAND, SOURCE, gcstress, need, run
 
-SUBCOMMANDS = ["run", "report"]
+SUBCOMMANDS = ["run", "report", "hunt", "replay"]
 
 
 def declared_options():
@@ -21,7 +21,7 @@ def declared_options():
 
 
 def flags_in_help(name):
-    return set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", gcstress(name, "--help").stdout, re.MULTILINE))
+    return set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", gcstress(name, "--help").stdout, re.M))
 
 
 def test_version_is_that_of_the_package():
@@ -51,8 +51,8 @@ def test_run_takes_every_option_as_a_flag():
 def test_the_page_of_options_is_in_step_with_the_table():
     page = (SOURCE / "docs/options.md").read_text()
     assert [line for line in page.splitlines() if line.startswith("| `STRESS_")] == [
-        f"| `{variable}` | `{flag} {value}` | {f'`{default}`' if default else 'unset'} | {meaning} |"
-        for flag, variable, value, default, meaning in declared_options()
+        f"| `{variable}` | `{flag} {value}` | {f'`{usual}`' if usual else 'unset'} | {meaning} |"
+        for flag, variable, value, usual, meaning in declared_options()
     ]
 
 
@@ -113,7 +113,8 @@ def test_the_manual_renders_cleanly_with_every_flag_and_variable():
 def completions(*words, cwd=None):
     need(COMMAND)
     script = (
-        '. "$0"; COMP_WORDS=(gcstress "$@"); COMP_CWORD=$#; _gcstress; printf "%s\\n" "${COMPREPLY[@]}"'
+        '. "$0"; COMP_WORDS=(gcstress "$@"); COMP_CWORD=$#; _gcstress\n'
+        'printf "%s\\n" "${COMPREPLY[@]}"'
     )
     result = run([need("bash"), "-c", script, BUILD / "completion/gcstress", *words], cwd=cwd)
     assert result.stderr == ""

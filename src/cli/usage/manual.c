@@ -98,7 +98,7 @@ static void put_environment(FILE *out)
 
 void print_manual(FILE *out, const struct subcommand *const *subcommands)
 {
-    fputs(".TH GCSTRESS 1 \"\" \"" PACKAGE_STRING "\"\n.nh\n.ad l\n"
+    fputs(".TH GCSTRESS 1 \"\" \"gcstress " PACKAGE_VERSION "\"\n.nh\n.ad l\n"
           ".SH NAME\ngcstress \\- " PURPOSE "\n.SH SYNOPSIS\n",
           out);
     for (size_t i = 0; subcommands[i] != NULL; i++) {
