@@ -4,8 +4,10 @@
 namespace shop
 {
 struct basket {
-    void *volatile block;
     __attribute__((noinline)) void fill(int size);
+
+  private:
+    void *volatile block = nullptr;
 };
 
 void basket::fill(int size)
