@@ -12,6 +12,7 @@ enum { LUA_MASKCOUNT = 8, LUA_TTABLE = 5 };
 /* Offsets in lua_State, and for 5.4 in its CallInfo. */
 enum { V51_CALL = 40, V51_POSITION = 48, V51_HOOKS_ALLOWED = 101, V51_TABLE_BYTES = 64 };
 enum { V54_HOOKS_ALLOWED = 11, V54_CALL = 32, V54_CALL_CALLER = 16, V54_CALL_POSITION = 32 };
+enum { V54_CALL_STATUS = 62, V54_CALL_IN_HOOK = 1 << 3 }; /* before 5.4.2 a bit of C calls only */
 
 /* Lua nests no more coroutines than this, LuaJIT aside. */
 enum { NESTING_LIMIT = 200, LEVEL_LIMIT = 8 };
@@ -157,4 +158,17 @@ void frame_find_previous(struct frame *frame, lua_State *coroutine)
     --*position;
     frame_find(frame, coroutine);
     ++*position;
+}
+
+void coroutine_check(lua_State *coroutine, int top)
+{
+    /* A hook keeps every register alive, and the check only those up to the table. */
+    if (top < lua.lua_gettop(coroutine))
+        lua.lua_settop(coroutine, top);
+    /* Else debug.getinfo would call a finalizer a hook. */
+    if (lua.version == LUA_5_4)
+        LUA_FIELD(uint16_t, coroutine_call(coroutine), V54_CALL_STATUS) &=
+            (uint16_t)~V54_CALL_IN_HOOK;
+    lua.lua_pushstring(coroutine, "__gc"); /* a string that is always there */
+    lua.lua_settop(coroutine, -2);
 }

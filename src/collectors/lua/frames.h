@@ -42,6 +42,9 @@ bool frame_hook_next(const struct frame *frame, lua_hook_fn *hook);
 /* Inside that hook: frame_find, for the instruction that has just run. */
 void frame_find_previous(struct frame *frame, lua_State *coroutine);
 
+/* Inside that hook: runs a check as the constructor's would have, when `top` was lua_gettop. */
+void coroutine_check(lua_State *coroutine, int top);
+
 /* Tells one running call from another. For 5.1 and 5.4. */
 void *coroutine_call(lua_State *coroutine);
 

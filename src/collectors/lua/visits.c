@@ -106,11 +106,7 @@ static void after_constructor(lua_State *coroutine, lua_Debug *event)
         frame_find_previous(&frame, coroutine);
         admit_frame(state, &frame);
     }
-    /* A hook keeps every register alive, and the check only those up to the table. */
-    if (state->constructor.top < lua.lua_gettop(coroutine))
-        lua.lua_settop(coroutine, state->constructor.top);
-    lua.lua_pushstring(coroutine, "__gc"); /* a string that is always there */
-    lua.lua_settop(coroutine, -2);
+    coroutine_check(coroutine, state->constructor.top);
     visit_poll(state);
     errno = saved;
 }

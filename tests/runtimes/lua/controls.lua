@@ -23,6 +23,17 @@ for _, request in ipairs { { "", 7 }, { "l" }, { "cr" } } do
   print(calls, present == hook, mask, count)
 end
 
+local called
+coroutine.wrap(function()
+  require "finalizers"(function()
+    called = debug.getinfo(1, "n").namewhat
+  end)
+end)()
+for _ = 1, 20000 do
+  KEPT = not called and {}
+end
+print(called ~= nil, called == "hook")
+
 for _, setting in ipairs { "setstepmul", "setpause" } do
   KEPT = {}
   print(collectgarbage(setting, 400))
