@@ -1,6 +1,7 @@
 #include "collectors/python/generations.h"
 
 #include "collectors/collector.h"
+#include "collectors/python/ring.h"
 #include "journal/writer.h"
 
 #include <string.h>
@@ -16,11 +17,6 @@ enum {
 
 struct py_generation *python_generations;
 static fastcall_fn *gc_collect;
-
-static struct py_link *without_flags(uintptr_t link)
-{
-    return (struct py_link *)(link & ~(uintptr_t)PY_POINTER_FLAGS);
-}
 
 /* Importing gc would run Python code, and would show in sys.modules. */
 static fastcall_fn *find_gc_collect(void)
@@ -38,7 +34,7 @@ static struct py_generation *find_young(void)
 {
     int was_enabled = python.PyGC_Disable();
     struct py_object *list = python.PyList_New(0);
-    void *head = list ? without_flags((uintptr_t)((struct py_link *)list)[-1].next) : NULL;
+    void *head = list ? py_link_at((uintptr_t)((struct py_link *)list)[-1].next) : NULL;
 
     python.Py_DecRef(list);
     if (was_enabled)
@@ -68,25 +64,6 @@ bool python_may_collect(void)
     return python.PyGC_IsEnabled();
 }
 
-static void set_previous(struct py_link *link, struct py_link *previous)
-{
-    link->previous = (link->previous & PY_POINTER_FLAGS) | (uintptr_t)previous;
-    previous->next = link;
-}
-
-static void move_range(struct py_link *first, struct py_link *last, struct py_link *to)
-{
-    set_previous(last->next, without_flags(first->previous));
-    set_previous(first, without_flags(to->previous));
-    set_previous(to, last);
-}
-
-void python_ring_merge(struct py_link *from, struct py_link *to)
-{
-    if (from->next != from)
-        move_range(from->next, without_flags(from->previous), to);
-}
-
 static bool death_runs_code(const struct py_object *object)
 {
     ssize_t weak_list = object->type->weak_list_offset;
@@ -94,20 +71,29 @@ static bool death_runs_code(const struct py_object *object)
     return object->type->finalize || (weak_list && PY_FIELD(void *, object, weak_list));
 }
 
+static int touch(struct py_object *object, void *unused)
+{
+    (void)unused;
+    (void)*(volatile unsigned long *)&object->type->flags;
+    return 0;
+}
+
 /* A finalizer does harm when it runs in the middle of some native call. If every place collects,
- * it runs at the first place after its object's death, long before that call. So its object joins
- * the middle generation, as if it had lived a little longer. One that is already being destroyed
- * stays, for the collector to trip over. */
-static void delay_finalizers(void)
+ * it runs at the first place after its object's death, long before that call. So young objects with
+ * one sit this collection out, as if they had lived a little longer. Their fields are still read,
+ * and one that is already being destroyed stays, for the collector to trip over. */
+static void hold_finalizers_back(struct py_link *held)
 {
     struct py_link *young = &python_generations[PY_YOUNG].containers;
 
     for (struct py_link *link = young->next, *next; link != young; link = next) {
-        const struct py_object *object = (const struct py_object *)(link + 1);
+        struct py_object *object = (struct py_object *)(link + 1);
 
         next = link->next;
-        if (object->references != 0 && death_runs_code(object))
-            move_range(link, link, &python_generations[PY_MIDDLE].containers);
+        if (object->references != 0 && death_runs_code(object)) {
+            object->type->traverse(object, touch, NULL);
+            py_ring_move(link, link, held);
+        }
     }
 }
 
@@ -125,9 +111,9 @@ static bool old_is_due(void)
     return is_full(PY_OLD) && long_lived[1] >= long_lived[0] / 4;
 }
 
-/* Delayed finalizers run after waits of changing length, so that no loop stays in step with them,
- * and at once when the crowd has passed. */
-static bool delay_is_over(bool crowded)
+/* Finalizers are held back for waits of changing length, so that no loop stays in step with them,
+ * and no longer than the crowd lasts. */
+static bool wait_is_over(bool crowded)
 {
     static unsigned waited, round;
 
@@ -140,19 +126,16 @@ static bool delay_is_over(bool crowded)
 
 /* Each collection resets the count that starts CPython's own, so the older generations would never
  * be collected if they did not get their turns here. */
-static int minor_generation(bool crowded)
+static int minor_generation(bool releasing)
 {
-    bool middle_is_due = delay_is_over(crowded) || is_full(PY_MIDDLE);
+    /* What held objects refer to has aged meanwhile. */
+    bool middle_is_due = releasing || is_full(PY_MIDDLE);
 
     if (python_layout->incremental)
         return middle_is_due ? PY_OLD : PY_YOUNG;
     if (old_is_due())
         return PY_OLD;
-    if (middle_is_due)
-        return PY_MIDDLE;
-    if (crowded)
-        delay_finalizers();
-    return PY_YOUNG;
+    return middle_is_due ? PY_MIDDLE : PY_YOUNG;
 }
 
 /* PyGC_Collect returns 0 both when it finds nothing and when it does not run, so it is given a
@@ -167,18 +150,31 @@ static bool collect_publicly(void)
     return python.PyGC_Collect() > 0;
 }
 
-bool python_collect(bool crowded)
+static void collect_generation(int number)
 {
-    if (!python_generations)
-        return collect_publicly();
-
-    struct py_object *generation =
-        python.PyLong_FromLong(collector_kind == KIND_MAJOR ? PY_OLD : minor_generation(crowded));
+    struct py_object *generation = python.PyLong_FromLong(number);
     struct py_object *found = gc_collect(NULL, &generation, 1, NULL);
 
     if (!found)
         python.PyErr_Clear();
     python.Py_DecRef(found);
     python.Py_DecRef(generation);
+}
+
+bool python_collect(bool crowded)
+{
+    /* Not on the stack, which a finalizer may leave for good. */
+    static struct py_link held = {&held, (uintptr_t)&held};
+
+    if (!python_generations)
+        return collect_publicly();
+
+    bool releasing = wait_is_over(crowded);
+
+    /* The links of the incremental collector carry a state of its own. */
+    if (crowded && !releasing && !python_layout->incremental)
+        hold_finalizers_back(&held);
+    collect_generation(collector_kind == KIND_MAJOR ? PY_OLD : minor_generation(releasing));
+    py_ring_merge(&held, &python_generations[PY_YOUNG].containers);
     return true;
 }

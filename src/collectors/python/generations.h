@@ -23,7 +23,4 @@ bool python_may_collect(void);
  * that every legal place is collecting. */
 bool python_collect(bool crowded);
 
-/* Moves every container of one ring to the end of another. */
-void python_ring_merge(struct py_link *from, struct py_link *to);
-
 #endif

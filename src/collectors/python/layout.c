@@ -6,6 +6,7 @@
 static_assert(offsetof(struct py_type, dealloc) == 48, "tp_dealloc");
 static_assert(offsetof(struct py_type, call) == 128, "tp_call");
 static_assert(offsetof(struct py_type, flags) == 168, "tp_flags");
+static_assert(offsetof(struct py_type, traverse) == 184, "tp_traverse");
 static_assert(offsetof(struct py_type, weak_list_offset) == 208, "tp_weaklistoffset");
 static_assert(offsetof(struct py_type, finalize) == 392, "tp_finalize");
 static_assert(offsetof(struct py_module_definition, methods) == 64, "m_methods");

@@ -67,6 +67,8 @@ struct py_list {
     ssize_t allocated;
 };
 
+typedef int py_visit_fn(struct py_object *object, void *data);
+
 /* PyTypeObject, with room for the fields that versions have appended. */
 struct py_type {
     struct py_object object;
@@ -77,7 +79,9 @@ struct py_type {
     any_fn *call;
     uintptr_t before_flags[4];
     unsigned long flags;
-    uintptr_t before_weak_list[4];
+    const char *help;
+    int (*traverse)(struct py_object *object, py_visit_fn *visit, void *data);
+    uintptr_t before_weak_list[2];
     ssize_t weak_list_offset;
     uintptr_t before_finalize[22];
     any_fn *finalize;

@@ -2,6 +2,7 @@
 
 #include "collectors/python/generations.h"
 #include "collectors/python/interpreter.h"
+#include "collectors/python/ring.h"
 #include "core/thread.h"
 
 typedef struct py_object *vectorcall_fn(struct py_object *self, struct py_object *const *arguments,
@@ -18,7 +19,7 @@ static struct {
     int raised; /* the young count that it put there */
     struct py_list *callbacks;
     struct py_link young;
-} kept;
+} kept = {.young = {&kept.young, (uintptr_t)&kept.young}};
 
 static vectorcall_fn on_callback;
 
@@ -73,8 +74,8 @@ static void put_back(void)
     if (python_wire == WIRE_VISITED) {
         struct py_link *ring = &python_generations[PY_YOUNG].containers;
 
-        python_ring_merge(ring, &kept.young);
-        python_ring_merge(&kept.young, ring);
+        py_ring_merge(ring, &kept.young);
+        py_ring_merge(&kept.young, ring);
         PY_FIELD(ssize_t, python_generations, PY_3_11_GC_YOUNG_COLLECTIONS)--;
     }
     if (python_wire != WIRE_SET)
@@ -99,7 +100,7 @@ static void on_start(void)
 
     uncounted_begin();
     displace(WIRE_VISITED, 0);
-    python_ring_merge(&python_generations[PY_YOUNG].containers, &kept.young);
+    py_ring_merge(&python_generations[PY_YOUNG].containers, &kept.young);
     calls_left = 0;
 }
 
@@ -178,5 +179,4 @@ void python_tripwire_start(void)
     decoy.object.type = (*callbacks())->object.type;
     for (size_t i = 0; i < CALLBACKS_LIMIT; i++)
         decoy_items[i] = &callback.object;
-    kept.young = (struct py_link){&kept.young, (uintptr_t)&kept.young};
 }
