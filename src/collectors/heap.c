@@ -1,8 +1,8 @@
 /* The collector for a program with no runtime: a point checks the heap, and now and then marks it.
  *
  * Under `paced`, each point earns work in proportion to the bytes since the last one. A slice of
- * the check spends its share at once. A marking waits until it has earned what the last one cost,
- * so the average cost of a point does not grow with the heap. */
+ * the check spends its share at once. A marking waits until it has earned the price of the last
+ * one, so the average cost of a point does not grow with the heap. */
 #include "allocator/territory.h"
 #include "collectors/collector.h"
 #include "heap/check.h"
@@ -18,7 +18,8 @@
 /* Work is in bytes read. */
 enum {
     WORK_PER_POINT = 256,
-    SLICE_SHARE = 4,          /* a slice reads a quarter of what was allocated */
+    SLICE_SHARE = 8,          /* a slice reads an eighth of what was allocated */
+    MARKING_SHARE = 2,        /* and markings, half */
     MARKING_WORK = 1 << 20,   /* for a helper and the list of mappings, whatever the heap's size */
     IDLE_SHARE = 100,         /* a process that allocates little still marks for 1% of its time */
     IDLE_NS = 100000000,      /* but not more often than this */
@@ -73,7 +74,7 @@ static void mark(uint64_t young_since, const struct gcstress_event *point)
 
     pace.idle_until_ns = now + (rest > IDLE_NS ? rest : IDLE_NS);
     pace.earned = 0;
-    pace.price = work + MARKING_WORK;
+    pace.price = MARKING_SHARE * work + MARKING_WORK;
     pace.failures = work != 0 ? 0 : pace.failures + (pace.failures < FAILURES_BACKED_OFF);
     pace.resting = (UINT64_C(1) << pace.failures) - 1;
 }

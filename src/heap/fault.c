@@ -53,12 +53,14 @@ static void tell(const struct journal_fault *fault, const struct block *block)
 
 static void end_with(struct journal_fault fault, const struct block *block)
 {
+    struct stack_start here = STACK_START();
+
     if (atomic_flag_test_and_set_explicit(&told, memory_order_relaxed))
         return;
     fault.size = block->size;
     fault.allocated = origin_ref(block->origin);
     fault.freed = block->state == BLOCK_FREED ? origin_ref(block->fate) : 0;
-    fault.noticed = fault.moment == FOUND_AT_EXIT ? 0 : origin_ref(origin_here());
+    fault.noticed = fault.moment == FOUND_AT_EXIT ? 0 : origin_ref(origin_at(&here));
 
     struct journal_fault *record = journal_add(sizeof *record);
     if (record != NULL) {

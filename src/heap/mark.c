@@ -168,10 +168,12 @@ bool mark_heap(const struct world *world, struct marking *marking)
     queue.reached = queue.added;
 
     /* An inherited block is the parent's to judge, and may have been held by one of its threads. */
+    size_t in_use = 0;
     phase = SPARING;
     for (block_id id = RECORDS_PER_BATCH; id < end; id++) {
         const struct block *block = block_of(id);
 
+        in_use += block_in_use(block);
         if (is_unmarked(block) &&
             (block->since >= marking->young_since || origin_is_inherited(block->origin)))
             mark(id, FROM_ROOT);
@@ -179,7 +181,7 @@ bool mark_heap(const struct world *world, struct marking *marking)
     drain();
 
     phase = LOSING;
-    for (block_id id = RECORDS_PER_BATCH; id < end; id++) {
+    for (block_id id = RECORDS_PER_BATCH; id < end && queue.added < in_use; id++) {
         if (is_unmarked(block_of(id))) {
             mark(id, holder = id);
             drain();

@@ -4,7 +4,6 @@
 #include "journal/modules.h"
 #include "journal/writer.h"
 #include "platform/pages.h"
-#include "platform/stack.h"
 
 #include <string.h>
 
@@ -88,16 +87,20 @@ static uint64_t homes_of(const void *const *frames, size_t depth)
     return hash;
 }
 
-static bool is_at_home(struct origin *origin)
+static NOINLINE bool confirm(struct origin *origin, unsigned now)
 {
-    unsigned now = atomic_load_explicit(&arrivals, memory_order_relaxed);
-
-    if (LIKELY(atomic_load_explicit(&origin->confirmed, memory_order_relaxed) == now))
-        return true;
     if (homes_of(origin->frames, origin->depth) != origin->homes)
         return false;
     atomic_store_explicit(&origin->confirmed, now, memory_order_relaxed);
     return true;
+}
+
+static ALWAYS_INLINE bool is_at_home(struct origin *origin)
+{
+    unsigned now = atomic_load_explicit(&arrivals, memory_order_relaxed);
+
+    return LIKELY(atomic_load_explicit(&origin->confirmed, memory_order_relaxed) == now) ||
+           confirm(origin, now);
 }
 
 static _Atomic(struct origin *) *bucket_of(uint64_t hash)
@@ -106,7 +109,7 @@ static _Atomic(struct origin *) *bucket_of(uint64_t hash)
 }
 
 /* Equal hashes are taken for equal stacks: of a million, two collide in one run of 30 million. */
-static struct origin *find(struct origin *origin, uint64_t hash)
+static ALWAYS_INLINE struct origin *find(struct origin *origin, uint64_t hash)
 {
     while (origin != NULL && (origin->hash != hash || !is_at_home(origin)))
         origin = origin->next;
@@ -151,16 +154,16 @@ static NOINLINE struct origin *add(uint64_t hash, const void *const *frames, siz
     adding = false;
     if (made == NULL)
         return origins[0];
-    /* Pairs with the acquire in origin_here, and with itself. */
+    /* Pairs with the acquire in origin_at, and with itself. */
     while (found == NULL && !atomic_compare_exchange_strong(bucket_of(hash), &made->next, made))
         found = find(made->next, hash);
     return found != NULL ? found : made;
 }
 
-origin_id origin_here(void)
+origin_id origin_at(const struct stack_start *start)
 {
     const void *frames[DEPTH_LIMIT];
-    size_t depth = stack_capture(frames, options.depth.number);
+    size_t depth = stack_capture(start, frames, options.depth.number);
     uint64_t hash = depth;
 
     for (size_t i = 0; i < depth; i++)

@@ -6,6 +6,7 @@
 #define GCSTRESS_HEAP_ORIGIN_H
 
 #include "heap/table.h"
+#include "platform/stack.h"
 
 typedef uint32_t origin_id; /* 0 stands for all that found no room */
 
@@ -35,7 +36,7 @@ void origins_forked(void);
 void origins_doubt(void);
 
 /* The calling thread's stack, to STRESS_DEPTH frames. */
-origin_id origin_here(void);
+origin_id origin_at(const struct stack_start *start);
 
 /* NULL for an id that no block has, since its origin is still being made. */
 struct origin *origin_of(origin_id id);

@@ -32,7 +32,7 @@ void guard_write(unsigned char *start, size_t size)
         memcpy(start + size + at, &word, sizeof word);
 }
 
-static size_t guard_damage(const unsigned char *start, size_t size)
+static ALWAYS_INLINE size_t guard_damage(const unsigned char *start, size_t size)
 {
     for (size_t at = size; at < size + GUARD_BYTES; at += sizeof(uint64_t)) {
         uint64_t word;
@@ -46,7 +46,10 @@ static size_t guard_damage(const unsigned char *start, size_t size)
 
 void pattern_fill_fresh(unsigned char *start, size_t size)
 {
-    memset(start, POISON_FRESH, size < FRESH_LIMIT ? size : FRESH_LIMIT);
+    size_t filled = size < FRESH_LIMIT ? size : FRESH_LIMIT;
+
+    __asm__("" : "+r"(filled)); /* knowing the limit, gcc would use a slow string instruction */
+    memset(start, POISON_FRESH, filled);
 }
 
 /* A block that would crowd the quarantine gives its whole pages back, and they then read as zero.
@@ -98,7 +101,8 @@ size_t pattern_weight(const struct block *block)
     return size + GUARD_BYTES + sizeof *block;
 }
 
-static size_t first_other(const unsigned char *start, size_t from, size_t to, int byte)
+static ALWAYS_INLINE size_t first_other(const unsigned char *start, size_t from, size_t to,
+                                        int byte)
 {
     if (from == to ||
         (start[from] == byte && memcmp(start + from, start + from + 1, to - from - 1) == 0))
@@ -129,12 +133,17 @@ static NOINLINE size_t hollow_damage(const struct block *block)
     return damage != INTACT ? damage : first_other(start, hollow.to, block->size, POISON_DEAD);
 }
 
+static NOINLINE size_t freed_damage(const struct block *block)
+{
+    size_t damage = UNLIKELY(is_hollow(block))
+                        ? hollow_damage(block)
+                        : first_other(block_start(block), 0, block->size, POISON_DEAD);
+
+    return damage != INTACT ? damage : guard_damage(block_start(block), block->size);
+}
+
 size_t pattern_damage(const struct block *block)
 {
-    size_t damage = INTACT;
-
-    if (block->state == BLOCK_FREED)
-        damage = is_hollow(block) ? hollow_damage(block)
-                                  : first_other(block_start(block), 0, block->size, POISON_DEAD);
-    return damage != INTACT ? damage : guard_damage(block_start(block), block->size);
+    return block->state == BLOCK_FREED ? freed_damage(block)
+                                       : guard_damage(block_start(block), block->size);
 }

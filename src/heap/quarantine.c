@@ -6,7 +6,7 @@
 #include "heap/pattern.h"
 #include "platform/pages.h"
 
-enum { LANES = 8 };
+enum { LANES = 8, PREFETCHED_BYTES = 4 * CACHE_LINE };
 
 /* Its lock guards the `link` of its blocks. The rest of a freed block's record does not change. */
 struct lane {
@@ -45,8 +45,20 @@ static void release(block_id id)
         backing.free(start);
 }
 
+/* The block that leaves next has long been out of the cache, as has the record after its own. */
+static void prefetch_next(const struct block *block)
+{
+    const unsigned char *start = block_start(block);
+
+    for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
+        __builtin_prefetch(start + at);
+    __builtin_prefetch(start + block->size);
+    __builtin_prefetch(block_of(block->link));
+    table_prefetch(start);
+}
+
 /* Adds a block, if one is given, and releases the oldest until the lane is within `limit`. */
-static bool pass_through(struct lane *lane, block_id added, size_t limit)
+static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t limit)
 {
     size_t count = 0;
 
@@ -64,10 +76,8 @@ static bool pass_through(struct lane *lane, block_id added, size_t limit)
         lane->weight -= pattern_weight(block_of(lane->oldest));
         lane->oldest = block_of(lane->oldest)->link;
     }
-    if (count > 0 && lane->oldest != 0) { /* it leaves next, and has long been out of the cache */
-        __builtin_prefetch(block_start(block_of(lane->oldest)));
-        __builtin_prefetch(block_start(block_of(lane->oldest)) + CACHE_LINE);
-    }
+    if (count > 0 && lane->oldest != 0)
+        prefetch_next(block_of(lane->oldest));
     lock_release(&lane->lock);
     in_lane = false;
 
@@ -88,7 +98,7 @@ static size_t share(void)
     return threads <= 1 ? limit : limit / (threads < LANES ? threads : LANES);
 }
 
-static bool trim_all(size_t limit)
+static NOINLINE bool trim_all(size_t limit)
 {
     bool released = false;
 

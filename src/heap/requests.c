@@ -8,7 +8,6 @@
 #include "heap/pattern.h"
 #include "heap/quarantine.h"
 #include "platform/pages.h"
-#include "platform/scrub.h"
 
 #include <errno.h>
 #include <string.h>
@@ -27,6 +26,7 @@ struct request {
     size_t size, alignment;
     int flags; /* of mallocx */
     int error; /* from posix_memalign */
+    struct stack_start from;
 };
 
 static struct lock *resizing;
@@ -70,17 +70,12 @@ static ALWAYS_INLINE void *ask_backing(struct request *request, size_t size)
 }
 
 /* Without memory for its record, a block goes unchecked. */
-static void enter(unsigned char *start, size_t size, origin_id origin)
+static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id origin)
 {
-    struct block block = {.since = moment(&moments.point)};
-
-    block.granule = (uintptr_t)start / BLOCK_ALIGNMENT % (UINT64_C(1) << 44);
-    block.origin = origin % (1 << ORIGIN_BITS);
-    block.size = size % (UINT64_C(1) << BLOCK_SIZE_BITS);
     guard_write(start, size);
 
     struct shard *shard = table_lock(start);
-    bool added = block_start(&block) == start && table_add(shard, &block);
+    bool added = table_add(shard, start, size, origin, moment(&moments.point));
     table_unlock(shard);
     if (added)
         origin_count_allocated(origin, size);
@@ -110,7 +105,7 @@ static ALWAYS_INLINE void *allocate(struct request *request, origin_id origin)
 }
 
 /* Counts a block in use as freed. Needs its shard. */
-static void count_freed(struct shard *shard, struct block *block)
+static ALWAYS_INLINE void count_freed(struct shard *shard, struct block *block)
 {
     if (UNLIKELY(block->state == BLOCK_LOST))
         leak_recover(block);
@@ -119,7 +114,7 @@ static void count_freed(struct shard *shard, struct block *block)
 }
 
 /* Whether a block may be freed. If not, this has unlocked the shard and told of the fault. */
-static bool is_sound(struct shard *shard, const struct block *record)
+static ALWAYS_INLINE bool is_sound(struct shard *shard, const struct block *record)
 {
     size_t damage = block_in_use(record) ? pattern_damage(record) : 0;
 
@@ -207,7 +202,7 @@ static NOINLINE void *resize_in_place(void *start, size_t size, origin_id origin
 static ALWAYS_INLINE void *resize(void *start, struct block old, struct request *request)
 {
     size_t size = request->size, kept = size < old.size ? size : old.size;
-    origin_id origin = origin_here();
+    origin_id origin = origin_at(&request->from);
 
     if (old.state == BLOCK_FREED)
         fault_freed_twice(old);
@@ -233,7 +228,7 @@ static ALWAYS_INLINE void *resize(void *start, struct block old, struct request 
 static NOINLINE void *serve_dirtily(struct request *request, void *old_start)
 {
     if (old_start == NULL)
-        return allocate(request, origin_here());
+        return allocate(request, origin_at(&request->from));
 
     struct block old = look_up(old_start);
     if (old.state != BLOCK_NONE)
@@ -243,7 +238,7 @@ static NOINLINE void *serve_dirtily(struct request *request, void *old_start)
 
     /* A block from behind the shim's back joins the table, so that what it points to is marked. */
     void *resized = backing.realloc(old_start, request->size);
-    void *moved = resized == NULL ? NULL : allocate(request, origin_here());
+    void *moved = resized == NULL ? NULL : allocate(request, origin_at(&request->from));
     if (moved == NULL)
         return resized;
     memcpy(moved, resized, request->size);
@@ -253,9 +248,10 @@ static NOINLINE void *serve_dirtily(struct request *request, void *old_start)
 
 static ALWAYS_INLINE void *serve(struct request *request, void *old_start)
 {
-    void *start = serve_dirtily(request, old_start);
+    request->from = STACK_START();
 
-    scrub_dead_stack();
+    void *start = serve_dirtily(request, old_start);
+    stack_wipe_calls();
     return start;
 }
 
@@ -267,8 +263,10 @@ static void *heap_malloc(size_t size)
 /* A signal handler that interrupted the table cannot enter it, so its block stays as it is. */
 static void heap_free(void *start)
 {
+    struct stack_start from = STACK_START();
+
     if (start != NULL && !table_is_entered())
-        retire(start, origin_here());
+        retire(start, origin_at(&from));
 }
 
 static void *heap_calloc(size_t count, size_t size)

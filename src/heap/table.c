@@ -2,16 +2,17 @@
 
 #include "platform/pages.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+
 /* The index follows the address space, so that neighbouring blocks have neighbouring entries. A
  * zone is divided into tracts, each of one shard, and those into cells, each with a list of the
  * blocks that start in it. Pages of a zone that no block starts near are never touched. */
 enum {
-    TRACT_BITS = 20,
     CELL_BITS = 8,
     TRACTS = 1 << (ZONE_BITS - TRACT_BITS),
     CELLS = 1 << (ZONE_BITS - CELL_BITS),
     WORD_BITS = 64,
-    SHARD_BITS = 6,
     SHARDS = 1 << SHARD_BITS,
     SLABS = 1 << (31 - SLAB_BITS),
     BATCHES_PER_SLAB = (1 << SLAB_BITS) / RECORDS_PER_BATCH,
@@ -29,73 +30,40 @@ struct zone {
 
 struct block *table_slabs[SLABS];
 _Atomic(struct zone *) *table_zones;
+struct shard *table_shards;
+THREAD_LOCAL bool table_entered;
 
+static unsigned char *shard_of_batch; /* a batch belongs to one shard for good */
 static _Atomic size_t batches = 1;
-static THREAD_LOCAL bool entered;
 
-/* A forked child finds the locks free, and forgets the unused records. */
-static struct {
-    struct shard shards[SHARDS];
-    struct lock growth; /* taken after a shard */
-} * unforked;
+static struct lock *growth; /* taken after a shard */
 
 bool table_start(void)
 {
     table_zones = pages_map(sizeof *table_zones << (ADDRESS_BITS - ZONE_BITS));
-    unforked = pages_map_unforked(sizeof *unforked);
-    return table_zones != NULL && unforked != NULL;
-}
-
-static struct shard *lock_shard(size_t number)
-{
-    entered = true;
-    atomic_signal_fence(memory_order_seq_cst);
-    lock_take(&unforked->shards[number].lock);
-    return &unforked->shards[number];
-}
-
-struct shard *table_lock(const void *address)
-{
-    /* Hashed, since the arenas of different threads lie at round distances. */
-    return lock_shard(((uintptr_t)address >> TRACT_BITS) * 0x9e3779b97f4a7c15 >> (64 - SHARD_BITS));
-}
-
-/* A batch belongs to one shard for good. The numbers follow the records of their slab. */
-static unsigned char *shard_of_batch(size_t batch)
-{
-    unsigned char *slab = (unsigned char *)table_slabs[batch / BATCHES_PER_SLAB];
-
-    return slab + SLAB_BYTES + batch % BATCHES_PER_SLAB;
+    /* A forked child finds the locks free, and forgets the unused records. */
+    table_shards = pages_map_unforked(SHARDS * sizeof *table_shards + sizeof *growth);
+    growth = table_shards == NULL ? NULL : (struct lock *)(table_shards + SHARDS);
+    shard_of_batch = pages_map((size_t)SLABS * BATCHES_PER_SLAB);
+    return table_zones != NULL && shard_of_batch != NULL && table_shards != NULL;
 }
 
 struct shard *table_lock_batch(size_t batch)
 {
-    return lock_shard(*shard_of_batch(batch));
-}
-
-void table_unlock(struct shard *shard)
-{
-    lock_release(&shard->lock);
-    atomic_signal_fence(memory_order_seq_cst);
-    entered = false;
-}
-
-bool table_is_entered(void)
-{
-    return entered;
+    return table_lock_shard(shard_of_batch[batch]);
 }
 
 void table_lock_all(void)
 {
     for (size_t i = 0; i < SHARDS; i++)
-        lock_shard(i);
+        table_lock_shard(i);
 }
 
 void table_unlock_all(void)
 {
     for (size_t i = 1; i < SHARDS; i++)
-        lock_release(&unforked->shards[i].lock);
-    table_unlock(&unforked->shards[0]);
+        lock_release(&table_shards[i].lock);
+    table_unlock(&table_shards[0]);
 }
 
 size_t table_batches(void)
@@ -104,21 +72,33 @@ size_t table_batches(void)
     return atomic_load_explicit(&batches, memory_order_acquire);
 }
 
+/* Records are read at random, so huge pages pay, once a heap has outgrown the first slab. */
+static struct block *map_slab(size_t number)
+{
+    struct block *slab = pages_map(SLAB_BYTES);
+    int saved = errno;
+
+    if (slab != NULL && number > 0)
+        madvise(slab, SLAB_BYTES, MADV_HUGEPAGE);
+    errno = saved;
+    return slab;
+}
+
 static NOINLINE bool add_batch(struct shard *shard)
 {
-    lock_take(&unforked->growth);
+    lock_take(growth);
     size_t batch = table_batches(), slab = batch / BATCHES_PER_SLAB;
 
     if (slab < SLABS && table_slabs[slab] == NULL)
-        table_slabs[slab] = pages_map(SLAB_BYTES + BATCHES_PER_SLAB);
+        table_slabs[slab] = map_slab(slab);
     if (slab < SLABS && table_slabs[slab] != NULL) {
         shard->unused = (block_id)(batch * RECORDS_PER_BATCH);
         for (block_id id = shard->unused; (id + 1) % RECORDS_PER_BATCH != 0; id++)
             block_of(id)->next = id + 1;
-        *shard_of_batch(batch) = (unsigned char)(shard - unforked->shards);
+        shard_of_batch[batch] = (unsigned char)(shard - table_shards);
         atomic_store_explicit(&batches, batch + 1, memory_order_release);
     }
-    lock_release(&unforked->growth);
+    lock_release(growth);
     return shard->unused != 0;
 }
 
@@ -132,11 +112,11 @@ static struct zone *zone_at(uintptr_t address)
 
 static NOINLINE struct zone *add_zone(uintptr_t address)
 {
-    lock_take(&unforked->growth);
+    lock_take(growth);
     if (zone_at(address) == NULL && address >> ADDRESS_BITS == 0)
         atomic_store_explicit(&table_zones[address >> ZONE_BITS], pages_map(sizeof(struct zone)),
                               memory_order_release);
-    lock_release(&unforked->growth);
+    lock_release(growth);
     return zone_at(address);
 }
 
@@ -159,7 +139,7 @@ static uint64_t bit(size_t number)
 
 /* The entries belong to other shards and are never cleared: only table_holding reads them, under
  * every lock, and it checks what it finds. */
-static bool note_reach(block_id id, uintptr_t start, size_t size)
+static NOINLINE bool note_reach(block_id id, uintptr_t start, size_t size)
 {
     for (uintptr_t tract = (start >> TRACT_BITS) + 1; tract << TRACT_BITS < start + size; tract++) {
         struct zone *zone = zone_for(tract << TRACT_BITS);
@@ -171,26 +151,28 @@ static bool note_reach(block_id id, uintptr_t start, size_t size)
     return true;
 }
 
-bool table_add(struct shard *shard, const struct block *block)
+bool table_add(struct shard *shard, const void *start, size_t size, uint32_t origin, uint64_t since)
 {
-    uintptr_t start = (uintptr_t)block_start(block);
-    struct zone *zone = zone_for(start);
+    uintptr_t address = (uintptr_t)start;
+    struct zone *zone = zone_for(address);
 
-    if (zone == NULL || (shard->unused == 0 && !add_batch(shard)) ||
-        !note_reach(shard->unused, start, block->size))
+    if (UNLIKELY(zone == NULL || address % BLOCK_ALIGNMENT != 0 || size >> BLOCK_SIZE_BITS != 0 ||
+                 (shard->unused == 0 && !add_batch(shard))))
+        return false;
+    if (UNLIKELY((address ^ (address + size)) >> TRACT_BITS != 0) &&
+        !note_reach(shard->unused, address, size))
         return false;
 
     block_id id = shard->unused;
     struct block *record = block_of(id);
-    size_t cell = cell_of(start), word = cell / WORD_BITS;
+    size_t cell = cell_of(address), word = cell / WORD_BITS;
 
     shard->unused = record->next;
-    record->granule = block->granule;
-    record->origin = block->origin;
-    record->size = block->size;
-    record->since = block->since;
-    record->link = 0;
-    record->next = zone->cells[cell];
+    *record = (struct block){.granule = address / BLOCK_ALIGNMENT % (UINT64_C(1) << GRANULE_BITS),
+                             .origin = origin % (1 << ORIGIN_BITS),
+                             .size = size % (UINT64_C(1) << BLOCK_SIZE_BITS),
+                             .since = since,
+                             .next = zone->cells[cell]};
     if (zone->occupied[word] == 0)
         zone->summary[word / WORD_BITS] |= bit(word);
     zone->occupied[word] |= bit(cell);
@@ -227,6 +209,11 @@ void table_remove(struct shard *shard, block_id id)
     record->state = BLOCK_NONE;
     record->next = shard->unused;
     shard->unused = id;
+}
+
+void table_prefetch(const void *start)
+{
+    __builtin_prefetch(&zone_at((uintptr_t)start)->cells[cell_of((uintptr_t)start)]);
 }
 
 static size_t highest_bit(uint64_t word)
@@ -301,7 +288,7 @@ struct journal_tally table_take_freed(void)
 {
     struct journal_tally sum = {0};
 
-    for (struct shard *shard = unforked->shards; shard < unforked->shards + SHARDS; shard++) {
+    for (struct shard *shard = table_shards; shard < table_shards + SHARDS; shard++) {
         tally_add(&sum, shard->freed);
         shard->freed = (struct journal_tally){0};
     }

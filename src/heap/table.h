@@ -12,7 +12,8 @@
 
 #include <stddef.h>
 
-enum { BLOCK_ALIGNMENT = 16, BLOCK_SIZE_BITS = 40, ORIGIN_BITS = 20, RECORDS_PER_BATCH = 128 };
+enum { BLOCK_ALIGNMENT = 16, RECORDS_PER_BATCH = 128 };
+enum { GRANULE_BITS = 44, BLOCK_SIZE_BITS = 40, ORIGIN_BITS = 20 };
 
 typedef uint32_t block_id; /* 0 for none; below 2^31 */
 
@@ -25,7 +26,7 @@ enum block_state {
 };
 
 struct block {
-    uint64_t granule : 44; /* its address, in units of BLOCK_ALIGNMENT */
+    uint64_t granule : GRANULE_BITS; /* its address, in units of BLOCK_ALIGNMENT */
     uint64_t origin : ORIGIN_BITS;
     uint64_t size : BLOCK_SIZE_BITS;
     uint64_t fate : ORIGIN_BITS; /* once freed, the origin of the free; once lost, its leak */
@@ -45,9 +46,11 @@ struct shard {
 };
 
 /* For the inline functions alone. */
-enum { SLAB_BITS = 16, ADDRESS_BITS = 47, ZONE_BITS = 30 };
+enum { SLAB_BITS = 16, ADDRESS_BITS = 47, ZONE_BITS = 30, TRACT_BITS = 20, SHARD_BITS = 6 };
 extern HIDDEN struct block *table_slabs[];
 extern HIDDEN _Atomic(struct zone *) *table_zones;
+extern HIDDEN struct shard *table_shards;
+extern HIDDEN THREAD_LOCAL bool table_entered;
 
 static inline struct block *block_of(block_id id)
 {
@@ -74,18 +77,45 @@ static inline bool block_holds(const struct block *block, uintptr_t address)
 
 bool table_start(void);
 
-/* Each locks the shard of an address, or of a batch of records, and returns it. */
-struct shard *table_lock(const void *address);
+static inline struct shard *table_lock_shard(size_t number)
+{
+    table_entered = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    lock_take(&table_shards[number].lock);
+    return &table_shards[number];
+}
+
+/* Each locks the shard of a batch of records, or of an address, and returns it. */
 struct shard *table_lock_batch(size_t batch);
-void table_unlock(struct shard *shard);
+
+static inline struct shard *table_lock(const void *address)
+{
+    /* Hashed, since the arenas of different threads lie at round distances. */
+    return table_lock_shard(((uintptr_t)address >> TRACT_BITS) * 0x9e3779b97f4a7c15 >>
+                            (64 - SHARD_BITS));
+}
+
+static inline void table_unlock(struct shard *shard)
+{
+    lock_release(&shard->lock);
+    atomic_signal_fence(memory_order_seq_cst);
+    table_entered = false;
+}
 
 /* Whether this thread is between those, as it is for a signal handler that interrupted it there. */
-bool table_is_entered(void);
+static inline bool table_is_entered(void)
+{
+    return table_entered;
+}
 
-/* These need the address's shard. Adding fails when there is no memory for the record. */
-bool table_add(struct shard *shard, const struct block *block);
+/* These need the address's shard. Adding fails when a record cannot be had, or hold the block. */
+bool table_add(struct shard *shard, const void *start, size_t size, uint32_t origin,
+               uint64_t since);
 block_id table_find(const void *start);
 void table_remove(struct shard *shard, block_id id);
+
+/* Tells that a block will soon be removed. Needs no lock. */
+void table_prefetch(const void *start);
 
 /* Batch n holds the ids from n * RECORDS_PER_BATCH. Batch 0 is never used. */
 size_t table_batches(void);

@@ -109,17 +109,12 @@ static _Unwind_Reason_Code take_unwound(struct _Unwind_Context *context, void *d
     return take(walk, address) ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-static ALWAYS_INLINE void walk_stack(struct walk *walk)
+static ALWAYS_INLINE void walk_stack(struct walk *walk, struct stack_start start)
 {
-    uintptr_t address, sp, fp;
+    uintptr_t fp = start.fp, address = start.address, sp = start.sp;
     struct code code = own_code();
 
-    /* The frame pointer is read first, since the compiler may choose it for another output. */
-    __asm__ volatile("mov %%rbp, %0; mov %%rsp, %1; lea 0(%%rip), %2"
-                     : "=r"(fp), "=r"(sp), "=r"(address));
-    if (walk->depth == 0)
-        return;
-    do {
+    while (walk->depth > 0 && address != 0 && (is_own(address) || take(walk, address))) {
         uintptr_t instruction = address - 1;
         if (instruction - code.start >= code.size && !find_code(instruction, &code))
             return;
@@ -138,23 +133,31 @@ static ALWAYS_INLINE void walk_stack(struct walk *walk)
             fp = *(caller - rule.fp_slot);
         sp = (uintptr_t)caller;
         address = caller[-1];
-    } while (address != 0 && (is_own(address) || take(walk, address)));
+    }
 }
 
 const void *stack_find(bool (*wanted)(const void *address, void *data), void *data, size_t depth)
 {
     struct walk walk = {.wanted = wanted, .data = data, .depth = depth};
 
-    walk_stack(&walk);
+    walk_stack(&walk, STACK_START());
     return walk.found;
 }
 
-size_t stack_capture(const void **frames, size_t depth)
+static NOINLINE size_t capture(const struct stack_start *start, const void **frames, size_t depth)
 {
     struct walk walk = {.frames = frames, .depth = depth};
 
-    walk_stack(&walk);
+    walk_stack(&walk, *start);
     return walk.count;
+}
+
+size_t stack_capture(const struct stack_start *start, const void **frames, size_t depth)
+{
+    if (depth != 1 || is_own(start->address))
+        return capture(start, frames, depth);
+    frames[0] = (const void *)start->address;
+    return 1;
 }
 
 struct edge_search {

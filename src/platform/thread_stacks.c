@@ -13,7 +13,8 @@ enum {
 
     OFFSET_IN_FIELD = 2, /* of the three numbers with which glibc describes a field to debuggers */
     STACK_MINIMUM = 16384,
-    LIST_LIMIT = 1 << 20, /* a stopped thread may have been changing the list */
+    STACK_ADDRESS_MINIMUM = 4 << 20, /* where an executable starts, and above any thread's id */
+    LIST_LIMIT = 1 << 20,            /* a stopped thread may have been changing the list */
 };
 
 struct list {
@@ -91,7 +92,7 @@ static void find_stack(uintptr_t descriptor, uintptr_t end)
     if (word[WORD_SELF] != descriptor)
         return;
     for (; (uintptr_t)(word + 1) < end && found.start == 0; word++)
-        if (word[0] != 0 && word[0] < descriptor && word[1] >= STACK_MINIMUM &&
+        if (word[0] > STACK_ADDRESS_MINIMUM && word[0] < descriptor && word[1] >= STACK_MINIMUM &&
             word[0] + word[1] - end <= PAGE_BYTES)
             found = (struct range){word[0], thread_storage(descriptor).start};
 }

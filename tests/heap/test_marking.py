@@ -68,6 +68,7 @@ def test_a_stale_word_hides_no_leak(program, checked, scene, level, allocator):
         "held_as_result_of_unjoined_thread",
         "held_below_a_coroutine",
         "held_by_the_caller_of_exit",
+        "held_beside_thread_with_small_numbers",
         "held_by_busy_threads",
     ],
 )

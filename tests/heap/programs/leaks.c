@@ -310,6 +310,23 @@ static void held_by_the_caller_of_exit(void)
     exit(local == NULL || ok());
 }
 
+/* glibc keeps these beside a pointer into the thread's descriptor, as it does the thread's id. */
+static void *fill_keys(void *value)
+{
+    pthread_key_t key;
+
+    while (pthread_key_create(&key, NULL) == 0 && key < 32)
+        pthread_setspecific(key, value);
+    points(3);
+    return NULL;
+}
+
+static void held_beside_thread_with_small_numbers(void)
+{
+    kept = malloc(LOST);
+    pthread_join(start(fill_keys, (void *)3000), NULL);
+}
+
 static void *_Atomic passed[8];
 
 static void *shuffle(void *seed)
@@ -348,4 +365,5 @@ PLAY(SCENE(lose), SCENE(lost_beside_blocked_thread), SCENE(lost_in_dead_stack),
      SCENE(hidden_for_a_while), SCENE(held_only_by_realloc), SCENE(held_in_odd_mappings),
      SCENE(held_past_the_break), SCENE(held_far_inside_a_large_block),
      SCENE(held_as_result_of_unjoined_thread), SCENE(held_below_a_coroutine),
-     SCENE(held_by_the_caller_of_exit), SCENE(held_by_busy_threads))
+     SCENE(held_by_the_caller_of_exit), SCENE(held_beside_thread_with_small_numbers),
+     SCENE(held_by_busy_threads))

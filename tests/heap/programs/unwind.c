@@ -27,11 +27,12 @@ static NOINLINE void compare(void)
     for (int round = 0; round < 2; round++) {
         void *expected[DEPTH];
         const void *frames[DEPTH];
+        struct stack_start start = STACK_START();
         size_t count = (size_t)backtrace(expected, DEPTH);
 
-        CHECK(count >= 3 && stack_capture(frames, DEPTH) == count);
+        CHECK(count >= 3 && stack_capture(&start, frames + 1, DEPTH - 1) == count - 1);
         CHECK(memcmp(frames + 1, expected + 1, (count - 1) * sizeof *frames) == 0);
-        CHECK(stack_capture(frames, 2) == 2 && frames[1] == expected[1]);
+        CHECK(stack_capture(&start, frames, 2) == 2 && frames[1] == expected[2]);
         CHECK(stack_find(is, expected[2], 3) == expected[2]);
         CHECK(stack_find(is, expected[2], 2) == NULL);
     }
