@@ -14,6 +14,7 @@ EXTRA_DIST = README README.md docs scripts tests src/libgcstress.map
 include_HEADERS = src/gcstress.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = gcstress.pc
+dist_man3_MANS = docs/gcstress.3
 
 # What the library, the command and the unit tests share. It defines no malloc.
 noinst_LTLIBRARIES = libinternal.la

@@ -1,12 +1,13 @@
 /* Usage: malloc_loop BUSY IDLE PAIRS
  * BUSY threads share PAIRS calls of malloc and free, of 16 to 256 bytes, beside IDLE threads that
  * allocate once and sleep. Prints the nanoseconds that a pair takes on one of two cores. */
+#include "timing.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { LIVE = 64, THREAD_LIMIT = 4096, CORES = 2 };
@@ -29,14 +30,6 @@ static void churn(long pairs)
     }
     for (int i = 0; i < LIVE; i++)
         free(live[i]);
-}
-
-static double now_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
 static void *busy(void *unused)
