@@ -52,8 +52,8 @@ def sqlite3(folder, rows=20000):
     return [need("sqlite3"), ":memory:", SQL.format(rows=rows)]
 
 
-def bzip2(folder):
-    return [need("bzip2"), "-c", words(folder, 20000)]
+def bzip2(folder, rows=20000):
+    return [need("bzip2"), "-c", words(folder, rows)]
 
 
 def xz(folder):

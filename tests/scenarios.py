@@ -2,6 +2,7 @@
 
 import functools
 import os
+import zlib
 
 from support import BUILD, LINK_SHIM, TESTS, compile_to, stress
 
@@ -13,7 +14,7 @@ def program(name, *extra):
     """Linked with the shim, unless there are other flags."""
     [source] = FOLDER.glob(f"{name}.c*")
     worker = os.environ.get("PYTEST_XDIST_WORKER", "alone")
-    folder = BUILD / "scratch" / worker / "".join(filter(str.isalnum, "".join(extra)))
+    folder = BUILD / "scratch" / worker / str(zlib.crc32(repr(extra).encode()))
     flags = ["-O1", "-fno-builtin", f"-I{TESTS}", source, *(extra or LINK_SHIM)]
     return compile_to(folder / name, *flags)
 

@@ -5,7 +5,7 @@ import re
 import pytest
 import real_programs
 from scenarios import passes, program
-from support import need, need_allocator, run, stress, summary
+from support import LINK_SHIM, need, need_allocator, run, stress, summary
 
 ALLOCATORS = ["glibc", "jemalloc", "tcmalloc", "mimalloc"]
 
@@ -65,7 +65,7 @@ def test_mallocx_counts_once_when_jemalloc_is_preloaded():
 
 def test_mallocx_counts_once_when_jemalloc_is_linked():
     libraries = "-Wl,--no-as-needed", f"-l:{need_allocator('jemalloc')}"
-    linked = program("paths", "-Wl,--unresolved-symbols=ignore-all", "-fPIC", *libraries)
+    linked = program("paths", *libraries, *LINK_SHIM)
     for scenario in "jemalloc_family", "c_family", "operators":
         assert stress([linked, scenario]).stdout == "ok\n"
 
@@ -76,7 +76,7 @@ def test_a_program_that_probes_for_mallocx_finds_none_on_glibc():
 
 @pytest.mark.parametrize("name", ["jq", "sqlite3", "bzip2"])
 def test_the_total_is_that_of_dhat(name, tmp_path):
-    command = real_programs.COMMANDS[name](tmp_path)
+    command = real_programs.COMMANDS[name](tmp_path, rows=2000)
     dhat = run([need("valgrind"), "--tool=dhat", f"--dhat-out-file={tmp_path}/dhat", *command])
     total = re.search(r"Total: +([\d,]+) bytes in ([\d,]+) blocks", dhat.stderr)
     counted = summary(stress(command, factor=4096, summary="always"))
