@@ -5,6 +5,7 @@ import shutil
 
 import planted_cases
 import pytest
+from planted_hunts import hunt_and_replay
 from support import (
     RUNTIMES,
     TESTS,
@@ -133,3 +134,8 @@ def test_a_script_with_no_addon_does_not_look_like_a_pass():
     result = gcstress("run", "--", need("node"), "-e", "Buffer.alloc(1 << 20)")
     assert result.returncode == 125
     assert "nothing was stressed" in result.stderr
+
+
+@pytest.mark.parametrize("case", planted_cases.cases("node"))
+def test_hunt_reduces_a_planted_bug_and_replay_tells_it_from_its_fix(case, tmp_path):
+    assert all("ext.c:" in site["native"] for site in hunt_and_replay(case, tmp_path)["sites"])

@@ -1,6 +1,5 @@
 """The collector for R, on Debian's version and conda-forge's."""
 
-import json
 import re
 import shutil
 import struct
@@ -8,10 +7,10 @@ from pathlib import Path
 
 import planted_cases
 import pytest
+from planted_hunts import hunt_and_replay
 from support import (
     TESTS,
     compile_to,
-    gcstress,
     need,
     need_runtime,
     report,
@@ -169,12 +168,14 @@ def test_a_site_has_the_native_frame_and_the_r_call_wherever_it_runs(rscript, pr
     sites = sites_in(tmp_path / "one")
     assert sites == sites_in(tmp_path / "another")
     assert len(sites) < 30
+    assert [function for _, function, _ in sites].count("add_label") == 3
     assert {(function, script) for _, function, script in sites} >= {
-        ("R_init_probe", "dyn.load()"),
+        ("R_init_probe", "dyn.load() at places.R:1"),
         ("nested_cells", ".Call() at places.R:4"),
+        ("as_text", "without_source() at places.R:8"),
         ("as_text", "without_source()"),
         ("as_text", "with_source() at sourced.R:3"),
-        (None, "places.R:9"),
+        (None, "places.R:10"),
         (None, "sourced.R:5"),
     }
 
@@ -192,7 +193,7 @@ def test_loading_a_package_is_loading_but_its_native_start_and_the_script_are_no
 
     assert loading("script", "loadNamespace()") == {True}
     assert loading("function", "R_init_probe") == {False}
-    assert loading("script", "bs()") == {False}
+    assert loading("script", "bs() at -e:3") == {False}
 
 
 def test_an_unknown_version_still_collects_and_says_what_is_left_out(rscript, tmp_path):
@@ -243,3 +244,10 @@ def test_a_bug_shows_under_testthat_and_its_fixed_twin_passes(tmp_path):
 
     assert status(fixed=False) != 0
     assert status(fixed=True) == 0
+
+
+@pytest.mark.parametrize("case", planted_cases.cases("r"))
+def test_hunt_reduces_a_planted_bug_and_replay_tells_it_from_its_fix(case, tmp_path):
+    plan = hunt_and_replay(case, tmp_path)
+    assert plan["kind"] == KINDS[case]
+    assert all("main.R:" in site["script"] for site in plan["sites"])

@@ -21,11 +21,10 @@ static NOINLINE void visit_allocation(const void *caller, const struct r_argumen
     struct visit visit;
 
     if (sites_wanted()) {
-        bool call_changed, moved_on = r_script_moved_on();
+        bool moved_on = r_script_moved_on(), call_changed = package_call_describe(caller, &place);
 
-        place.native = package_call_around(caller, &call_changed);
         /* One statement makes thousands of objects, and the first shows what the rest would. */
-        if (options.per_site.number && !call_changed && !moved_on)
+        if (options.per_site.number && !moved_on && !call_changed)
             return;
         uncounted_begin();
         r_script_describe(&place);

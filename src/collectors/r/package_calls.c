@@ -1,5 +1,6 @@
 #include "collectors/r/package_calls.h"
 
+#include "collectors/collector.h"
 #include "collectors/r/api.h"
 #include "platform/hook.h"
 #include "platform/stack.h"
@@ -42,23 +43,16 @@ static const char allocating[][32] = {
 // clang-format on
 
 /* An allocation that lies deeper than this below a package's call is R's own. */
-enum { CALL_DEPTH = 16, ANSWERS = 1024 };
+enum { CALL_DEPTH = 16 };
 
 static struct hook hooks[COUNT_OF(allocating)];
 
 static struct {
     const void *caller; /* NULL once it is known to have returned */
-    uintptr_t stack;
-    bool reported;
+    bool described;
 } latest;
 
-/* Nothing tells when a call returns, so the stack is searched for it. The same two return
- * addresses at the same distance give the same answer again. */
-static struct answer {
-    const void *outer, *inner;
-    uintptr_t distance;
-    bool running;
-} answers[ANSWERS];
+static bool was_in_package;
 
 static void remember(struct call *call)
 {
@@ -66,8 +60,7 @@ static void remember(struct call *call)
     if (module_holds(&r.home, call->caller))
         return;
     latest.caller = call->caller;
-    latest.stack = (uintptr_t)call;
-    latest.reported = false;
+    latest.described = false;
 }
 
 void package_calls_attach(void)
@@ -82,41 +75,34 @@ void package_calls_hook(const struct module *package)
     hooks_apply(hooks, COUNT_OF(hooks), package);
 }
 
-static bool is_latest(const void *address, void *unused)
+static bool follows_latest(const void *address, void *data)
 {
-    (void)unused;
-    return address == latest.caller;
+    struct place *place = data;
+
+    if (place->native)
+        return true;
+    if (address == latest.caller)
+        place->native = address;
+    return false;
 }
 
-static bool latest_is_running(const void *inner)
+bool package_call_describe(const void *caller, struct place *place)
 {
-    uintptr_t distance = latest.stack - (uintptr_t)__builtin_frame_address(0);
-    struct answer *answer =
-        &answers[((uintptr_t)latest.caller + 31 * (uintptr_t)inner + distance / 16) % ANSWERS];
+    const void *outer;
+    bool is_new;
 
-    if (answer->outer != latest.caller || answer->inner != inner || answer->distance != distance)
-        *answer = (struct answer){latest.caller, inner, distance,
-                                  stack_find(is_latest, NULL, CALL_DEPTH) != NULL};
-    return answer->running;
-}
+    if (!module_holds(&r.home, caller))
+        remember(&(struct call){.caller = caller});
+    if (!latest.caller)
+        return false;
 
-const void *package_call_around(const void *caller, bool *changed)
-{
-    static bool was_in_package;
-    const void *call = NULL;
-
-    if (!module_holds(&r.home, caller)) {
-        call = caller;
-        latest.caller = NULL;
-        *changed = true;
-    } else if (latest.caller && latest_is_running(caller)) {
-        call = latest.caller;
-        *changed = !latest.reported;
-        latest.reported = true;
-    } else {
-        *changed = was_in_package;
-        latest.caller = NULL;
-    }
-    was_in_package = call != NULL;
-    return call;
+    /* Nothing tells when a call returns, so the stack is searched for it. */
+    outer = stack_find(follows_latest, place, CALL_DEPTH);
+    if (outer && extension_holds(outer))
+        place->native_caller = outer;
+    is_new = place->native ? !latest.described : was_in_package;
+    was_in_package = place->native != NULL;
+    latest.caller = place->native;
+    latest.described = true;
+    return is_new;
 }

@@ -103,8 +103,8 @@ bool r_script_is_loading(void)
     return false;
 }
 
-/* The statement that is running or, in compiled code, the function's definition. Never a caller's
- * line: that would make each place in a package one site for each line of the tests. */
+/* The statement that is running or, in compiled code, the function's definition. Not a distant
+ * caller's line: that would make each place in a package one site for each line of the tests. */
 static SEXP find_srcref(const struct r_context *function, const struct r_context *builtin)
 {
     SEXP srcref = *r.R_Srcref;
@@ -128,24 +128,34 @@ static const char *file_of(SEXP srcref)
     return *path ? path : NULL;
 }
 
+static const struct r_context *innermost_function(const struct r_context *frame)
+{
+    while (frame && !(frame->flags & R_CONTEXT_FUNCTION))
+        frame = frame->outer;
+    return frame;
+}
+
 void r_script_describe(struct place *place)
 {
     static char label[LABEL_BYTES];
     struct text text = TEXT_IN(label);
-    const struct r_context *function = *r.R_GlobalContext, *builtin = NULL;
+    const struct r_context *function, *builtin = NULL;
     const char *file;
     SEXP srcref;
 
     if (!r.layout_known)
         return;
-    for (; function && !(function->flags & R_CONTEXT_FUNCTION); function = function->outer)
-        if (function->flags == R_CONTEXT_BUILTIN)
-            builtin = function;
+    function = innermost_function(*r.R_GlobalContext);
+    for (const struct r_context *frame = *r.R_GlobalContext; frame != function;
+         frame = frame->outer)
+        if (frame->flags == R_CONTEXT_BUILTIN)
+            builtin = frame;
     srcref = find_srcref(function, builtin);
     file = file_of(srcref);
     if (file) {
         place->line = r.INTEGER(srcref)[0];
-    } else if (!function && r_console.line) {
+    } else if (r_console.line && !(function && innermost_function(function->outer))) {
+        /* The script's own code, or a function that it has called itself. */
         file = r_console.name;
         place->line = r_console.line;
     }

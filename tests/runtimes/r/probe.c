@@ -89,6 +89,23 @@ SEXP as_text(SEXP number)
     return text;
 }
 
+static void add_label(SEXP list, int index)
+{
+    SET_VECTOR_ELT(list, index, Rf_mkString("label"));
+}
+
+/* One allocation in a helper, reached from three places. */
+SEXP three_labels(void)
+{
+    SEXP list = PROTECT(Rf_allocVector(VECSXP, 3));
+
+    add_label(list, 0);
+    add_label(list, 1);
+    add_label(list, 2);
+    UNPROTECT(1);
+    return list;
+}
+
 void R_init_probe(DllInfo *library)
 {
     lazy_class = R_make_altinteger_class("lazy", "probe", library);
