@@ -53,6 +53,7 @@ def started(*arguments, group=None, **keywords):
         watchdog.start()
         try:
             yield child
+            assert watchdog.is_alive(), "the command hung"
         finally:
             watchdog.cancel()
             end_group(child.pid)

@@ -6,7 +6,7 @@ import random
 import struct
 
 import pytest
-from support import TESTS, gcstress, need, report, run
+from support import TESTS, gcstress, need, report, run, stress
 
 HEADER, FORMAT_AT, USED_AT = 1024, 8, 16
 
@@ -96,9 +96,13 @@ def test_a_record_of_an_unknown_type_is_skipped(tmp_path, whole):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_every_format_stays_well_formed_on_seeded_damage(tmp_path, whole):
+@pytest.mark.parametrize("collector", ["purge", "heap"])
+def test_every_format_stays_well_formed_on_seeded_damage(tmp_path, steps, collector):
+    command = [steps, "take", 90, "thread", "worker", "task", "fiber", "at", "test.rb"]
+    stress(command, factor=1000, collector=collector, journal=tmp_path)
+    whole = next(tmp_path.iterdir()).read_bytes()
     chance = random.Random(1)
-    starts = [0, *(at for kind in range(1, 7) for at in offsets(whole, kind))]
+    starts = [0, *(at for kind in range(64) for at in offsets(whole, kind))]
     for number in range(300):
         data = bytearray(whole[: used(whole)])
         for _ in range(chance.randint(1, 6)):

@@ -29,7 +29,7 @@ def test_flags_end_at_the_first_word_of_the_command():
 
 def test_a_command_that_cannot_start_ends_as_under_env(tmp_path):
     (tmp_path / "plain").touch()
-    assert is_one_line(gcstress("run", "--", "no-such-program"), 127, "'no-such-program'")
+    assert is_one_line(gcstress("run", "absent", env={"PATH": tmp_path}), 127, "'absent'")
     assert is_one_line(gcstress("run", "--", tmp_path / "plain"), 126, "plain", "Permission")
 
 
@@ -146,8 +146,8 @@ def test_a_run_takes_no_credit_for_others_that_share_its_folder(tmp_path, steps)
 
 def test_a_run_inside_a_run_counts_each_byte_once(steps):
     inner = [COMMAND, "run", "--factor", "1000", "--", steps, "take", 5]
-    first = rows(gcstress("run", "--factor", "0", "--", *inner))[0]
-    assert (first["bytes"], first["collections"]) == ("5000", "5")
+    own, _, seen_from_outside = rows(gcstress("run", "--factor", "0", "--", *inner))
+    assert own == seen_from_outside and (own["bytes"], own["collections"]) == ("5000", "5")
 
 
 def test_a_child_that_outlives_the_command_is_not_waited_for(steps):

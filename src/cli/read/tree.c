@@ -80,9 +80,13 @@ static bool follows_exec(const struct member *member, const struct member *earli
                          const struct member *parent)
 {
     const struct journal_header *header = &member->process.header;
-    return earlier != NULL && earlier->state == PROCESS_STOPPED_SHORT &&
-           !(header->flags & JOURNAL_FORKED) && header->run == earlier->process.header.run &&
-           (parent == NULL || header->parent == earlier->process.header.parent);
+    if (earlier == NULL || earlier->state != PROCESS_STOPPED_SHORT ||
+        header->flags & JOURNAL_FORKED)
+        return false;
+    const struct journal_header *before = &earlier->process.header;
+    /* Only a fork of gcstress itself goes on into another run. */
+    return (header->run == before->run || before->flags & JOURNAL_FORKED) &&
+           (parent == NULL || header->parent == before->parent);
 }
 
 static void keep_member(void *member)
