@@ -16,15 +16,21 @@
 
 enum { GLANCE_US = 20000, STATUS_SIZE = 4096 };
 
-/* All processes stay attached and run, and the end of one does not stop the others. */
+/* All processes stay attached and run. The end of any stops gdb with no thread selected, and it
+ * goes on from the first unless that was the one. Runtimes use many signals for their own ends. */
 static const char script[] = "set pagination off\n"
                              "set breakpoint pending on\n"
                              "set detach-on-fork off\n"
                              "set schedule-multiple on\n"
                              "set print inferior-events off\n"
                              "set print thread-events off\n"
+                             "handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\n"
                              "break gcstress_breakpoint\n"
-                             "continue\n";
+                             "continue\n"
+                             "while $_thread == 0 && $_inferior != 1\n"
+                             "  inferior 1\n"
+                             "  continue\n"
+                             "end\n";
 
 static bool is_traced(void)
 {
