@@ -64,8 +64,8 @@ static _Noreturn void become_debugger(const struct launch *launch, const char *i
     }
     sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
     if (command > 0)
-        execvp("gdb",
-               (char *[]){"gdb", "-q", "-p", formatted("%d", command), "-x", script_path, NULL});
+        execvp("gdb", (char *[]){"gdb", "-q", "-iex", "set print symbol-loading off", "-p",
+                                 formatted("%d", command), "-x", script_path, NULL});
     _exit(write(errors, &errno, sizeof errno) < 0);
 }
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { COLUMNS = 80, WIDE_COLUMNS = 160, OUTPUT_LINES = 6, LINE_BYTES = 1024 };
+enum { COLUMNS = 80, WIDE_COLUMNS = 160, PATH_COLUMNS = 44, OUTPUT_LINES = 6, LINE_BYTES = 1024 };
 
 void print_paragraph(FILE *out, const char *format, ...)
 {
@@ -39,12 +39,21 @@ static void print_line(FILE *out, const char *lead, const char *text)
     free(line);
 }
 
+/* A long path loses folders from its start. The plan has it whole. */
+static void put_script(FILE *out, const char *script)
+{
+    const char *shown = script;
+    for (const char *slash; strlen(shown) > PATH_COLUMNS && (slash = strchr(shown + 1, '/'));)
+        shown = slash;
+    fputs(shown != script ? "  ..." : "  ", out);
+    put_printable(out, shown);
+}
+
 void print_landmark(FILE *out, const struct landmark *landmark)
 {
     if (landmark->script != NULL) {
         char *source = printable_within(landmark->source != NULL ? landmark->source : "", COLUMNS);
-        fputs("  ", out);
-        put_printable(out, landmark->script);
+        put_script(out, landmark->script);
         fprintf(out, "%s%s\n", source[0] != '\0' ? "  " : "", source);
         free(source);
     }
