@@ -65,6 +65,11 @@ def test_a_run_that_ends_in_another_way_is_not_the_same_failure(steps, tmp_path)
     assert found.verdict.startswith("Found: SIGSEGV in 10 of 10 runs")
 
 
+def test_a_way_of_failing_that_needs_few_sites_is_preferred_to_one_that_needs_many(steps, tmp_path):
+    found = hunt(tmp_path, [steps, "1:3,12,21,30,39", "segv:21"], expect=FOUND)
+    assert (found.lines, found.plan["failure"]["how"]) == ([21], "signal")
+
+
 def test_a_flaky_failure_is_reduced_and_reported_as_k_of_n(steps, tmp_path):
     found = hunt(tmp_path, [steps, "1:23,60%"], expect=FOUND)
     failure = found.plan["failure"]

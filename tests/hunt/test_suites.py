@@ -56,7 +56,7 @@ def pytest_(folder):
 
 
 @pytest.mark.parametrize(
-    "suite, flags", [(minitest, []), (minitest, ["--keep-aslr"]), (rspec, ["--keep-aslr"]), (pytest_, ["--keep-aslr"])]
+    "suite, flags", [(minitest, ["--keep-aslr"]), (rspec, []), (pytest_, ["--keep-aslr"])]
 )
 def test_the_one_guilty_test_is_named(tmp_path, suite, flags):
     command, place = suite(tmp_path)

@@ -81,11 +81,14 @@ static int busiest_first(const void *one, const void *other)
     return a->visits != b->visits ? order_of(b->visits, a->visits) : order_of(a->id, b->id);
 }
 
-/* No one site can go, yet fewer may do: a busy site that collects more often, another kind, or a
- * way of failing that needs less. */
+/* No one site can go, yet fewer may do: a way of failing that needs less, a busy site that
+ * collects more often, another kind, or other sites altogether. */
 static void shrink(struct refinement *refinement, const struct finding *other)
 {
     const struct finding *best = refinement->best;
+    if (is_failure(other->ending))
+        shrink_from(refinement, other->schedule, other->ending);
+
     struct schedule dense = best->schedule;
     dense.per_site = MANY_VISITS;
     shrink_from(refinement, dense, best->ending);
@@ -103,9 +106,6 @@ static void shrink(struct refinement *refinement, const struct finding *other)
           busiest_first);
     shrink_from(refinement, reordered, best->ending);
     free(reordered.sites.items);
-
-    if (is_failure(other->ending))
-        shrink_from(refinement, other->schedule, other->ending);
 }
 
 /* Keeps a schedule, reduced if asked, that fails every time where the best so far does not. */

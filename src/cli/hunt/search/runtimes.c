@@ -12,17 +12,20 @@
 
 enum { SEED_DIGITS = 20 };
 
+enum fact_type {
+    FACT_ROW,
+    FACT_HINT,
+    FACT_PIN,
+    FACT_SHUFFLER,
+    FACT_LOAD_PATH,
+    FACT_LIBRARIES,
+    FACT_CRASH_REPORT,
+    FACT_NOISE,
+};
+
 /* A row becomes its name, followed by its facts. */
 static const struct fact {
-    enum {
-        FACT_ROW,
-        FACT_HINT,
-        FACT_PIN,
-        FACT_SHUFFLER,
-        FACT_LOAD_PATH,
-        FACT_LIBRARIES,
-        FACT_CRASH_REPORT,
-    } type;
+    enum fact_type type;
     enum kind kind;
     const char *name, *text, *shown, *script;
 } facts[] = {
@@ -34,6 +37,7 @@ static const struct fact {
 #define LOAD_PATH(variable) {FACT_LOAD_PATH, .name = (variable)},
 #define LIBRARIES(part) {FACT_LIBRARIES, .text = (part)},
 #define CRASH_REPORT(start) {FACT_CRASH_REPORT, .text = (start)},
+#define NOISE(part) {FACT_NOISE, .text = (part)},
 #include "collectors/collectors.def"
 };
 
@@ -120,10 +124,20 @@ const char *crash_report_in(const struct output *output)
     return start;
 }
 
-bool is_installed_script(const char *path)
+static bool holds_any(const char *text, enum fact_type type)
 {
     for (const struct fact *fact = facts; fact < facts_end; fact++)
-        if (fact->type == FACT_LIBRARIES && strstr(path, fact->text) != NULL)
+        if (fact->type == type && strstr(text, fact->text) != NULL)
             return true;
     return false;
+}
+
+bool is_noise(const char *line)
+{
+    return holds_any(line, FACT_NOISE);
+}
+
+bool is_installed_script(const char *path)
+{
+    return holds_any(path, FACT_LIBRARIES);
 }

@@ -20,6 +20,7 @@ const char *next_load_path(size_t *cursor);
 /* Where a runtime's own crash report begins, or NULL. */
 const char *crash_report_in(const struct output *output);
 
+bool is_noise(const char *line);
 bool is_installed_script(const char *path);
 
 #endif

@@ -90,8 +90,11 @@ void print_output_end(FILE *out, const struct output *output)
     size_t count = 0;
     while (end > start && count < OUTPUT_LINES) {
         const char *newline = memrchr(start, '\n', (size_t)(end - start));
-        if ((lines[count] = plain_line(newline != NULL ? newline + 1 : start, end)) != NULL)
-            count++;
+        char *line = plain_line(newline != NULL ? newline + 1 : start, end);
+        if (line != NULL && !is_noise(line))
+            lines[count++] = line;
+        else
+            free(line);
         end = newline != NULL ? newline : start;
     }
     if (count > 0)
