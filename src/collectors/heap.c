@@ -5,6 +5,7 @@
  * one, so the average cost of a point does not grow with the heap. */
 #include "allocator/territory.h"
 #include "collectors/collector.h"
+#include "heap/blocks.h"
 #include "heap/check.h"
 #include "heap/moments.h"
 #include "heap/origin.h"
@@ -45,10 +46,11 @@ static bool attach(const struct module *home)
         return false;
     }
     if (!table_start() || !origins_start() || !quarantine_start() || !snapshots_start() ||
-        !requests_start()) {
+        !blocks_start()) {
         journal_note("there is no memory for the heap's tables");
         return false;
     }
+    requests_start();
     plugins_start();
     return true;
 }
@@ -133,10 +135,18 @@ static void finish(void)
     lock_release(&pace.lock);
 }
 
+/* No marking here: this may be a signal handler, or a child that leaves all to its parent. */
+static void leave(void)
+{
+    if (!table_is_entered())
+        check_all(FOUND_AT_EXIT, NULL);
+}
+
 const struct collector heap_collector = {
     .attach = attach,
     .adopt = adopt,
     .collect = collect,
     .forked = forked,
     .finish = finish,
+    .leave = leave,
 };

@@ -44,6 +44,12 @@ static ALWAYS_INLINE size_t guard_damage(const unsigned char *start, size_t size
     return INTACT;
 }
 
+bool guard_is_overrun(const struct block *block)
+{
+    return block_start(block)[block->size + GUARD_BYTES - 1] !=
+           guard_word(block_start(block)) >> 56;
+}
+
 void pattern_fill_fresh(unsigned char *start, size_t size)
 {
     size_t filled = size < FRESH_LIMIT ? size : FRESH_LIMIT;

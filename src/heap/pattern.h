@@ -12,6 +12,9 @@ enum { GUARD_BYTES = 16 };
 
 void guard_write(unsigned char *start, size_t size);
 
+/* Whether a write has gone as far as the guard's last byte. */
+bool guard_is_overrun(const struct block *block);
+
 /* Fills new bytes, so that what the memory held before keeps nothing alive. */
 void pattern_fill_fresh(unsigned char *start, size_t size);
 

@@ -1,256 +1,17 @@
 #include "heap/requests.h"
 
 #include "allocator/backing.h"
-#include "heap/fault.h"
-#include "heap/leaks.h"
-#include "heap/moments.h"
-#include "heap/origin.h"
-#include "heap/pattern.h"
-#include "heap/quarantine.h"
-#include "platform/pages.h"
+#include "heap/blocks.h"
 
 #include <errno.h>
-#include <string.h>
 
-/* The flags of jemalloc 4 and 5. */
-enum { MALLOCX_ZERO = 0x40, MALLOCX_ARENA_SHIFT = 20 };
-
-/* A resized block moves, so that a stale pointer to it meets poison. But to copy a large block for
- * each small step would take quadratic time, so those steps are left to the allocator. */
-enum { ALWAYS_MOVED = 64 << 10, SMALL_STEP = 8 /* a step of less than an eighth */ };
-
-enum way { BY_MALLOC, BY_CALLOC, BY_POSIX_MEMALIGN, BY_ALIGNED_ALLOC, BY_MEMALIGN, BY_MALLOCX };
-
-struct request {
-    enum way way;
-    size_t size, alignment;
-    int flags; /* of mallocx */
-    int error; /* from posix_memalign */
-    struct stack_start from;
-};
-
-static struct lock *resizing;
-static THREAD_LOCAL volatile bool holds_resizing;
-
-bool requests_hold_resizing(void)
-{
-    if (holds_resizing || table_is_entered())
-        return false;
-    holds_resizing = true;
-    lock_take(resizing);
-    return true;
-}
-
-void requests_allow_resizing(void)
-{
-    lock_release(resizing);
-    holds_resizing = false;
-}
-
-static ALWAYS_INLINE void *ask_backing(struct request *request, size_t size)
-{
-    void *start = NULL;
-
-    switch (request->way) {
-    case BY_MALLOC:
-        return backing.malloc(size);
-    case BY_CALLOC:
-        return backing.calloc(1, size);
-    case BY_POSIX_MEMALIGN:
-        request->error = backing.posix_memalign(&start, request->alignment, size);
-        return start;
-    case BY_ALIGNED_ALLOC:
-        return backing.aligned_alloc(request->alignment, size);
-    case BY_MEMALIGN:
-        return backing.memalign(request->alignment, size);
-    case BY_MALLOCX:
-        return backing.mallocx(size, request->flags);
-    }
-    return NULL;
-}
-
-/* Without memory for its record, a block goes unchecked. */
-static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id origin)
-{
-    guard_write(start, size);
-
-    struct shard *shard = table_lock(start);
-    bool added = table_add(shard, start, size, origin, moment(&moments.point));
-    table_unlock(shard);
-    if (added)
-        origin_count_allocated(origin, size);
-}
-
-static ALWAYS_INLINE void *allocate(struct request *request, origin_id origin)
-{
-    size_t size = request->size;
-
-    /* An arena that the program names may be reset or destroyed with its blocks in it. */
-    if (UNLIKELY(size >> BLOCK_SIZE_BITS != 0 || table_is_entered() ||
-                 request->flags >> MALLOCX_ARENA_SHIFT != 0))
-        return ask_backing(request, size);
-
-    int saved = errno;
-    unsigned char *start = ask_backing(request, size + GUARD_BYTES);
-    if (UNLIKELY(start == NULL)) {
-        if ((request->error != 0 ? request->error : errno) == EINVAL || !quarantine_empty() ||
-            (start = ask_backing(request, size + GUARD_BYTES)) == NULL)
-            return NULL;
-        errno = saved;
-    }
-    if (request->way != BY_CALLOC && !(request->flags & MALLOCX_ZERO))
-        pattern_fill_fresh(start, size);
-    enter(start, size, origin);
-    return start;
-}
-
-/* Counts a block in use as freed. Needs its shard. */
-static ALWAYS_INLINE void count_freed(struct shard *shard, struct block *block)
-{
-    if (UNLIKELY(block->state == BLOCK_LOST))
-        leak_recover(block);
-    tally_block(&shard->freed, block->size);
-    origin_count_freed(block->origin, block->size);
-}
-
-/* Whether a block may be freed. If not, this has unlocked the shard and told of the fault. */
-static ALWAYS_INLINE bool is_sound(struct shard *shard, const struct block *record)
-{
-    size_t damage = block_in_use(record) ? pattern_damage(record) : 0;
-
-    if (LIKELY(damage == INTACT))
-        return true;
-
-    struct block block = *record;
-    table_unlock(shard);
-    if (block_in_use(&block))
-        fault_damaged(block, damage, FOUND_AT_FREE, NULL);
-    else
-        fault_freed_twice(block);
-    return false;
-}
-
-static void retire(void *start, origin_id origin)
-{
-    struct shard *shard = table_lock(start);
-    block_id id = table_find(start);
-
-    if (id == 0) {
-        table_unlock(shard);
-        backing.free(start);
-        return;
-    }
-
-    struct block *block = block_of(id);
-    if (!is_sound(shard, block))
-        return;
-    count_freed(shard, block);
-    pattern_fill_freed(block);
-    atomic_signal_fence(memory_order_seq_cst); /* for a child that is forked meanwhile */
-    block->state = BLOCK_FREED;
-    block->link = 0;
-    block->fate = origin % (1 << ORIGIN_BITS);
-    block->since = moment(&moments.point);
-    table_unlock(shard);
-    quarantine_add(id);
-}
-
-/* A copy of the record of the block at an address; its state is BLOCK_NONE if there is none. */
-static struct block look_up(const void *start)
-{
-    struct block block = {.state = BLOCK_NONE};
-
-    if (start != NULL && !table_is_entered()) {
-        struct shard *shard = table_lock(start);
-        block_id id = table_find(start);
-
-        if (id != 0)
-            block = *block_of(id);
-        table_unlock(shard);
-    }
-    return block;
-}
-
-static NOINLINE void *resize_in_place(void *start, size_t size, origin_id origin)
-{
-    struct shard *shard = table_lock(start);
-    block_id id = table_find(start);
-
-    if (id == 0) { /* another thread freed it, and it has left the quarantine */
-        table_unlock(shard);
-        return NULL;
-    }
-    if (!is_sound(shard, block_of(id)))
-        return NULL;
-
-    struct block old = *block_of(id);
-    count_freed(shard, block_of(id));
-    table_remove(shard, id);
-    table_unlock(shard);
-
-    unsigned char *resized = backing.realloc(start, size + GUARD_BYTES);
-    if (resized == NULL) {
-        enter(start, old.size, old.origin);
-        return NULL;
-    }
-    if (size > old.size)
-        pattern_fill_fresh(resized + old.size, size - old.size);
-    enter(resized, size, origin);
-    return resized;
-}
-
-static ALWAYS_INLINE void *resize(void *start, struct block old, struct request *request)
-{
-    size_t size = request->size, kept = size < old.size ? size : old.size;
-    origin_id origin = origin_at(&request->from);
-
-    if (old.state == BLOCK_FREED)
-        fault_freed_twice(old);
-    if (request->way == BY_MALLOC && kept >= ALWAYS_MOVED &&
-        size + old.size - 2 * kept < kept / SMALL_STEP && size >> BLOCK_SIZE_BITS == 0 &&
-        requests_hold_resizing()) {
-        void *resized = resize_in_place(start, size, origin);
-
-        requests_allow_resizing();
-        return resized;
-    }
-
-    void *moved = allocate(request, origin);
-    if (moved != NULL) {
-        memcpy(moved, start, kept);
-        retire(start, origin);
-    }
-    return moved;
-}
-
-/* The two halves of serving a request. The first leaves copies of the block's address in the dead
- * stack, where the program's later frames would take them in, and keep a lost block alive. */
-static NOINLINE void *serve_dirtily(struct request *request, void *old_start)
-{
-    if (old_start == NULL)
-        return allocate(request, origin_at(&request->from));
-
-    struct block old = look_up(old_start);
-    if (old.state != BLOCK_NONE)
-        return resize(old_start, old, request);
-    if (request->way == BY_MALLOCX)
-        return backing.rallocx(old_start, request->size, request->flags);
-
-    /* A block from behind the shim's back joins the table, so that what it points to is marked. */
-    void *resized = backing.realloc(old_start, request->size);
-    void *moved = resized == NULL ? NULL : allocate(request, origin_at(&request->from));
-    if (moved == NULL)
-        return resized;
-    memcpy(moved, resized, request->size);
-    backing.free(resized);
-    return moved;
-}
-
+/* Serving leaves copies of the block's address in the dead stack, where the program's later frames
+ * would take them in, and keep a lost block alive. */
 static ALWAYS_INLINE void *serve(struct request *request, void *old_start)
 {
     request->from = STACK_START();
 
-    void *start = serve_dirtily(request, old_start);
+    void *start = block_serve(request, old_start);
     stack_wipe_calls();
     return start;
 }
@@ -266,7 +27,7 @@ static void heap_free(void *start)
     struct stack_start from = STACK_START();
 
     if (start != NULL && !table_is_entered())
-        retire(start, origin_at(&from));
+        block_retire(start, origin_at(&from));
 }
 
 static void *heap_calloc(size_t count, size_t size)
@@ -315,7 +76,7 @@ static void *heap_memalign(size_t alignment, size_t size)
 /* The guard starts where the request ends, so no more than that is usable. */
 static size_t heap_usable_size(void *start)
 {
-    struct block block = look_up(start);
+    struct block block = block_look_up(start);
 
     return block.state != BLOCK_NONE ? block.size : backing.malloc_usable_size(start);
 }
@@ -333,7 +94,7 @@ static void *heap_mallocx(size_t size, int flags)
 /* It may always decline to resize. */
 static size_t heap_xallocx(void *start, size_t size, size_t extra, int flags)
 {
-    struct block block = look_up(start);
+    struct block block = block_look_up(start);
 
     return block.state != BLOCK_NONE ? block.size : backing.xallocx(start, size, extra, flags);
 }
@@ -346,7 +107,7 @@ static size_t heap_sallocx(const void *start, int flags)
 
 static void heap_dallocx(void *start, int flags)
 {
-    if (table_is_entered() || look_up(start).state != BLOCK_NONE)
+    if (table_is_entered() || block_look_up(start).state != BLOCK_NONE)
         heap_free(start);
     else
         backing.dallocx(start, flags);
@@ -358,12 +119,8 @@ static void heap_sdallocx(void *start, size_t size, int flags)
     heap_dallocx(start, flags);
 }
 
-bool requests_start(void)
+void requests_start(void)
 {
-    resizing = pages_map_unforked(sizeof *resizing);
-    if (resizing == NULL)
-        return false;
-
     /* Other threads may be running, so what takes a block comes before what makes one. */
     forward.free = heap_free;
     forward.malloc_usable_size = heap_usable_size;
@@ -381,5 +138,4 @@ bool requests_start(void)
     forward.posix_memalign = heap_posix_memalign;
     forward.aligned_alloc = heap_aligned_alloc;
     forward.memalign = heap_memalign;
-    return true;
 }

@@ -2,12 +2,12 @@
 
 #include "core/options.h"
 #include "core/thread.h"
+#include "heap/blocks.h"
 #include "heap/chains.h"
 #include "heap/leaks.h"
 #include "heap/mark.h"
 #include "heap/moments.h"
 #include "heap/origin.h"
-#include "heap/requests.h"
 #include "heap/roots.h"
 #include "journal/writer.h"
 #include "platform/module.h"
@@ -170,11 +170,11 @@ static size_t take(const void *function, uint64_t flags, uint64_t young_since,
                                .resizing = this_thread.resizing};
     if (!stack_edge(function, &edge)) {
         failure = "the stack cannot be unwound";
-    } else if (requests_hold_resizing()) {
+    } else if (blocks_hold_resizing()) {
         table_lock_all();
         failure = mark_and_sweep(&edge, &snapshot, point);
         table_unlock_all();
-        requests_allow_resizing();
+        blocks_allow_resizing();
     }
     if (failure != NULL) {
         note_skipped(failure);

@@ -57,7 +57,14 @@ struct journal_stack {
 };
 
 enum fault_kind { FAULT_OVERFLOW, FAULT_USE_AFTER_FREE, FAULT_DOUBLE_FREE, FAULT_KINDS };
-enum fault_moment { FOUND_AT_POINT, FOUND_AT_FREE, FOUND_AT_RELEASE, FOUND_AT_EXIT, FAULT_MOMENTS };
+enum fault_moment {
+    FOUND_AT_POINT,
+    FOUND_AT_FREE,
+    FOUND_AT_RELEASE,
+    FOUND_AT_EXIT,
+    FOUND_AT_REQUEST,
+    FAULT_MOMENTS
+};
 
 struct journal_fault {
     struct journal_record record;
@@ -161,7 +168,8 @@ static inline const char *fault_kind_name(enum fault_kind kind)
 static inline const char *fault_moment_name(enum fault_moment moment)
 {
     static const char *const names[FAULT_MOMENTS] = {"at a point", "when it was freed",
-                                                     "when it left the quarantine", "at exit"};
+                                                     "when it left the quarantine", "at exit",
+                                                     "at the next allocation"};
 
     return names[moment];
 }

@@ -70,6 +70,7 @@ static int helper_main(void *work)
     extern int __sigaction(int, const struct sigaction *, struct sigaction *);
     __sigaction(SIGSEGV, &action, NULL);
     __sigaction(SIGBUS, &action, NULL);
+    __sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL); /* to hear of stops */
     set_mask(~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1)));
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     make_room_for_files();

@@ -16,6 +16,18 @@ static void overflow_never_freed(void)
     kept[45] = 1;
 }
 
+static void overflow_before_bare_exit(void)
+{
+    overflow_never_freed();
+    _exit(0);
+}
+
+static void overflow_into_the_allocator(void)
+{
+    kept = memset(malloc(10), 'o', 200);
+    free(malloc(1000));
+}
+
 static void overflow_of_empty_block(void)
 {
     kept = malloc(0);
@@ -140,7 +152,8 @@ static void quarantine_yields_when_memory_runs_out(void)
 }
 /* NOLINTEND(clang-analyzer-*,bugprone-*) */
 
-PLAY(SCENE(overflow_never_freed), SCENE(overflow_of_empty_block),
+PLAY(SCENE(overflow_never_freed), SCENE(overflow_into_the_allocator),
+     SCENE(overflow_before_bare_exit), SCENE(overflow_of_empty_block),
      SCENE(overflow_copied_from_overread), SCENE(overflow_before_resize),
      SCENE(overflow_after_shrinking), SCENE(write_through_stale_realloc), SCENE(realloc_after_free),
      SCENE(overflow_in_child), SCENE(handler_allocates), SCENE(usable_size_is_all_writable),

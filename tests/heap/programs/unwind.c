@@ -1,5 +1,5 @@
 /* Holds the library's stacks against libgcc's, through frames of every shape. It is linked to a
- * shared library made of the unwinder alone. */
+ * shared library made of the unwinder and capture.c. */
 #include "../../programs/check.h"
 
 #include <alloca.h>
@@ -14,6 +14,8 @@
 
 enum { DEPTH = 64 };
 
+size_t capture(const void **frames, size_t depth);
+
 static volatile int compared;
 
 static bool is(const void *address, void *wanted)
@@ -27,12 +29,11 @@ static NOINLINE void compare(void)
     for (int round = 0; round < 2; round++) {
         void *expected[DEPTH];
         const void *frames[DEPTH];
-        struct stack_start start = STACK_START();
         size_t count = (size_t)backtrace(expected, DEPTH);
 
-        CHECK(count >= 3 && stack_capture(&start, frames + 1, DEPTH - 1) == count - 1);
+        CHECK(count >= 3 && capture(frames, DEPTH) == count);
         CHECK(memcmp(frames + 1, expected + 1, (count - 1) * sizeof *frames) == 0);
-        CHECK(stack_capture(&start, frames, 2) == 2 && frames[1] == expected[2]);
+        CHECK(capture(frames, 2) == 2 && frames[1] == expected[1]);
         CHECK(stack_find(is, expected[2], 3) == expected[2]);
         CHECK(stack_find(is, expected[2], 2) == NULL);
     }

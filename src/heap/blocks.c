@@ -1,0 +1,270 @@
+#include "heap/blocks.h"
+
+#include "allocator/backing.h"
+#include "heap/fault.h"
+#include "heap/leaks.h"
+#include "heap/moments.h"
+#include "heap/pattern.h"
+#include "heap/quarantine.h"
+#include "platform/pages.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The flags of jemalloc 4 and 5. */
+enum { MALLOCX_ZERO = 0x40, MALLOCX_ARENA_SHIFT = 20 };
+
+/* From this size on, glibc 2 may give a block a mapping of its own. */
+enum { GLIBC_MAPS_FROM = 128 << 10 };
+
+/* A resized block moves, so that a stale pointer to it meets poison. But to copy a large block for
+ * each small step would take quadratic time, so those steps are left to the allocator. */
+enum { ALWAYS_MOVED = 64 << 10, SMALL_STEP = 8 /* a step of less than an eighth */ };
+
+static struct lock *resizing;
+static THREAD_LOCAL volatile bool holds_resizing;
+
+/* glibc keeps the size of its free space just after the highest block, and dies at the next request
+ * if an overflow has run that far. So that request looks at the block first. */
+static THREAD_LOCAL struct {
+    uintptr_t start;
+    bool is_due;
+} highest;
+
+bool blocks_start(void)
+{
+    resizing = pages_map_unforked(sizeof *resizing);
+    return resizing != NULL;
+}
+
+bool blocks_hold_resizing(void)
+{
+    if (holds_resizing || table_is_entered())
+        return false;
+    holds_resizing = true;
+    lock_take(resizing);
+    return true;
+}
+
+void blocks_allow_resizing(void)
+{
+    lock_release(resizing);
+    holds_resizing = false;
+}
+
+static ALWAYS_INLINE void *ask_backing(struct request *request, size_t size)
+{
+    void *start = NULL;
+
+    switch (request->way) {
+    case BY_MALLOC:
+        return backing.malloc(size);
+    case BY_CALLOC:
+        return backing.calloc(1, size);
+    case BY_POSIX_MEMALIGN:
+        request->error = backing.posix_memalign(&start, request->alignment, size);
+        return start;
+    case BY_ALIGNED_ALLOC:
+        return backing.aligned_alloc(request->alignment, size);
+    case BY_MEMALIGN:
+        return backing.memalign(request->alignment, size);
+    case BY_MALLOCX:
+        return backing.mallocx(size, request->flags);
+    }
+    return NULL;
+}
+
+/* Without memory for its record, a block goes unchecked. */
+static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id origin)
+{
+    guard_write(start, size);
+
+    struct shard *shard = table_lock(start);
+    bool added = table_add(shard, start, size, origin, moment(&moments.point));
+    table_unlock(shard);
+    if (added)
+        origin_count_allocated(origin, size);
+}
+
+static NOINLINE void check_highest(void)
+{
+    struct shard *shard = table_lock((const void *)highest.start);
+    block_id id = table_find((const void *)highest.start);
+    struct block block = id != 0 ? *block_of(id) : (struct block){.state = BLOCK_NONE};
+    size_t damage =
+        block_in_use(&block) && guard_is_overrun(&block) ? pattern_damage(&block) : INTACT;
+
+    table_unlock(shard);
+    highest.is_due = false;
+    if (damage != INTACT)
+        fault_damaged(block, damage, FOUND_AT_REQUEST, NULL);
+}
+
+static ALWAYS_INLINE void *allocate(struct request *request, origin_id origin)
+{
+    size_t size = request->size;
+
+    /* An arena that the program names may be reset or destroyed with its blocks in it. */
+    if (UNLIKELY(size >> BLOCK_SIZE_BITS != 0 || table_is_entered() ||
+                 request->flags >> MALLOCX_ARENA_SHIFT != 0))
+        return ask_backing(request, size);
+
+    if (UNLIKELY(highest.is_due))
+        check_highest();
+
+    int saved = errno;
+    unsigned char *start = ask_backing(request, size + GUARD_BYTES);
+    if (UNLIKELY(start == NULL)) {
+        if ((request->error != 0 ? request->error : errno) == EINVAL || !quarantine_empty() ||
+            (start = ask_backing(request, size + GUARD_BYTES)) == NULL)
+            return NULL;
+        errno = saved;
+    }
+    if (request->way != BY_CALLOC && !(request->flags & MALLOCX_ZERO))
+        pattern_fill_fresh(start, size);
+    enter(start, size, origin);
+    if (UNLIKELY((uintptr_t)start > highest.start) && size < GLIBC_MAPS_FROM) {
+        highest.start = (uintptr_t)start;
+        highest.is_due = true;
+    }
+    return start;
+}
+
+/* Counts a block in use as freed. Needs its shard. */
+static ALWAYS_INLINE void count_freed(struct shard *shard, struct block *block)
+{
+    if (UNLIKELY(block->state == BLOCK_LOST))
+        leak_recover(block);
+    tally_block(&shard->freed, block->size);
+    origin_count_freed(block->origin, block->size);
+}
+
+/* Whether a block may be freed. If not, this has unlocked the shard and told of the fault. */
+static ALWAYS_INLINE bool is_sound(struct shard *shard, const struct block *record)
+{
+    size_t damage = block_in_use(record) ? pattern_damage(record) : 0;
+
+    if (LIKELY(damage == INTACT))
+        return true;
+
+    struct block block = *record;
+    table_unlock(shard);
+    if (block_in_use(&block))
+        fault_damaged(block, damage, FOUND_AT_FREE, NULL);
+    else
+        fault_freed_twice(block);
+    return false;
+}
+
+void block_retire(void *start, origin_id origin)
+{
+    struct shard *shard = table_lock(start);
+    block_id id = table_find(start);
+
+    if (id == 0) {
+        table_unlock(shard);
+        backing.free(start);
+        return;
+    }
+
+    struct block *block = block_of(id);
+    if (!is_sound(shard, block))
+        return;
+    count_freed(shard, block);
+    pattern_fill_freed(block);
+    atomic_signal_fence(memory_order_seq_cst); /* for a child that is forked meanwhile */
+    block->state = BLOCK_FREED;
+    block->link = 0;
+    block->fate = origin % (1 << ORIGIN_BITS);
+    block->since = moment(&moments.point);
+    table_unlock(shard);
+    quarantine_add(id);
+}
+
+struct block block_look_up(const void *start)
+{
+    struct block block = {.state = BLOCK_NONE};
+
+    if (start != NULL && !table_is_entered()) {
+        struct shard *shard = table_lock(start);
+        block_id id = table_find(start);
+
+        if (id != 0)
+            block = *block_of(id);
+        table_unlock(shard);
+    }
+    return block;
+}
+
+static NOINLINE void *resize_in_place(void *start, size_t size, origin_id origin)
+{
+    struct shard *shard = table_lock(start);
+    block_id id = table_find(start);
+
+    if (id == 0) { /* another thread freed it, and it has left the quarantine */
+        table_unlock(shard);
+        return NULL;
+    }
+    if (!is_sound(shard, block_of(id)))
+        return NULL;
+
+    struct block old = *block_of(id);
+    count_freed(shard, block_of(id));
+    table_remove(shard, id);
+    table_unlock(shard);
+
+    unsigned char *resized = backing.realloc(start, size + GUARD_BYTES);
+    if (resized == NULL) {
+        enter(start, old.size, old.origin);
+        return NULL;
+    }
+    if (size > old.size)
+        pattern_fill_fresh(resized + old.size, size - old.size);
+    enter(resized, size, origin);
+    return resized;
+}
+
+static ALWAYS_INLINE void *resize(void *start, struct block old, struct request *request)
+{
+    size_t size = request->size, kept = size < old.size ? size : old.size;
+    origin_id origin = origin_at(&request->from);
+
+    if (old.state == BLOCK_FREED)
+        fault_freed_twice(old);
+    if (request->way == BY_MALLOC && kept >= ALWAYS_MOVED &&
+        size + old.size - 2 * kept < kept / SMALL_STEP && size >> BLOCK_SIZE_BITS == 0 &&
+        blocks_hold_resizing()) {
+        void *resized = resize_in_place(start, size, origin);
+
+        blocks_allow_resizing();
+        return resized;
+    }
+
+    void *moved = allocate(request, origin);
+    if (moved != NULL) {
+        memcpy(moved, start, kept);
+        block_retire(start, origin);
+    }
+    return moved;
+}
+
+void *block_serve(struct request *request, void *old_start)
+{
+    if (old_start == NULL)
+        return allocate(request, origin_at(&request->from));
+
+    struct block old = block_look_up(old_start);
+    if (old.state != BLOCK_NONE)
+        return resize(old_start, old, request);
+    if (request->way == BY_MALLOCX)
+        return backing.rallocx(old_start, request->size, request->flags);
+
+    /* A block from behind the shim's back joins the table, so that what it points to is marked. */
+    void *resized = backing.realloc(old_start, request->size);
+    void *moved = resized == NULL ? NULL : allocate(request, origin_at(&request->from));
+    if (moved == NULL)
+        return resized;
+    memcpy(moved, resized, request->size);
+    backing.free(resized);
+    return moved;
+}

@@ -1,0 +1,88 @@
+"""Correct programs and real ones, under the heap."""
+
+import itertools
+import os
+from xml.etree import ElementTree
+
+import pytest
+import real_programs
+import sample_programs
+from support import LIBRARY, need, report, run
+
+ALLOCATORS = ["glibc", "jemalloc"]
+# deepbind mixes two allocators over jemalloc, with or without the shim.
+SAMPLES = sorted(set(itertools.product(sample_programs.NAMES, ALLOCATORS)) - {("deepbind", "jemalloc")})
+
+
+def faults(processes):
+    return [found for process in processes for found in process["findings"] if found["kind"] != "leak"]
+
+
+@pytest.mark.parametrize("name, allocator", SAMPLES)
+def test_a_correct_program_stays_correct(checked, name, allocator):
+    result = checked(sample_programs.build(name), allocator=allocator).result
+    assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.parametrize(
+    "name",
+    "unusual_roots coroutines unreadable_pages signals_untouched small_stack errno_kept close_fds"
+    " dlopen_tls exit_while_busy fork_threads libc_locks spawn_children".split(),
+)
+def test_a_correct_program_is_marked_at_each_point_and_shows_no_leak(checked, name, allocator):
+    options = {"check": "full", "factor": "512K", "quarantine": "256K", "allocator": allocator}
+    marked = checked(sample_programs.build(name), **options)
+    assert (marked.result.stdout, marked.findings) == ("ok\n", [])
+    assert marked.heap["markings"] > 2
+    assert (marked.heap["markings_skipped"], marked.heap["recovered"]) == (0, 0)
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.parametrize("name", real_programs.COMMANDS)
+def test_a_real_program_behaves_as_before(checked, tmp_path, name, allocator):
+    command = real_programs.COMMANDS[name](tmp_path)
+    plain, under_heap = run(command), checked(*command, allocator=allocator)
+    assert (under_heap.result.returncode, under_heap.result.stderr) == (0, plain.stderr)
+    assert under_heap.result.stdout == plain.stdout
+    assert faults(under_heap.processes) == []
+    assert sum(process["heap"]["markings"] for process in under_heap.processes) > 1
+
+
+def test_redis_serves_as_before_and_leaks_nothing(tmp_path):
+    variables = {"STRESS_COLLECTOR": "heap", "STRESS_FACTOR": 4096, "STRESS_JOURNAL": tmp_path}
+    served = real_programs.redis(tmp_path, variables | {"LD_PRELOAD": LIBRARY})
+    assert served == ("Background saving started\n1500\n3000\n4\n", 0, "")
+    server = report(tmp_path)[0]
+    assert (server["allocator"], server["findings"]) == ("jemalloc", [])
+    assert server["heap"]["markings"] > 1 and server["heap"]["markings_skipped"] == 0
+
+
+def calls(frames):
+    """Three calls, each as its module and its place in a page, which no load address changes."""
+    return tuple((os.path.realpath(module), address % 4096) for module, address in dict.fromkeys(frames))[:3]
+
+
+def memcheck_leaks(command, folder):
+    flags = ["--leak-check=full", "--show-leak-kinds=definite,indirect,possible", "--undef-value-errors=no"]
+    flags += ["--trace-children=yes", "--trace-children-skip=*/cc1,*/cp,*/rm", "--xml=yes"]
+    run([need("valgrind"), *flags, f"--xml-file={folder}/%p.xml", *command])
+    for path in folder.glob("*.xml"):
+        for _, error in ElementTree.iterparse(path) if "<error>" in path.read_text() else []:
+            if error.tag == "error" and error.findtext("kind").startswith("Leak_"):
+                frames = [(frame.findtext("obj", ""), int(frame.findtext("ip"), 16) + 1) for frame in error.iter("frame")]
+                yield calls(frame for frame in frames if "vgpreload" not in frame[0])
+
+
+@pytest.mark.parametrize("name", ["sort", "git", "gcc", "ruby"])
+def test_each_leak_in_a_real_program_is_one_that_memcheck_finds(checked, tmp_path, name):
+    command = real_programs.COMMANDS[name](tmp_path)
+    # At exit Ruby 3.1 unmaps the lower half of its pages, so they must rise as under memcheck.
+    rising = [need("setarch"), "--addr-compat-layout"] if name == "ruby" else []
+    ours = {
+        calls((frame["module"], frame["address"]) for frame in leak["allocated"])
+        for leak in checked(*rising, *command).findings
+    }
+    if not ours:
+        pytest.skip(f"this version of {name} does not leak")
+    assert ours - set(memcheck_leaks(command, tmp_path)) == set()
