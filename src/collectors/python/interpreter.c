@@ -63,7 +63,7 @@ static void count_refusals(const struct place *place, bool admitted)
 bool python_visit_is_futile(void)
 {
     return refusals.count >= REFUSALS_IN_A_ROW && ++refusals.passed_over % FUTILE_STRIDE != 0 &&
-           python_script_mark(extension_frame()) == refusals.mark;
+           python_script_is_at(refusals.mark);
 }
 
 static void collect_here(const void *caller)

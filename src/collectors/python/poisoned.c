@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-enum { QUARANTINE_BLOCKS = 4096, QUARANTINE_BLOCK_BYTES = 1024 };
+enum { QUARANTINE_BLOCKS = 4096, QUARANTINE_BLOCK_BYTES = 1024, PREFETCH_TURNS = 8 };
 
 /* Subinterpreters with a GIL each free at the same time. */
 static void *_Atomic quarantine[QUARANTINE_BLOCKS];
@@ -60,6 +60,11 @@ static void poisoned_free(void *context, void *block)
     unsigned turn = atomic_load_explicit(&quarantine_turn, memory_order_relaxed);
 
     atomic_store_explicit(&quarantine_turn, turn + 1, memory_order_relaxed);
+    /* By the end of its wait, the header that free reads has left the cache. */
+    uintptr_t soon = (uintptr_t)atomic_load_explicit(
+        &quarantine[(turn + PREFETCH_TURNS) % QUARANTINE_BLOCKS], memory_order_relaxed);
+
+    __builtin_prefetch((void *)(soon - sizeof(size_t)));
     /* Pairs with the same exchange in the thread that left the older block. */
     backing.free(atomic_exchange_explicit(&quarantine[turn % QUARANTINE_BLOCKS], block,
                                           memory_order_acq_rel));

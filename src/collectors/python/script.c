@@ -1,10 +1,12 @@
 #include "collectors/python/script.h"
 
+#include "collectors/collector.h"
 #include "collectors/python/layout.h"
 #include "core/options.h"
 #include "platform/process.h"
 #include "platform/text.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum origin {
@@ -22,10 +24,12 @@ struct file {
 
 enum {
     FILE_BITS = 9,
+    MARK_LOADING = 1,  /* an instruction's address is even */
     FRAME_LIMIT = 256, /* so that deep recursion in a library does not slow every visit */
 };
 
 static struct file files[1 << FILE_BITS];
+static _Atomic bool tests_an_extension; /* relaxed: the loader orders it before any use */
 
 static bool is_installed(const char *path)
 {
@@ -105,11 +109,22 @@ static const void *innermost_frame(struct py_thread *thread)
 }
 
 /* The standard library's extensions load as its scripts do. */
+static bool is_standard(const struct module *extension)
+{
+    return strstr(extension->path, "/lib-dynload/") != NULL;
+}
+
+void python_script_adopt(const struct module *extension)
+{
+    if (!is_standard(extension))
+        atomic_store_explicit(&tests_an_extension, true, memory_order_relaxed);
+}
+
 static bool may_be_under_test(const void *native)
 {
     struct module module;
 
-    return native && module_at(native, &module) && !strstr(module.path, "/lib-dynload/");
+    return native && module_at(native, &module) && !is_standard(&module);
 }
 
 /* The frame that names the place. There is none while Python boots, and none is looked for where
@@ -171,9 +186,16 @@ uintptr_t python_script_mark(const void *native)
 
     if (found.unknown || (native && (found.frame || !found.loading)))
         return 0;
-    /* An instruction's address is even. */
     return (found.frame ? PY_FIELD(uintptr_t, found.frame, PY_3_11_FRAME_INSTRUCTION) : 0) |
-           found.loading;
+           (found.loading ? MARK_LOADING : 0);
+}
+
+bool python_script_is_at(uintptr_t mark)
+{
+    /* Spares the unwinder, which costs more than all the rest. */
+    if (mark == MARK_LOADING && !atomic_load_explicit(&tests_an_extension, memory_order_relaxed))
+        return python_script_mark(NULL) == mark;
+    return python_script_mark(extension_frame()) == mark;
 }
 
 void python_script_forget(void)

@@ -7,6 +7,7 @@
 #define GCSTRESS_COLLECTORS_PYTHON_SCRIPT_H
 
 #include "core/site.h"
+#include "platform/module.h"
 
 #include <stdint.h>
 
@@ -17,6 +18,9 @@ void python_script_locate(struct place *place);
 /* For 3.11, inside any request: a number that is the same only while the site is, or 0 if that is
  * not known. It is not known inside an extension, but for one whose loading is left alone. */
 uintptr_t python_script_mark(const void *native);
+bool python_script_is_at(uintptr_t mark);
+
+void python_script_adopt(const struct module *extension);
 
 /* Drops the objects of an interpreter that has been finalized. */
 void python_script_forget(void);
