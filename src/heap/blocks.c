@@ -27,7 +27,7 @@ static THREAD_LOCAL volatile bool holds_resizing;
 /* glibc keeps the size of its free space just after the highest block, and dies at the next request
  * if an overflow has run that far. So that request looks at the block first. */
 static THREAD_LOCAL struct {
-    uintptr_t start;
+    uintptr_t negated_start; /* since TLS is a root */
     bool is_due;
 } highest;
 
@@ -88,8 +88,9 @@ static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id ori
 
 static NOINLINE void check_highest(void)
 {
-    struct shard *shard = table_lock((const void *)highest.start);
-    block_id id = table_find((const void *)highest.start);
+    const void *start = (const void *)-highest.negated_start;
+    struct shard *shard = table_lock(start);
+    block_id id = table_find(start);
     struct block block = id != 0 ? *block_of(id) : (struct block){.state = BLOCK_NONE};
     size_t damage =
         block_in_use(&block) && guard_is_overrun(&block) ? pattern_damage(&block) : INTACT;
@@ -123,8 +124,8 @@ static ALWAYS_INLINE void *allocate(struct request *request, origin_id origin)
     if (request->way != BY_CALLOC && !(request->flags & MALLOCX_ZERO))
         pattern_fill_fresh(start, size);
     enter(start, size, origin);
-    if (UNLIKELY((uintptr_t)start > highest.start) && size < GLIBC_MAPS_FROM) {
-        highest.start = (uintptr_t)start;
+    if (UNLIKELY((uintptr_t)start > -highest.negated_start) && size < GLIBC_MAPS_FROM) {
+        highest.negated_start = -(uintptr_t)start;
         highest.is_due = true;
     }
     return start;

@@ -80,6 +80,13 @@ def test_a_block_that_is_held_never_seems_lost(program, checked, scene, level, a
     assert (run.heap["recovered"], run.heap["markings_skipped"]) == (0, 0)
 
 
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_last_block_of_a_process_is_judged_at_exit(program, checked, level, allocator):
+    run = checked(program("leaks.c", level), "lose", allocator=allocator, depth=1)
+    assert [(leak["kind"], leak["size"]) for leak in run.findings] == [("leak", 123)]
+
+
 def test_a_hidden_block_is_not_freed_and_is_no_leak_once_it_comes_back(program, checked):
     run = checked(program("leaks.c"), "hidden_for_a_while", check="full")
     assert (run.result.stdout, run.findings, run.heap["recovered"]) == ("ok\n", [], 1)
