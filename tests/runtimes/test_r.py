@@ -231,6 +231,20 @@ def test_r_is_stressed_alike_when_it_calls_itself_without_imports(tmp_path):
     assert outcome(tmp_path)[0] == 1
 
 
+def test_an_rcpp_object_has_the_site_of_the_code_that_makes_it(tmp_path):
+    folders = 'cat(R.home("include"), system.file("include", package = "Rcpp"), sep = "\\n")'
+    headers = planted_cases.includes(need("Rscript"), "-e", folders)
+    if headers[-1] == "-I" or len(headers) < 2:
+        pytest.skip("Rcpp is not installed")
+    words = ["-O1", "-fPIC", "-shared", *headers, SCRIPTS / "total.cpp"]
+    library = compile_to(tmp_path / "total.so", *words)
+    work = "library(Rcpp)", f'dyn.load("{library}")', '.Call("total", c(1, 2))'
+    options = AS_HUNT_RUNS | {"kind": "minor", "journal": tmp_path / "journals"}
+    assert evaluate("Rscript", *work, **options).stdout == "[1] 3\n"
+    sites = [site for site in sites_of_r(tmp_path / "journals") if site["script"].endswith("-e:3")]
+    assert {site["module"] for site in sites} == {None, str(library)}
+
+
 def test_a_bug_shows_under_testthat_and_its_fixed_twin_passes(tmp_path):
     if run([need("Rscript"), "-e", "find.package('testthat')"]).returncode:
         pytest.skip("testthat is not installed")

@@ -5,6 +5,8 @@
 #include "platform/hook.h"
 #include "platform/stack.h"
 
+#include <string.h>
+
 /* R 4.2 to 4.6. One that is missing here still collects, at a site with no native frame. */
 // clang-format off
 static const char allocating[][32] = {
@@ -54,6 +56,9 @@ static struct {
 
 static bool was_in_package;
 
+/* Each Rcpp object is preserved by this library, so its caller says more than its own frame. */
+static struct module rcpp;
+
 static void remember(struct call *call)
 {
     /* After a tail call the package has no frame left, and nothing to lose. */
@@ -73,6 +78,8 @@ void package_calls_attach(void)
 void package_calls_hook(const struct module *package)
 {
     hooks_apply(hooks, COUNT_OF(hooks), package);
+    if (strcmp(package->name, "Rcpp.so") == 0)
+        rcpp = *package;
 }
 
 static bool follows_latest(const void *address, void *data)
@@ -98,11 +105,16 @@ bool package_call_describe(const void *caller, struct place *place)
 
     /* Nothing tells when a call returns, so the stack is searched for it. */
     outer = stack_find(follows_latest, place, CALL_DEPTH);
-    if (outer && extension_holds(outer))
-        place->native_caller = outer;
     is_new = place->native ? !latest.described : was_in_package;
     was_in_package = place->native != NULL;
     latest.caller = place->native;
     latest.described = true;
+
+    if (outer && extension_holds(outer)) {
+        bool swapped = module_holds(&rcpp, latest.caller);
+
+        place->native = swapped ? outer : latest.caller;
+        place->native_caller = swapped ? latest.caller : outer;
+    }
     return is_new;
 }
