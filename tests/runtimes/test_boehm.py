@@ -67,6 +67,13 @@ def test_a_collector_that_is_off_stays_off_and_its_points_are_no_collections(use
     assert process["collections"] == 0 and process["points"] >= 100
 
 
+def test_each_caller_of_a_helper_is_a_site(uses, tmp_path):
+    stress([uses, "through_a_helper"], factor=1, per_site=1, journal=tmp_path)
+    [process] = report(tmp_path)
+    sites = [site for site in process["sites"] if site["function"] == "helper"]
+    assert [(site["visits"], site["collections"]) for site in sites] == [(100, 7), (1, 1)]
+
+
 def test_a_forked_child_collects(uses):
     assert figures(stress([uses, "forked"], factor=1)) == [100, 100]
 
@@ -100,6 +107,18 @@ def test_a_threaded_guile_program_gives_its_usual_result():
     result = stress(command, factor=4096, summary="always")
     assert (result.returncode, result.stdout) == (0, run(command).stdout), result.stderr
     assert summary(result).collector == "boehm" and summary(result).collections >= 1000
+
+
+def test_a_bug_in_an_extension_of_guile_shows_at_a_site_in_that_extension(tmp_path):
+    headers, libraries = need_package("guile-3.0")
+    source = DATA / "unscanned_list.c"
+    compile_to(tmp_path / "ext.so", "-O2", "-shared", "-fPIC", *headers, source, *libraries)
+    command = [need("guile"), "-c", f'(load-extension "{tmp_path}/ext.so" "check_list")']
+    assert run(command).returncode == 0
+    stress(command, factor=1, per_site=1, in_="ext.so", journal=tmp_path / "journals")
+    [process] = report(tmp_path / "journals")
+    last = next(s for s in process["sites"] if s["id"] == process["events"][-1]["site"])
+    assert process["state"] != "exited" and last["function"] == "check_list"
 
 
 def test_w3m_dumps_a_page_as_usual(tmp_path):

@@ -217,10 +217,15 @@ def test_closed_states_leave_nothing_behind(host, lua):
 
 
 @EVERY_LUA
-@pytest.mark.parametrize("factor", [0, 4096])
+@pytest.mark.parametrize("factor", [0, 1])
 def test_each_byte_counts_once(host, lua, factor):
     counted, requested = figures(stress([*host(lua), "bytes"], factor=factor))
     assert counted == requested > 2**20
+
+
+def test_luajit_frees_a_buffer_that_only_a_pointer_of_its_ffi_refers_to():
+    assert figures(script("luajit", "unanchored_buffer.lua", runner=run)) == [1]
+    assert figures(script("luajit", "unanchored_buffer.lua", factor=1)) != [1]
 
 
 def test_the_arena_of_luajit_is_on_the_clock():
@@ -232,6 +237,12 @@ def test_the_arena_of_luajit_is_on_the_clock():
 def test_dead_objects_are_poisoned_under_any_allocator(host, lua):
     assert figures(stress([*host(lua), "dead_byte"], factor=1)) == [POISON]
     assert figures(stress([*host(lua), "dead_byte"], factor=1, poison="off")) == [1]
+
+
+@EVERY_LUA
+def test_a_string_dies_before_the_call_that_copies_it(host, lua):
+    assert figures(run([*host(lua), "copied_byte"])) == [1]
+    assert figures(stress([*host(lua), "copied_byte"], factor=1)) == [POISON]
 
 
 @EVERY_LUA

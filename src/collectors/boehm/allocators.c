@@ -2,10 +2,12 @@
 
 #include "collectors/boehm/api.h"
 #include "collectors/boehm/dead_objects.h"
+#include "collectors/collector.h"
 #include "core/charge.h"
 #include "core/visit.h"
 #include "platform/hook.h"
 #include "platform/scrub.h"
+#include "platform/stack.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,12 +24,37 @@ enum {
 
 static struct hook hooks[HOOKS];
 
+enum { SITE_FRAMES = 8 };
+
+/* Programs allocate through helpers of their own, so a site takes in the helper's caller. An
+ * extension of Guile lies further out, behind Guile's functions. */
+static NOINLINE bool admit(struct visit *visit, const void *caller)
+{
+    struct place place = {.native = caller};
+
+    if (sites_wanted()) {
+        const void *frames[SITE_FRAMES];
+        struct stack_start start = STACK_START();
+        size_t count = stack_capture(&start, frames, extension_holds(caller) ? 2 : SITE_FRAMES);
+        size_t chosen = 0;
+
+        while (chosen < count && !extension_holds(frames[chosen]))
+            chosen++;
+        if (chosen < count)
+            place.native = frames[chosen];
+        else
+            chosen = 0;
+        place.native_caller = chosen + 1 < count ? frames[chosen + 1] : NULL;
+    }
+    return visit_admit(visit, &place);
+}
+
 static NOINLINE void visit_caller(const void *caller)
 {
     int saved = errno;
     struct visit visit;
 
-    if (boehm_may_collect() && visit_admit(&visit, &(struct place){.native = caller})) {
+    if (boehm_may_collect() && admit(&visit, caller)) {
         size_t before = boehm.GC_get_gc_no();
 
         collection_begin(&visit);

@@ -33,7 +33,12 @@ static bool adopt(const struct module *module)
     if (lives_in(module))
         return false;
     dead_objects_adopt(module);
-    return allocators_adopt(module);
+
+    bool allocates = allocators_adopt(module);
+
+    if (module_symbol(module, "scm_init_guile"))
+        return false;
+    return allocates || (module->path[0] && module_imports_prefix(module, "scm_"));
 }
 
 const struct collector boehm_collector = {

@@ -22,6 +22,7 @@ struct state {
 
     atomic_bool collecting; /* `visit` has begun, and Lua has not yet been seen to collect */
     struct visit visit;
+    bool failed; /* a request was made to fail, and Lua is about to repeat it */
 
     struct {
         struct visit visit;

@@ -33,20 +33,29 @@ static void before_freeing(struct state *state, void *data, void *block, size_t 
         poison_fill(block, POISON_DEAD, size);
 }
 
+static bool is_open(struct state *state)
+{
+    /* Only the state's own thread stores it while it is. */
+    return atomic_load_explicit(&state->global, memory_order_relaxed);
+}
+
 static void *allocate_tracked(void *data, void *block, size_t old_size, size_t size,
                               struct state *state)
 {
     lua_allocate_fn *allocate = state->allocate;
 
-    if (size > 0)
+    if (size > 0 && state->failed) {
+        visit_retry(state);
+    } else if (size > 0) {
         charge(size, CALLER());
-    /* Only this thread stores it while the state is open. */
-    if (atomic_load_explicit(&state->global, memory_order_relaxed)) {
+        if (is_open(state)) {
+            visit_poll(state);
+            if (!block && !visit_allocation(state, old_size, size))
+                return NULL;
+        }
+    } else if (block && is_open(state)) {
         visit_poll(state);
-        if (block && size == 0)
-            before_freeing(state, data, block, old_size);
-        else if (!block && size > 0)
-            visit_allocation(state, old_size, size);
+        before_freeing(state, data, block, old_size);
     }
     uncounted_begin();
 

@@ -8,7 +8,7 @@
 
 /* From 5.3 on, the tags of new objects run from strings to prototypes. Other blocks may be the
  * collector's own, and no check follows them. */
-enum { FIRST_OBJECT_TAG = 4, LAST_OBJECT_TAG = 10 };
+enum { STRING_TAG = 4, LAST_OBJECT_TAG = 10 };
 
 THREAD_LOCAL const void *lua_native_caller;
 
@@ -141,12 +141,31 @@ static void visit(struct state *state, size_t tag, size_t size)
     errno = saved;
 }
 
-void visit_allocation(struct state *state, size_t tag, size_t size)
+/* 5.3 and 5.4 check after they have made an object, too late to show that its contents were copied
+ * from a dead one. But when a request fails they collect at once and try again. A program that has
+ * put its own allocator in front might take the failure to heart. */
+static bool should_fail(const struct state *state, size_t tag)
 {
-    state->latest.awaits_check = false;
-    if ((lua_is_like_5_1() || (tag >= FIRST_OBJECT_TAG && tag <= LAST_OBJECT_TAG)) &&
-        visit_is_due())
+    return state->latest.admitted && lua_native_caller && !lua_is_like_5_1() &&
+           collector_kind == KIND_MAJOR && tag == STRING_TAG &&
+           lua.lua_getallocf(state->pacer.main, NULL) == state->entry;
+}
+
+bool visit_allocation(struct state *state, size_t tag, size_t size)
+{
+    state->latest.awaits_check = state->latest.admitted = false;
+    if ((lua_is_like_5_1() || (tag >= STRING_TAG && tag <= LAST_OBJECT_TAG)) && visit_is_due())
         visit(state, tag, size);
+    state->failed = should_fail(state, tag);
+    return !state->failed;
+}
+
+/* That collection ran no finalizers, which leaves the check something to do. */
+void visit_retry(struct state *state)
+{
+    state->failed = false;
+    conclude(state, collection_end);
+    pacer_ask(&state->pacer, true);
 }
 
 /* 5.1 and LuaJIT check before they allocate, so a call's check belongs to the point before it.

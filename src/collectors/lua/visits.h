@@ -11,9 +11,10 @@
 /* The return address of the call that native code is making into Lua on this thread, or NULL. */
 extern HIDDEN THREAD_LOCAL const void *lua_native_caller;
 
-/* Inside the allocator, before a request for a new block. From 5.3 on, `tag` is an object's type.
- */
-void visit_allocation(struct state *state, size_t tag, size_t size);
+/* Inside the allocator, before a request for a new block; from 5.3 on, `tag` is an object's type.
+ * If it returns false the request must fail, and visit_retry must precede the next. */
+bool visit_allocation(struct state *state, size_t tag, size_t size);
+void visit_retry(struct state *state);
 
 /* On entry to a call from native code. */
 void visit_call(struct state *state);

@@ -56,6 +56,24 @@ static void refused(void)
     allocate(100);
 }
 
+static __attribute__((noinline)) void *helper(void)
+{
+    void *object = GC_MALLOC(16);
+
+    CHECK(object);
+    return object;
+}
+
+static void through_a_helper(void)
+{
+    static void *volatile kept;
+
+    for (int i = 0; i < 100; i++)
+        kept = helper();
+    kept = helper();
+    CHECK(kept);
+}
+
 static int cycles_heard;
 
 static void hear(GC_EventType event)
@@ -247,7 +265,7 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } uses[] = {
-        {"plain", plain},
+        {"plain", plain}, {"through_a_helper", through_a_helper},
         {"disabled", disabled},
         {"manual", manual},
         {"refused", refused},

@@ -15,7 +15,11 @@ local function open(name)
   return handle
 end
 
-BALLAST = ("x"):rep(2 ^ 21)
+-- Enough is alive that Lua would not collect by itself, and that a sweep takes several slices.
+BALLAST = { ("x"):rep(2 ^ 21) }
+for i = 2, 1000 do
+  BALLAST[i] = tostring(i)
+end
 collectgarbage()
 
 local function work(objects)
@@ -26,13 +30,16 @@ end
 
 local function use(name)
   local handle = open(name)
-  work(8)
+  work(30)
   assert(is_open[name], "closed while in use")
   return handle ~= nil
 end
 
-for round = 1, 100 do
+for _ = 1, 10 do
+  coroutine.wrap(use) "log"
+  for _ = 1, 200 do
+    work(handles.log and 1 or 0)
+  end
   use "log"
-  work(round % 40)
 end
 print "ok"

@@ -109,6 +109,7 @@ static void bytes(void)
 
     arena.requested = 0;
     CHECK(luaL_dostring(state, count_cycles) == 0);
+    lua_pushstring(state, count_cycles);
 
     uint64_t counted = clock() - before;
 
@@ -190,6 +191,22 @@ static void dead_byte(void)
     printf("%d\n", bytes[50]);
 }
 
+/* Prints a byte of the copy of a string that nothing refers to. */
+static void copied_byte(void)
+{
+    static const char text[200] = {[100] = 1};
+    struct arena arena = {0};
+    lua_State *state = opened(lua_newstate(keeping_allocate, &arena));
+
+    lua_pushlstring(state, text, sizeof text);
+
+    const char *dead = lua_tostring(state, -1);
+
+    lua_pop(state, 1);
+    lua_pushlstring(state, dead, sizeof text);
+    printf("%d\n", (unsigned char)lua_tostring(state, -1)[100]);
+}
+
 static void states(void)
 {
     use_states(NULL);
@@ -204,7 +221,7 @@ int main(int count, char **arguments)
         {"states", states},           {"threads", threads},
         {"forked", forked},           {"bytes", bytes},
         {"many_states", many_states}, {"replaced_allocator", replaced_allocator},
-        {"resumed", resumed},         {"dead_byte", dead_byte},
+        {"resumed", resumed},         {"dead_byte", dead_byte}, {"copied_byte", copied_byte},
     };
 
     for (size_t i = 0; count == 2 && i < sizeof uses / sizeof *uses; i++) {
