@@ -110,9 +110,7 @@ def test_a_threaded_guile_program_gives_its_usual_result():
 
 
 def test_a_bug_in_an_extension_of_guile_shows_at_a_site_in_that_extension(tmp_path):
-    headers, libraries = need_package("guile-3.0")
-    source = DATA / "unscanned_list.c"
-    compile_to(tmp_path / "ext.so", "-O2", "-shared", "-fPIC", *headers, source, *libraries)
+    compile_to(tmp_path / "ext.so", "-O2", "-shared", "-fPIC", DATA / "unscanned_list.c")
     command = [need("guile"), "-c", f'(load-extension "{tmp_path}/ext.so" "check_list")']
     assert run(command).returncode == 0
     stress(command, factor=1, per_site=1, in_="ext.so", journal=tmp_path / "journals")

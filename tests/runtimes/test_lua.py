@@ -5,7 +5,18 @@ from pathlib import Path
 
 import planted_cases
 import pytest
-from support import TESTS, compile_to, gcstress, need, need_package, report, run, stress, summary
+from support import (
+    LIBRARY,
+    TESTS,
+    compile_to,
+    gcstress,
+    need,
+    need_package,
+    report,
+    run,
+    stress,
+    summary,
+)
 
 DATA = TESTS / "runtimes" / "lua"
 LUAS = ["lua5.1", "lua5.3", "lua5.4", "luajit"]
@@ -240,6 +251,12 @@ def test_dead_objects_are_poisoned_under_any_allocator(host, lua):
 
 
 @EVERY_LUA
+def test_a_new_site_gets_a_whole_collection_after_a_busy_one(host, lua):
+    command = [*host(lua), "dead_byte_late"]
+    assert figures(stress(command, factor=1, per_site=1, loading="off")) == [POISON]
+
+
+@EVERY_LUA
 def test_a_string_dies_before_the_call_that_copies_it(host, lua):
     assert figures(run([*host(lua), "copied_byte"])) == [1]
     assert figures(stress([*host(lua), "copied_byte"], factor=1)) == [POISON]
@@ -249,6 +266,15 @@ def test_a_string_dies_before_the_call_that_copies_it(host, lua):
 def test_a_coroutine_resumed_from_c_has_its_lines(host, lua, tmp_path):
     assert stress([*host(lua), "resumed"], factor=1, journal=tmp_path).returncode == 0
     assert 3 in {line_of(site, "resumed.lua") for site in sites_in(tmp_path)}
+
+
+def test_a_second_version_in_the_process_runs_unharmed_and_is_reported(host):
+    loader, library = host("lua5.3", "loaded")
+    env = {"LD_PRELOAD": f"{LIBRARY} {LIBRARIES['lua5.4']}"}
+    need_package("lua5.4")
+    result = stress([loader, library, "states"], env=env, factor=1, summary="always")
+    assert figures(result) == [0] * 4
+    assert "several copies of Lua" in summary(result).notes
 
 
 def test_an_unknown_version_is_left_alone_and_reported():

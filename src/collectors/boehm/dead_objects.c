@@ -117,7 +117,8 @@ void dead_objects_watch(void)
     event_fn *earlier = ((event_fn * (*)(void)) get)();
 
     /* Pairs with the acquire in on_event. */
-    atomic_store_explicit(&program_listener, earlier, memory_order_release);
+    if (earlier)
+        atomic_store_explicit(&program_listener, earlier, memory_order_release);
     ((void (*)(event_fn *))set)(on_event);
 }
 

@@ -48,7 +48,7 @@ static void hooked_setallocf(lua_State *coroutine, lua_allocate_fn *allocate, vo
 {
     struct state *state = state_of(coroutine);
 
-    if (state && lua.lua_getallocf(coroutine, NULL) == state->entry) {
+    if (state && state_is_tracked(state)) {
         state->allocate = untracked_allocator(allocate);
         allocate = state->entry;
     }

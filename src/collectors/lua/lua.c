@@ -13,12 +13,15 @@ static bool lives_in(const struct module *module)
             module_symbol(module, "luaL_openselectedlibs"));
 }
 
+static bool home_is_executable;
+
 static bool attach(const struct module *home)
 {
     if (!lua_bind(home)) {
         journal_note("this version of Lua is unknown, so it is not stressed");
         return false;
     }
+    home_is_executable = !home->path[0];
     arrivals_attach();
     calls_attach();
     return true;
@@ -43,25 +46,35 @@ static bool is_home_loaded(void)
     return module_at((void *)lua.home.start, &module) && is_home(&module);
 }
 
+static bool attach_if_same_version(const struct module *module, void *data)
+{
+    (void)data;
+    return lives_in(module) && lua_version_in(module) == lua.version && attach(module);
+}
+
 static bool adopt(const struct module *module)
 {
-    if (lives_in(module)) {
-        if (!is_home_loaded() && lua_version_in(module) == lua.version)
-            attach(module);
-        if (is_home(module))
-            arrivals_adopt(module);
-        else if (lua.home.path[0] || is_another_version(module, NULL))
+    bool is_lua = lives_in(module);
+
+    if (!is_lua && !module_imports_prefix(module, "lua_") &&
+        !module_imports_prefix(module, "luaL_"))
+        return false;
+
+    /* The library may have been unloaded, and loaded again. */
+    bool has_home = is_home_loaded() || modules_find(attach_if_same_version, NULL);
+
+    if (is_lua && is_home(module)) {
+        arrivals_adopt(module);
+    } else if (is_lua) {
+        /* An executable's own copy stands before any library of its version. */
+        if (!home_is_executable || is_another_version(module, NULL))
             journal_note("the process has several copies of Lua, and only the first is stressed");
-        return false;
-    }
-    if (!module_imports_prefix(module, "lua_") && !module_imports_prefix(module, "luaL_"))
-        return false;
-    /* An import that is not bound yet does not say which Lua it means. */
-    if (is_home_loaded() && !modules_find(is_another_version, NULL)) {
+    } else if (has_home && !modules_find(is_another_version, NULL)) {
+        /* With two versions, an import that is not bound yet might mean either. */
         arrivals_adopt(module);
         calls_adopt(module);
     }
-    return true;
+    return !is_lua;
 }
 
 static void finish(void)

@@ -39,6 +39,12 @@ struct state {
 /* The record of a coroutine's state, or NULL. */
 struct state *state_of(lua_State *coroutine);
 
+/* False once the program has put an allocator of its own in place, through a call not hooked. */
+static inline bool state_is_tracked(const struct state *state)
+{
+    return lua.lua_getallocf(state->pacer.main, NULL) == state->entry;
+}
+
 /* For going through all records, taken or not. */
 struct state *states_first(void);
 

@@ -23,8 +23,7 @@ static void before_freeing(struct state *state, void *data, void *block, size_t 
         state->entered = NULL;
     if (block_holds(block, size, state->pacer.main)) {
         forget(state);
-    } else if (pacer_is_closing(&state->pacer) &&
-               lua.lua_getallocf(state->pacer.main, NULL) == state->entry) {
+    } else if (pacer_is_closing(&state->pacer) && state_is_tracked(state)) {
         /* LuaJIT unmaps its arena only if it finds its own allocator in place. */
         lua.lua_setallocf(state->pacer.main, state->allocate, data);
         forget(state);

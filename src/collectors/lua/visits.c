@@ -64,7 +64,11 @@ static void admit(struct state *state, const struct place *place)
 
 static void find_running(struct state *state, struct frame *frame)
 {
-    frame_find(frame, coroutine_is_active(state->entered) ? state->entered : state->pacer.main);
+    /* Only the allocator can tell that `entered` has been freed. */
+    bool is_entered = state->entered != state->pacer.main && state_is_tracked(state) &&
+                      coroutine_is_active(state->entered);
+
+    frame_find(frame, is_entered ? state->entered : state->pacer.main);
 }
 
 static struct place place_of(struct state *state, struct frame *frame)
@@ -147,8 +151,7 @@ static void visit(struct state *state, size_t tag, size_t size)
 static bool should_fail(const struct state *state, size_t tag)
 {
     return state->latest.admitted && lua_native_caller && !lua_is_like_5_1() &&
-           collector_kind == KIND_MAJOR && tag == STRING_TAG &&
-           lua.lua_getallocf(state->pacer.main, NULL) == state->entry;
+           collector_kind == KIND_MAJOR && tag == STRING_TAG && state_is_tracked(state);
 }
 
 bool visit_allocation(struct state *state, size_t tag, size_t size)

@@ -1,10 +1,15 @@
 /* An extension of Guile. Bug: a list is referred to only from a malloc block. */
-#include <libguile.h>
 #include <stdlib.h>
+
+/* The little of libguile.h that this needs. */
+typedef void *SCM;
+SCM scm_from_int32(int number);
+SCM scm_from_utf8_string(const char *text);
+SCM scm_list_1(SCM first);
 
 static __attribute__((noinline)) void remember(SCM *holder)
 {
-    *holder = scm_cons(scm_from_int(1), scm_from_int(2));
+    *holder = scm_list_1(scm_from_int32(7));
 }
 
 void check_list(void)
@@ -15,7 +20,7 @@ void check_list(void)
         return;
     remember(holder);
     scm_from_utf8_string("another object");
-    if (!scm_is_eq(SCM_CDR(*holder), scm_from_int(2)))
+    if (*(SCM *)*holder != scm_from_int32(7))
         abort();
     free(holder);
 }

@@ -265,7 +265,8 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } uses[] = {
-        {"plain", plain}, {"through_a_helper", through_a_helper},
+        {"plain", plain},
+        {"through_a_helper", through_a_helper},
         {"disabled", disabled},
         {"manual", manual},
         {"refused", refused},

@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-#define CALL(result, name, parameters) ((result(*) parameters)dlsym(library, #name))
+#define CALL(result, name, ...) ((result(*)(__VA_ARGS__))dlsym(library, #name))
 
 int main(int count, char **arguments)
 {
@@ -13,13 +13,13 @@ int main(int count, char **arguments)
 
     CHECK(library);
 
-    void *state = CALL(void *, luaL_newstate, (void))();
+    void *state = CALL(void *, luaL_newstate, void)();
 
-    CHECK(CALL(int, luaL_loadstring, (void *, const char *))(state, arguments[2]) == 0);
+    CHECK(CALL(int, luaL_loadstring, void *, const char *)(state, arguments[2]) == 0);
     if (dlsym(library, "lua_callk"))
-        CALL(void, lua_callk, (void *, int, int, long, void *))(state, 0, 0, 0, NULL);
+        CALL(void, lua_callk, void *, int, int, long, void *)(state, 0, 0, 0, NULL);
     else
-        CALL(void, lua_call, (void *, int, int))(state, 0, 0);
-    CALL(void, lua_close, (void *))(state);
+        CALL(void, lua_call, void *, int, int)(state, 0, 0);
+    CALL(void, lua_close, void *)(state);
     return 0;
 }

@@ -191,6 +191,29 @@ static void dead_byte(void)
     printf("%d\n", bytes[50]);
 }
 
+/* The same, where the line before has used up its collections and a cycle has marked the
+ * userdata. */
+static void dead_byte_late(void)
+{
+    struct arena arena = {0};
+    lua_State *state = opened(lua_newstate(keeping_allocate, &arena));
+
+    CHECK(luaL_dostring(state, "local t = {} for i = 1, 20000 do t[i] = {} end return t") == 0);
+
+    volatile unsigned char *bytes = lua_newuserdata(state, 100);
+
+    bytes[50] = 1;
+    for (int i = 0; i < 100; i++) {
+        for (int slice = 0; i == 90 && slice < 40; slice++)
+            lua_gc(state, LUA_GCSTEP, 0);
+        lua_newtable(state);
+        lua_pop(state, 1);
+    }
+    lua_pop(state, 1);
+    lua_newtable(state);
+    printf("%d\n", bytes[50]);
+}
+
 /* Prints a byte of the copy of a string that nothing refers to. */
 static void copied_byte(void)
 {
@@ -218,10 +241,16 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } uses[] = {
-        {"states", states},           {"threads", threads},
-        {"forked", forked},           {"bytes", bytes},
-        {"many_states", many_states}, {"replaced_allocator", replaced_allocator},
-        {"resumed", resumed},         {"dead_byte", dead_byte}, {"copied_byte", copied_byte},
+        {"states", states},
+        {"threads", threads},
+        {"forked", forked},
+        {"bytes", bytes},
+        {"many_states", many_states},
+        {"replaced_allocator", replaced_allocator},
+        {"resumed", resumed},
+        {"dead_byte", dead_byte},
+        {"dead_byte_late", dead_byte_late},
+        {"copied_byte", copied_byte},
     };
 
     for (size_t i = 0; count == 2 && i < sizeof uses / sizeof *uses; i++) {
