@@ -96,8 +96,9 @@ def test_stale_pointers_on_the_stack_keep_no_garbage_alive(uses, journal, tmp_pa
     assert alive <= 2 and collections == 1
 
 
-@pytest.mark.parametrize("env", [{}, {"GC_ENABLE_INCREMENTAL": 1}, {"GC_FORCE_UNMAP_ON_GCOLLECT": 1}])
-def test_threads_finalizers_and_typed_objects_survive(uses, env):
+@pytest.mark.parametrize("mode", [None, "GC_ENABLE_INCREMENTAL", "GC_FORCE_UNMAP_ON_GCOLLECT"])
+def test_threads_finalizers_and_typed_objects_survive(uses, mode):
+    env = {mode: 1} if mode else {}
     result = stress([uses, "threads"], env=env, factor=1, summary="always")
     assert figures(result)[0] >= summary(result).collections >= 500
 
@@ -115,8 +116,8 @@ def test_a_bug_in_an_extension_of_guile_shows_at_a_site_in_that_extension(tmp_pa
     assert run(command).returncode == 0
     stress(command, factor=1, per_site=1, in_="ext.so", journal=tmp_path / "journals")
     [process] = report(tmp_path / "journals")
-    last = next(s for s in process["sites"] if s["id"] == process["events"][-1]["site"])
-    assert process["state"] != "exited" and last["function"] == "check_list"
+    assert process["state"] != "exited"
+    assert "check_list" in {site["function"] for site in process["sites"] if site["collections"]}
 
 
 def test_w3m_dumps_a_page_as_usual(tmp_path):

@@ -136,7 +136,8 @@ def test_a_finalizer_confirms_the_summary(lua, place, sites, tmp_path):
 @EVERY_LUA
 @pytest.mark.parametrize("kind", ["major", "step"])
 def test_a_stopped_collector_stays_stopped_and_its_points_are_no_collections(lua, kind, tmp_path):
-    assert figures(script(lua, "cycles.lua", "stopped", factor=1, kind=kind, journal=tmp_path)) == [0]
+    result = script(lua, "cycles.lua", "stopped", factor=1, kind=kind, journal=tmp_path)
+    assert figures(result) == [0]
     [process] = report(tmp_path)
     assert process["points"] - process["collections"] >= 20000
 
