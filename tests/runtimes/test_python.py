@@ -47,16 +47,13 @@ def script(python, name, *arguments, **options):
     return passing([python, "-S", DATA / name, *arguments], **({"factor": NEVER} | options))
 
 
-def run_case(built, kind):
-    return stress(built.command, env=built.env, factor=1, in_=built.library, kind=kind)
-
-
 @pytest.mark.parametrize("case", planted_cases.cases("python"))
-def test_a_planted_bug_shows_ten_times_of_ten(python, case, tmp_path):
+def test_a_planted_bug_shows_ten_times_of_ten_under_each_kind(python, case, tmp_path):
     built = planted_cases.build(case, tmp_path, interpreter=python)
     assert run(built.command, built.env).stdout == "ok\n"
-    for _ in range(10):
-        assert run_case(built, "minor").returncode != 0
+    for kind in KINDS * 10:
+        result = stress(built.command, env=built.env, factor=1, in_=built.library, kind=kind)
+        assert result.returncode < 0, result.stderr
 
 
 @pytest.mark.parametrize("case", planted_cases.cases("python"))
@@ -70,18 +67,13 @@ def test_a_fixed_twin_passes_under_each_kind(python, case, tmp_path):
         assert summary(result).collections >= 200
 
 
-@pytest.mark.parametrize("case", ["python/missing_untrack", "python/tracked_before_init"])
-def test_an_object_that_is_not_ready_crashes_under_the_default_kind(python, case, tmp_path):
-    built = planted_cases.build(case, tmp_path, interpreter=python)
-    assert run_case(built, "").returncode < 0
-
-
-def test_the_reentered_parser_of_3_11_2_shows():
+@pytest.mark.parametrize("kind, factor", [("minor", 1), ("minor", 4096), ("major", 4096)])
+def test_the_reentered_parser_of_3_11_2_shows(kind, factor):
     command = [need(DEBIAN), DATA / "ast_reentry.py"]
     if run([DEBIAN, "-V"]).stdout != "Python 3.11.2\n":
         pytest.skip("this Python may have the fix")
     assert run(command).stdout == "ok\n"
-    result = stress(command, factor=1, kind="minor")
+    result = stress(command, factor=factor, kind=kind)
     assert "AST constructor recursion depth mismatch" in result.stderr
 
 
@@ -95,7 +87,7 @@ def test_collections_run_only_where_that_version_could_run_them(python, tmp_path
     env = build_early(python, tmp_path)
 
     def status(function):
-        code = f"import early\nfor _ in range(3): [[], [], early.{function}(None)]"
+        code = f"import early; [], []; early.{function}(None)"
         return stress([python, "-S", "-c", code], env=env, factor=1, in_="early.so").returncode
 
     in_requests = python == DEBIAN
@@ -133,6 +125,12 @@ def test_pythons_own_collections_go_on_while_visits_are_turned_down(python):
 def test_a_program_that_makes_no_container_still_collects(python):
     code = "for _ in range(100): bytes(1 << 20)"
     assert summary(passing([python, "-S", "-c", code], factor="1M")).collections >= 99
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_finalizer_is_held_back_for_ten_collections_at_most(python, kind):
+    waits = [int(wait) for wait in script(python, "held_back.py", kind=kind).stdout.split()]
+    assert len(set(waits)) > 3 and max(waits) <= 10
 
 
 def test_minor_collections_leave_old_garbage_its_turn(python):
@@ -224,6 +222,22 @@ def test_sites_are_the_users_lines_and_loading_is_left_alone(version, tmp_path):
     assert loading and not any(site["collections"] for site in loading)
     again = sites(command, tmp_path / "second", loading="off")
     assert {site["id"] for site in again} == {site["id"] for site in found}
+
+
+def test_a_native_call_is_visited_at_a_site_that_has_long_turned_visits_down(tmp_path):
+    env = build_early(need(DEBIAN), tmp_path)
+    code = "import early\nfor make in [set] * 5000 + [early.with_list]: make(())"
+    result = stress([DEBIAN, "-S", "-c", code], env=env, factor=1, per_site=2, kind="minor")
+    assert result.returncode == -signal.SIGSEGV
+
+
+def test_pytests_own_code_is_a_few_sites(tmp_path):
+    (tmp_path / "test_one.py").write_text("def test_one():\n    assert [set()] == [set()]\n")
+    command = [need(DEBIAN), "-m", "pytest", "-q", tmp_path / "test_one.py"]
+    found = sites(command, tmp_path / "journal", loading="off", cwd=tmp_path)
+    collected = [site for site in found if site["collections"]]
+    assert any(site["script"].endswith("test_one.py:2") for site in collected)
+    assert len(collected) < 30
 
 
 def test_an_extensions_initialization_is_not_loading(python, tmp_path):

@@ -86,7 +86,7 @@ static const struct file *file_of(const void *frame, bool may_learn)
     return file;
 }
 
-/* Below 1 for an instruction that the compiler made up. */
+/* 0 at the start of a module, and -1 for an instruction that the compiler made up. */
 static int line_of(const void *frame)
 {
     if (python.PyUnstable_InterpreterFrame_GetLine)
@@ -176,7 +176,7 @@ void python_script_locate(struct place *place)
         int line = line_of(found.frame);
 
         place->script = python.PyBytes_AsString(file->encoded);
-        place->line = line > 0 ? line : 0;
+        place->line = line == 0 ? 1 : line;
     }
 }
 

@@ -96,6 +96,9 @@ static void on_start(void)
     put_back();
     *python_collecting() = 0;
     python_visit(NULL);
+    /* A codec for the script's name may have let another thread run. */
+    if (python_wire == WIRE_SET)
+        put_back();
     *python_collecting() = 1;
 
     uncounted_begin();

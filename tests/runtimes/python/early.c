@@ -18,12 +18,18 @@ static void box_dealloc(Box *self)
     PyObject_GC_Del(self);
 }
 
+/* An object with a finalizer is the kind that may be held back from a collection. */
+static void box_finalize(PyObject *self)
+{
+}
+
 static PyTypeObject BoxType = {
     PyVarObject_HEAD_INIT(NULL, 0).tp_name = "early.Box",
     .tp_basicsize = sizeof(Box),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
     .tp_traverse = (traverseproc)box_traverse,
     .tp_dealloc = (destructor)box_dealloc,
+    .tp_finalize = box_finalize,
 };
 
 static PyObject *box_of(PyObject *(*make)(PyObject *), PyObject *argument)
