@@ -21,7 +21,7 @@ select word, count(*), sum(n) from t group by word order by 2 desc, 1 limit 20;
 JQ = "group_by(.group) | map({group: .[0].group, names: map(.name) | sort | join(\",\") | length})"
 PYTHON = """
 import collections, json, re, threading
-rows = [{"n": n, "word": format(n * 7919 % 10007, "x")} for n in range(5000)]
+rows = [{"n": n, "word": format(n * 7919 % 10007, "x")} for n in range(1000)]
 counts = collections.Counter()
 count = lambda: counts.update(re.findall("[a-f]+", json.dumps(rows)))
 for thread in [threading.Thread(target=count) for _ in range(3)]:

@@ -69,8 +69,7 @@ void purge(void)
         entry.release_free_memory();
         break;
     case FAMILY_MIMALLOC:
-        /* Forced, mimalloc 2.0 on its main thread also frees what other threads still use. */
-        entry.mi_collect(false);
+        entry.mi_collect(true);
         break;
     case FAMILY_OTHER:
         break;

@@ -1,22 +1,23 @@
 """Correct programs behave under the shim as they do without it."""
 
+import itertools
+
 import pytest
 import real_programs
 import sample_programs
-from support import LIBRARY, need_allocator, run, stress, summaries
+from support import LIBRARY, run, stress, summaries
 
 ALLOCATORS = ["glibc", "jemalloc", "tcmalloc", "mimalloc"]
 
+# These fail with no shim too: a plugin bound to glibc trades blocks with another allocator, and
+# mimalloc 2.0.9 misaligns some blocks.
+BROKEN = {("deepbind", other) for other in ALLOCATORS[1:]} | {("aligned_exact", "mimalloc")}
+PAIRS = sorted(set(itertools.product(sample_programs.NAMES, ALLOCATORS)) - BROKEN)
 
-@pytest.mark.parametrize("allocator", ALLOCATORS)
-@pytest.mark.parametrize("name", sample_programs.NAMES)
-def test_a_sample_that_works_on_an_allocator_works_under_the_shim(name, allocator, tmp_path):
+
+@pytest.mark.parametrize("name, allocator", PAIRS)
+def test_a_sample_works_under_the_shim(name, allocator, tmp_path):
     program = sample_programs.build(name)
-    if allocator != "glibc":
-        plain = run([program], {"LD_PRELOAD": need_allocator(allocator)})
-        # The shim mends jemalloc's lack of pvalloc.
-        if plain.stdout != "ok\n" and name != "pvalloc_page":
-            pytest.skip(f"{name} fails on {allocator} with no shim")
     for options in {"factor": "1M"}, {"factor": 4096, "journal": tmp_path, "poison": "on"}:
         result = stress([program], allocator, **options)
         assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", ""), options

@@ -114,7 +114,7 @@ def test_nothing_collects_until_a_named_library_is_loaded(patterns, collected):
     assert passes("effects", "loads_library", factor=1, in_=patterns).stdout == f"{collected}\nok\n"
 
 
-@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc"])
+@pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc", "mimalloc"])
 def test_purge_gives_free_pages_back_and_none_does_not(allocator):
     def resident(collector):
         result = passes("effects", "resident", allocator=allocator, collector=collector)
