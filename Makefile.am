@@ -43,6 +43,7 @@ libgcstress_la_SOURCES = \
 	src/interpose/naming.c src/interpose/naming.h \
 	src/interpose/operators.c src/interpose/operators.def src/interpose/operators.h \
 	src/interpose/resize.h \
+	src/interpose/shortcut.c src/interpose/shortcut.h \
 	src/collectors/collector.h \
 	src/collectors/collectors.def \
 	src/collectors/extensions.c src/collectors/extensions.h \

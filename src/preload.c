@@ -17,6 +17,7 @@
 #include "interpose/mallocx.h"
 #include "interpose/naming.h"
 #include "interpose/operators.h"
+#include "interpose/shortcut.h"
 #include "journal/events.h"
 #include "journal/modules.h"
 #include "journal/writer.h"
@@ -190,6 +191,8 @@ __attribute__((constructor)) static void before_main(void)
     }
     if (watches_ending || selection_needs_modules() || journal_has_flag(JOURNAL_WAITING))
         loading_start(modules_arrived);
+    if (!selection_needs_modules())
+        shortcut_free();
 
     pthread_atfork(purge_hold, purge_release, after_fork_in_child);
     on_exit(at_exit, NULL);

@@ -18,6 +18,8 @@ static ALWAYS_INLINE bool charge_quickly(size_t size)
     if (UNLIKELY(!lease_spend(this_thread.lease, size)))
         return false;
     this_thread.totals->bytes += size;
+    /* Keeps gcc from pairing the two in a vector register, which is slower. */
+    atomic_signal_fence(memory_order_seq_cst);
     this_thread.totals->allocations++;
     return true;
 }

@@ -45,13 +45,11 @@ extern HIDDEN struct lease empty_lease;
 /* If this returns false, clock_charge must follow with the same lease and size. */
 static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
 {
-    uint64_t left;
+    uint64_t left = atomic_load_explicit(&lease->left, memory_order_relaxed);
 
-    if (UNLIKELY(__builtin_sub_overflow(atomic_load_explicit(&lease->left, memory_order_relaxed),
-                                        size, &left) ||
-                 left == 0))
+    if (UNLIKELY(size >= left))
         return false;
-    atomic_store_explicit(&lease->left, left, memory_order_relaxed);
+    atomic_store_explicit(&lease->left, left - size, memory_order_relaxed);
     /* HANDSHAKE: the recaller's fence makes this one a real one. */
     atomic_signal_fence(memory_order_seq_cst);
     if (LIKELY(!atomic_load_explicit(&lease->recalled, memory_order_relaxed)))

@@ -21,7 +21,8 @@ static NOINLINE void *malloc_slowly(size_t size, const void *caller)
     return forward.malloc(size);
 }
 
-EXPORT void *malloc(size_t size)
+/* Its fast path fits in one cache line. */
+EXPORT __attribute__((aligned(CACHE_LINE))) void *malloc(size_t size)
 {
     if (UNLIKELY(!charge_quickly(size)))
         return malloc_slowly(size, CALLER());

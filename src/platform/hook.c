@@ -133,7 +133,7 @@ static size_t rebind(struct hook *hooks, size_t count, struct patcher *patcher,
 
         const ElfW(Sym) *symbol = &dynamic->symbols[ELF64_R_SYM(table.entries[i].r_info)];
         struct hook *hook = hook_named(hooks, count, dynamic->names + symbol->st_name);
-        if (!hook || !entry_of(hook))
+        if (!hook || (hook->calls_only && type != R_X86_64_JUMP_SLOT) || !entry_of(hook))
             continue;
 
         /* An import that the loader bound to some other definition stays as it is. */

@@ -25,6 +25,7 @@ struct hook {
     uintptr_t data;                      /* for on_entry's own use */
     any_fn *original;                    /* set by hooks_resolve; NULL leaves the hook unused */
     any_fn *entry;                       /* what imports are rebound to, once any is */
+    bool calls_only;                     /* the function's address stays what it was */
 };
 
 /* Finds the originals in the module that defines them or, given NULL, in the first that does. */
