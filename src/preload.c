@@ -77,6 +77,8 @@ void host_start(void)
     strncpy(journal->allocator, backing_name(), sizeof journal->allocator - 1);
     journal->factor = options.factor.number;
     clock_set_factor(options.factor.number);
+    if (journal_on_disk)
+        clock_tally_often();
     tasks_restart();
     sites_start();
     schedule_start();
@@ -90,6 +92,8 @@ void host_forked(void)
     journal_forked();
     journal_modules_forked();
     events_forked();
+    if (journal_on_disk)
+        clock_tally_often();
     tasks_restart();
     sites_forked();
     visits_forked();
@@ -123,7 +127,8 @@ static void end(int status)
         summary_write();
 }
 
-static void before_bare_exit(int status)
+/* `status` is NULL before an exec, which may yet fail. */
+static void before_leaving(const int *status)
 {
     /* A child of vfork shares this memory, and one of a bare clone has recorded nothing yet. */
     if (*process_generation == 0 || journal->pid != getpid())
@@ -131,20 +136,30 @@ static void before_bare_exit(int status)
     /* Unless a signal handler has interrupted the library. */
     if (!this_thread.uncounted) {
         uncounted_begin();
-        selection_leave();
+        clock_read();
+        if (status)
+            selection_leave();
         uncounted_end();
     }
-    end(status);
+    if (status)
+        end(*status);
 }
 
 /* Registered before libc registers the destructors' handler, so it runs after them. */
 static void at_exit(int status, void *unused)
 {
     int saved = errno;
+    bool interrupted = this_thread.uncounted;
 
     (void)unused;
     uncounted_begin();
     process_prepare();
+    /* A signal handler may call exit while its thread holds the clock's lock. */
+    if (!interrupted) {
+        thread_prepare();
+        thread_drop_lease();
+        clock_read();
+    }
     selection_finish();
     end(status);
     uncounted_end();
@@ -184,7 +199,7 @@ __attribute__((constructor)) static void before_main(void)
                     (options.summary.number == SUMMARY_AUTO && message_goes_to_terminal());
     watches_ending = wants_summary || journal_on_disk || selection_needs_leave();
     if (watches_ending)
-        ending_start(before_bare_exit, wants_summary);
+        ending_start(before_leaving, wants_summary);
     if (journal_on_disk) {
         naming_start();
         thread_prepare();

@@ -15,9 +15,11 @@ void charge_slowly_at(size_t size, const struct place *place)
     if (UNLIKELY(this_thread.watcher) && this_thread.watcher(place->native))
         thread_watch(NULL);
 
-    struct tick tick = clock_charge(this_thread.own_lease, size);
-    this_thread.totals->bytes += tick.counted;
-    this_thread.totals->allocations++;
+    struct tick tick = {0};
+    if (LIKELY(this_thread.own_lease))
+        clock_charge(this_thread.own_lease, size, &tick);
+    else
+        clock_charge_to(this_thread.totals, size, &tick);
     if (tick.crossed != 0)
         point_reach(&tick, size, place);
     uncounted_end();

@@ -15,13 +15,7 @@ void charge_slowly_at(size_t size, const struct place *place);
  * halves spares a fast path its stack frame. */
 static ALWAYS_INLINE bool charge_quickly(size_t size)
 {
-    if (UNLIKELY(!lease_spend(this_thread.lease, size)))
-        return false;
-    this_thread.totals->bytes += size;
-    /* Keeps gcc from pairing the two in a vector register, which is slower. */
-    atomic_signal_fence(memory_order_seq_cst);
-    this_thread.totals->allocations++;
-    return true;
+    return lease_spend(this_thread.lease, size);
 }
 
 /* Counts a request, before its allocator runs. If it is a point, runs the collector or makes a
@@ -30,6 +24,14 @@ static ALWAYS_INLINE void charge(size_t size, const void *caller)
 {
     if (UNLIKELY(!charge_quickly(size)))
         charge_slowly(size, caller);
+}
+
+/* The same for the rest of a request whose whole size was not known when it was charged. */
+static inline void charge_rest(size_t size, const void *caller)
+{
+    charge(size, caller);
+    if (this_thread.own_lease && !this_thread.uncounted)
+        lease_add_requests(this_thread.own_lease, -1);
 }
 
 #endif

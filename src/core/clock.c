@@ -3,13 +3,22 @@
 #include "platform/fence.h"
 #include "platform/lock.h"
 #include "platform/pages.h"
+#include "platform/process.h"
 
 #include <stddef.h>
 
 enum {
     SHARED_LEASE_LEAST = 256, /* a smaller one costs another thread more than it saves its own */
-    PARKING_SPINS = 32,       /* about a third of what a fence costs */
-    FENCE_PENALTY = 32,       /* the trips to the lock that cost as much as a fence */
+    RESERVE_LEAST = 8192, /* above this, some is kept back: a renewal is cheaper than a recall */
+    PARKING_SPINS = 32,   /* about a third of what a fence costs */
+    FENCE_PENALTY = 32,   /* the trips to the lock that cost as much as a fence */
+
+    TURNS_FACTOR_LEAST = 1024, /* below this, a period is a few trips to the lock either way */
+    SHARED_PERIOD_NS = 1000,   /* two threads cannot get through a period much faster than this */
+    ASIDE_NS = 50 * 1000,
+    FIRST_PATIENCE = 256,
+    LEAST_PATIENCE = 2,
+    MOST_PATIENCE = 1 << 20,
 };
 
 /* Leaves room for all the threads that a process can have, when there is no factor. */
@@ -22,49 +31,78 @@ static struct {
     uint32_t holders;    /* leases that are not empty */
     uint32_t visitors;   /* threads that have come to the lock in this period */
     uint32_t contenders; /* among whom the distance is shared: those, or the last period's */
-    uint64_t settled;    /* the clock, less what has been spent of leases */
+    uint64_t tallied;    /* the clock, less what has been spent of leases since */
     uint64_t limit;      /* the next point, or the clock's end */
     uint64_t leased;
     uint64_t period; /* points so far */
     uint64_t factor;
     struct lease *listed; /* every lease that is not empty, and some that are */
 
-    bool leasing;
+    uint64_t lease_most;
+    uint32_t first_unleased;
     struct lease *free, *unused, *unused_end;
-} clock;
+    struct journal_totals unowned; /* of a free lease, which may still be listed */
+} state;
 
 static uint64_t left_of(const struct lease *lease)
 {
     return atomic_load_explicit(&lease->left, memory_order_relaxed);
 }
 
-/* Moves what was spent onto the clock, and takes back the rest. */
-static void settle(struct lease *lease)
-{
-    uint64_t left = left_of(lease);
-
-    clock.settled += lease->settled - left;
-    clock.leased -= lease->settled;
-    clock.holders--;
-    lease->settled = left;
-}
-
 static bool is_held(const struct lease *lease)
 {
-    return lease->settled != 0 && !atomic_load_explicit(&lease->recalled, memory_order_relaxed);
+    return lease->tallied_left != 0 &&
+           !atomic_load_explicit(&lease->recalled, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE void tally_requests(struct lease *lease)
+{
+    uint64_t requests = atomic_load_explicit(&lease->requests, memory_order_relaxed);
+
+    lease->totals->allocations += requests - lease->tallied_requests;
+    lease->tallied_requests = requests;
+}
+
+/* For a lease that is held, or that is being recalled. */
+static ALWAYS_INLINE void tally_bytes(struct lease *lease)
+{
+    uint64_t spent = lease->tallied_left - left_of(lease);
+
+    lease->tallied_left -= spent;
+    lease->totals->bytes += spent;
+    state.tallied += spent;
+    state.leased -= spent;
+}
+
+static void tally(struct lease *lease)
+{
+    if (is_held(lease))
+        tally_bytes(lease);
+    tally_requests(lease);
+}
+
+static ALWAYS_INLINE void take_back(struct lease *lease)
+{
+    tally_bytes(lease);
+    state.leased -= lease->tallied_left;
+    state.holders--;
 }
 
 /* Empties the caller's own lease. True if a recall has already counted the caller's request. */
-static bool give_back(struct lease *lease)
+static ALWAYS_INLINE bool give_back(struct lease *lease)
 {
-    bool counted = lease->in_doubt && left_of(lease) == lease->settled;
+    bool counted = false;
 
-    if (is_held(lease))
-        settle(lease);
+    if (UNLIKELY(atomic_load_explicit(&lease->recalled, memory_order_relaxed))) {
+        counted = lease->in_doubt && left_of(lease) == lease->tallied_left;
+        lease->in_doubt = false;
+        atomic_store_explicit(&lease->recalled, false, memory_order_relaxed);
+    } else if (lease->tallied_left != 0) {
+        take_back(lease);
+    }
+    tally_requests(lease);
     atomic_store_explicit(&lease->left, 0, memory_order_relaxed);
-    atomic_store_explicit(&lease->recalled, false, memory_order_relaxed);
-    lease->settled = 0;
-    lease->in_doubt = false;
+    lease->tallied_left = 0;
     return counted;
 }
 
@@ -87,7 +125,7 @@ static NOINLINE void recall_all(void)
     unsigned spins = PARKING_SPINS;
     bool fence = false;
 
-    for (struct lease *lease = clock.listed, *next; lease; lease = next) {
+    for (struct lease *lease = state.listed, *next; lease; lease = next) {
         next = lease->next_listed;
         lease->listed = false;
         if (is_held(lease)) {
@@ -96,184 +134,229 @@ static NOINLINE void recall_all(void)
             held = lease;
         }
     }
-    clock.listed = NULL;
+    state.listed = NULL;
     for (struct lease *lease = held; lease; lease = lease->next_listed) {
         if (!parks_soon(lease, &spins)) {
-            lease->penalty = FENCE_PENALTY;
+            lease->unleased = FENCE_PENALTY;
             fence = true;
         }
     }
     if (fence && !fence_all_threads())
-        clock.leasing = false;
-    for (struct lease *lease = held; lease; lease = lease->next_listed)
-        settle(lease);
+        state.lease_most = 0;
+    for (struct lease *lease = held; lease; lease = lease->next_listed) {
+        take_back(lease);
+        tally_requests(lease);
+    }
 }
 
 static void aim(uint64_t multiples_passed)
 {
-    if (clock.factor == 0 || multiples_passed == UINT64_MAX ||
-        __builtin_mul_overflow(multiples_passed + 1, clock.factor, &clock.limit))
-        clock.limit = UINT64_MAX;
+    if (state.factor == 0 || multiples_passed == UINT64_MAX ||
+        __builtin_mul_overflow(multiples_passed + 1, state.factor, &state.limit))
+        state.limit = UINT64_MAX;
 }
 
-/* For a request that reaches the limit, with no lease out. */
-static struct tick cross(uint64_t size)
+/* The multiples that the clock has passed since `before`, now that it has reached its limit. */
+static ALWAYS_INLINE uint64_t pass_limit(uint64_t before)
 {
-    uint64_t before = clock.settled, room = UINT64_MAX - before;
-    struct tick tick = {.counted = size < room ? size : room};
+    uint64_t next;
 
-    tick.clock = clock.settled += tick.counted;
-    if (clock.factor == 0)
-        return tick;
-    if (clock.limit != UINT64_MAX && tick.clock - clock.limit < clock.factor) {
-        /* The usual case needs no division. */
-        tick.crossed = 1;
-        if (__builtin_add_overflow(clock.limit, clock.factor, &clock.limit))
-            clock.limit = UINT64_MAX;
-    } else {
-        tick.crossed = tick.clock / clock.factor - before / clock.factor;
-        aim(tick.clock / clock.factor);
+    /* The usual case needs no division. */
+    if (LIKELY(!__builtin_add_overflow(state.limit, state.factor, &next) && state.tallied < next)) {
+        state.limit = next;
+        return 1;
     }
-    tick.number = ++clock.period;
-    clock.contenders = clock.visitors;
-    clock.visitors = 0;
-    return tick;
+    if (state.factor == 0)
+        return 0;
+    aim(state.tallied / state.factor);
+    return state.tallied / state.factor - before / state.factor;
 }
 
-static struct tick advance(uint64_t size)
+static ALWAYS_INLINE void advance(struct journal_totals *totals, uint64_t size, struct tick *tick)
 {
     /* ROOM */
-    if (size >= clock.limit - clock.settled - clock.leased) {
-        if (clock.holders != 0)
-            recall_all();
-        if (size >= clock.limit - clock.settled)
-            return cross(size);
-    }
-    clock.settled += size;
-    return (struct tick){.counted = size};
+    if (UNLIKELY(state.holders != 0) && size >= state.limit - state.tallied - state.leased)
+        recall_all();
+
+    uint64_t before = state.tallied;
+    if (UNLIKELY(__builtin_add_overflow(before, size, &state.tallied)))
+        state.tallied = UINT64_MAX;
+    totals->bytes += state.tallied - before;
+    if (state.tallied < state.limit)
+        return;
+    *tick = (struct tick){pass_limit(before), state.tallied, ++state.period};
+    state.contenders = state.visitors;
+    state.visitors = 0;
 }
 
-static void note_visit(struct lease *lease)
+static ALWAYS_INLINE void note_visit(struct lease *lease)
 {
-    if (lease->period == clock.period + 1)
+    if (lease->period == state.period + 1)
         return;
-    lease->period = clock.period + 1;
-    if (++clock.visitors > clock.contenders)
-        clock.contenders = clock.visitors;
+    lease->period = state.period + 1;
+    if (++state.visitors > state.contenders)
+        state.contenders = state.visitors;
 }
 
-static void renew(struct lease *lease)
+/* When points come faster than cores can pass a cache line around, threads do more by taking turns.
+ * So a thread that keeps meeting others stands aside once, and sees how fast they go without it. */
+static NOINLINE void stand_aside(struct lease *lease)
 {
-    uint64_t room = clock.limit - clock.settled - clock.leased;
+    uint64_t period = state.period, from = process_time_ns(), now = from;
 
-    if (lease->penalty > 0) {
-        lease->penalty--;
-        return;
+    state.contenders--;
+    lock_release(&state.lock);
+    while (now - from < ASIDE_NS) {
+        spin_once();
+        now = process_time_ns();
     }
-    if (room < 2 || !clock.leasing)
-        return;
+    lock_take(&state.lock);
+    lease->vexed = 0;
+    if ((state.period - period) * SHARED_PERIOD_NS > now - from)
+        lease->patience = LEAST_PATIENCE;
+    else if (lease->patience < MOST_PATIENCE)
+        lease->patience *= 4;
+}
 
+static ALWAYS_INLINE void renew(struct lease *lease)
+{
+    uint64_t room = state.limit - state.tallied - state.leased;
     /* ROOM */
-    uint64_t share = room - 1;
-    if (clock.contenders > clock.holders + 1)
-        share /= clock.contenders - clock.holders;
-    if (clock.contenders > 1 && share < SHARED_LEASE_LEAST)
+    uint64_t share = room - (room != 0);
+
+    if (UNLIKELY(lease->unleased > 0)) {
+        lease->unleased--;
         return;
-    lease->settled = share < LEASE_MOST ? share : LEASE_MOST;
-    atomic_store_explicit(&lease->left, lease->settled, memory_order_relaxed);
-    clock.leased += lease->settled;
-    clock.holders++;
-    if (!lease->listed) {
+    }
+    if (UNLIKELY(state.contenders > 1)) {
+        if (share > RESERVE_LEAST)
+            share = 2 * (share / (2 * state.contenders + 1));
+        else if (state.contenders > state.holders + 1)
+            share /= state.contenders - state.holders;
+        if (share < SHARED_LEASE_LEAST)
+            return;
+    }
+    if (share > state.lease_most)
+        share = state.lease_most;
+    if (share == 0)
+        return;
+    lease->tallied_left = share;
+    atomic_store_explicit(&lease->left, share, memory_order_relaxed);
+    state.leased += share;
+    state.holders++;
+    if (UNLIKELY(!lease->listed)) {
         lease->listed = true;
-        lease->next_listed = clock.listed;
-        clock.listed = lease;
+        lease->next_listed = state.listed;
+        state.listed = lease;
     }
 }
 
-struct tick clock_charge(struct lease *lease, uint64_t size)
+void clock_charge(struct lease *lease, uint64_t size, struct tick *tick)
 {
-    struct tick tick = {.counted = size};
-
-    if (!lease) {
-        lock_take(&clock.lock);
-        tick = advance(size);
-        lock_release(&clock.lock);
-        return tick;
-    }
     /* HANDSHAKE: pairs with the acquire in parks_soon. */
     atomic_store_explicit(&lease->parked, true, memory_order_release);
-    lock_take(&clock.lock);
+    lock_take(&state.lock);
     atomic_store_explicit(&lease->parked, false, memory_order_relaxed);
+
+    bool counted = give_back(lease);
+    if (UNLIKELY(state.contenders > 1) && state.factor >= TURNS_FACTOR_LEAST &&
+        ++lease->vexed >= lease->patience)
+        stand_aside(lease);
     note_visit(lease);
-    if (!give_back(lease))
-        tick = advance(size);
+    lease->totals->allocations++;
+    if (!counted)
+        advance(lease->totals, size, tick);
     note_visit(lease);
     renew(lease);
-    lock_release(&clock.lock);
-    return tick;
+    lock_release(&state.lock);
+}
+
+void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *tick)
+{
+    lock_take(&state.lock);
+    totals->allocations++;
+    advance(totals, size, tick);
+    lock_release(&state.lock);
 }
 
 uint64_t clock_read(void)
 {
-    lock_take(&clock.lock);
-
+    lock_take(&state.lock);
     /* No recall: a request whose store is not yet visible has not happened before this call. */
-    uint64_t bytes = clock.settled;
-    for (const struct lease *lease = clock.listed; lease; lease = lease->next_listed)
-        if (is_held(lease))
-            bytes += lease->settled - left_of(lease);
-    lock_release(&clock.lock);
+    for (struct lease *lease = state.listed; lease; lease = lease->next_listed)
+        tally(lease);
+
+    uint64_t bytes = state.tallied;
+    lock_release(&state.lock);
     return bytes;
 }
 
 void clock_set_factor(uint64_t factor)
 {
-    lock_take(&clock.lock);
+    lock_take(&state.lock);
     recall_all();
-    clock.factor = factor;
-    aim(factor == 0 ? 0 : clock.settled / factor);
-    lock_release(&clock.lock);
+    state.factor = factor;
+    aim(factor == 0 ? 0 : state.tallied / factor);
+    lock_release(&state.lock);
+}
+
+void clock_tally_often(void)
+{
+    state.first_unleased = EAGER_REQUESTS;
+    if (state.lease_most > TALLY_BYTES)
+        state.lease_most = TALLY_BYTES;
 }
 
 static struct lease *take_unused(void)
 {
-    if (clock.unused == clock.unused_end) {
+    if (state.unused == state.unused_end) {
         struct lease *page = pages_map_unforked(PAGE_BYTES);
 
         if (!page)
             return NULL;
-        clock.unused = page;
-        clock.unused_end = page + PAGE_BYTES / sizeof *page;
+        state.unused = page;
+        state.unused_end = page + PAGE_BYTES / sizeof *page;
     }
-    return clock.unused++;
+    return state.unused++;
 }
 
 _Atomic unsigned *clock_restart(void)
 {
-    clock = (__typeof__(clock)){.factor = clock.factor, .leasing = fence_prepare()};
+    state = (__typeof__(state)){.factor = state.factor};
+    state.lease_most = fence_prepare() ? LEASE_MOST : 0;
     aim(0);
     return (_Atomic unsigned *)take_unused();
 }
 
-struct lease *lease_new(void)
+struct lease *lease_new(struct journal_totals *totals)
 {
-    lock_take(&clock.lock);
+    lock_take(&state.lock);
 
-    struct lease *lease = clock.free;
-    if (lease)
-        clock.free = lease->next_free;
-    else
-        lease = take_unused();
-    lock_release(&clock.lock);
+    struct lease *lease = state.free ? state.free : take_unused();
+    if (lease) {
+        state.free = lease->next_free;
+        lease->totals = totals;
+        lease->unleased = state.first_unleased;
+        lease->patience = FIRST_PATIENCE;
+    }
+    lock_release(&state.lock);
     return lease;
+}
+
+void lease_assign(struct lease *lease, struct journal_totals *totals)
+{
+    lock_take(&state.lock);
+    tally(lease);
+    lease->totals = totals;
+    lock_release(&state.lock);
 }
 
 void lease_free(struct lease *lease)
 {
-    lock_take(&clock.lock);
+    lock_take(&state.lock);
     give_back(lease);
-    lease->penalty = 0;
-    lease->next_free = clock.free;
-    clock.free = lease;
-    lock_release(&clock.lock);
+    lease->totals = &state.unowned;
+    lease->next_free = state.free;
+    state.free = lease;
+    lock_release(&state.lock);
 }

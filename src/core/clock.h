@@ -10,10 +10,13 @@
  * the thread is parked at the lock or imposes a fence, and then looks at what was spent. So either
  * the recaller sees a request, or its thread sees the recall and asks whether it was seen.
  *
- * tests/model/lease.pml is this protocol. */
+ * tests/model/lease.pml is this protocol.
+ *
+ * Bytes and allocations reach a thread's totals only under the lock, when its lease is tallied. */
 #ifndef GCSTRESS_CORE_CLOCK_H
 #define GCSTRESS_CORE_CLOCK_H
 
+#include "journal/format.h"
 #include "platform/compiler.h"
 
 #include <stdatomic.h>
@@ -27,20 +30,32 @@
 struct lease {
     /* Written by its thread alone. */
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t left;
+    _Atomic uint64_t requests;
     _Atomic bool parked; /* `left` is final until the thread has the lock */
     bool in_doubt;       /* the last request was spent, and then found the lease recalled */
 
     /* Written under the lock. */
     _Atomic bool recalled;
     bool listed;
-    uint32_t penalty; /* requests still to be made with no lease */
-    uint64_t settled; /* `left`, as far as the clock knows */
-    uint64_t period;  /* in which its thread last came to the lock */
-    struct lease *next_listed, *next_free;
+    uint32_t unleased;     /* requests still to be made with no lease */
+    uint64_t tallied_left; /* those two, as far as the clock knows */
+    uint64_t tallied_requests;
+    struct journal_totals *totals;
+    struct lease *next_listed;
+    uint64_t period;          /* in which its thread last came to the lock */
+    uint32_t patience, vexed; /* contended visits before it stands aside, and so far */
+    struct lease *next_free;
 };
 
 /* Pays for nothing, and is never written. */
 extern HIDDEN struct lease empty_lease;
+
+static ALWAYS_INLINE void lease_add_requests(struct lease *lease, int count)
+{
+    uint64_t requests = atomic_load_explicit(&lease->requests, memory_order_relaxed);
+
+    atomic_store_explicit(&lease->requests, requests + (uint64_t)count, memory_order_relaxed);
+}
 
 /* If this returns false, clock_charge must follow with the same lease and size. */
 static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
@@ -52,31 +67,45 @@ static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
     atomic_store_explicit(&lease->left, left - size, memory_order_relaxed);
     /* HANDSHAKE: the recaller's fence makes this one a real one. */
     atomic_signal_fence(memory_order_seq_cst);
-    if (LIKELY(!atomic_load_explicit(&lease->recalled, memory_order_relaxed)))
-        return true;
-    lease->in_doubt = true;
-    return false;
+    if (UNLIKELY(atomic_load_explicit(&lease->recalled, memory_order_relaxed))) {
+        lease->in_doubt = true;
+        return false;
+    }
+    lease_add_requests(lease, 1);
+    return true;
 }
 
+/* All zero for a request that is no point. */
 struct tick {
-    uint64_t counted; /* the request's size, unless the clock has reached its end */
-    uint64_t crossed; /* above 0 for a point; only then are the next two set */
-    uint64_t clock;
+    uint64_t crossed, clock;
     uint64_t number; /* of the point, from 1 */
 };
 
-/* Counts a request below REQUEST_LIMIT, and renews the lease, which may be NULL. */
-struct tick clock_charge(struct lease *lease, uint64_t size);
+/* Counts a request below REQUEST_LIMIT, and renews the lease. */
+void clock_charge(struct lease *lease, uint64_t size, struct tick *tick);
 
+/* The same for a thread that has no lease. */
+void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *tick);
+
+/* Tallies every lease, so that the totals are exact too. */
 uint64_t clock_read(void);
+
 void clock_set_factor(uint64_t factor);
 
 /* Sets the clock to 0 with no leases, at start-up and in a forked child. The factor stays.
  * Returns a word that any later fork zeroes in the child, or NULL if there is no memory. */
 _Atomic unsigned *clock_restart(void);
 
+/* For totals that must hold after a kill. From now on a thread's first EAGER_REQUESTS are tallied
+ * at once, and the rest at least every TALLY_BYTES. */
+enum { EAGER_REQUESTS = 4096, TALLY_BYTES = 64 << 10 };
+void clock_tally_often(void);
+
 /* NULL if there is no memory. */
-struct lease *lease_new(void);
+struct lease *lease_new(struct journal_totals *totals);
+
+/* Tallies the lease, and counts what follows in other totals, or in the same. */
+void lease_assign(struct lease *lease, struct journal_totals *totals);
 void lease_free(struct lease *lease);
 
 #endif

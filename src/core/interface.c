@@ -112,6 +112,8 @@ static NOINLINE struct reading read_totals(struct gcstress_task *task)
     int saved = enter();
     struct reading reading = {task ? task : this_thread.task, journal_generation, {0}};
 
+    /* Entering the same task again tallies the lease. */
+    thread_enter(this_thread.task);
     reading.totals = task_record(reading.task)->totals;
     leave(saved);
     return reading;

@@ -33,6 +33,14 @@ void thread_watch(bool (*watcher)(const void *caller))
     choose_lease();
 }
 
+void thread_drop_lease(void)
+{
+    if (this_thread.own_lease)
+        lease_free(this_thread.own_lease);
+    this_thread.own_lease = NULL;
+    choose_lease();
+}
+
 /* Later destructors may still allocate. They do so with no lease, into the same totals. */
 static void thread_exit(void *unused)
 {
@@ -41,10 +49,7 @@ static void thread_exit(void *unused)
     (void)unused;
     uncounted_begin();
     thread_prepare();
-    if (this_thread.own_lease)
-        lease_free(this_thread.own_lease);
-    this_thread.own_lease = NULL;
-    choose_lease();
+    thread_drop_lease();
     thread_enter(NULL);
     if (this_thread.native) {
         task_refresh_name(this_thread.native);
@@ -94,6 +99,8 @@ void thread_enter(struct gcstress_task *task)
 {
     this_thread.task = task ? task : this_thread.native;
     this_thread.totals = &task_record(this_thread.task)->totals;
+    if (this_thread.own_lease)
+        lease_assign(this_thread.own_lease, this_thread.totals);
 }
 
 void thread_adopt(void)
@@ -105,10 +112,11 @@ void thread_adopt(void)
 
     this_thread.generation = *process_generation;
     this_thread.missed = 0;
-    this_thread.own_lease = lease_new();
-    choose_lease();
+    this_thread.own_lease = NULL;
     this_thread.native = task_new_native();
     thread_enter(task);
+    this_thread.own_lease = lease_new(this_thread.totals);
+    choose_lease();
     if (has_exit_key)
         pthread_setspecific(exit_key, &this_thread);
 }

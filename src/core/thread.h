@@ -7,14 +7,14 @@
 #include "platform/compiler.h"
 
 struct thread {
-    /* The fast path reads only these two. `lease` is the empty lease whenever a request needs a
-     * closer look: before the thread is known, while it is uncounted, and after its exit. */
+    /* The fast path reads only this. It is the empty lease whenever a request needs a closer look:
+     * before the thread is known, while it is uncounted or watched, and after its exit. */
     struct lease *lease;
-    struct journal_totals *totals; /* of `task` */
 
     struct lease *usual_lease;           /* `lease`, when the thread is not uncounted */
     struct lease *own_lease;             /* or NULL */
     struct gcstress_task *native, *task; /* the thread itself, and what it now counts as */
+    struct journal_totals *totals;       /* of `task` */
     unsigned generation;                 /* the process's, when those were made */
     unsigned uncounted, paused;          /* both nest */
     uint64_t missed;                     /* multiples passed while paused */
@@ -64,6 +64,9 @@ static inline void thread_prepare(void)
 
 /* Counts this thread's requests as the task's; NULL means the native thread. */
 void thread_enter(struct gcstress_task *task);
+
+/* From now on, each of this thread's requests reaches its totals at once. */
+void thread_drop_lease(void);
 
 /* Shows `watcher` the caller of each of this thread's requests, until it returns true. */
 void thread_watch(bool (*watcher)(const void *caller));

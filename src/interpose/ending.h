@@ -1,12 +1,13 @@
-/* The ways in which programs slip past an exit handler: ls closes stderr first, and dash calls
- * _exit. */
+/* The ways in which programs slip past an exit handler: ls closes stderr first, dash calls
+ * _exit, and env calls exec. */
 #ifndef GCSTRESS_INTERPOSE_ENDING_H
 #define GCSTRESS_INTERPOSE_ENDING_H
 
 #include "platform/module.h"
 
-/* `ended` runs before _exit, perhaps in a signal handler or in a child of vfork. */
-void ending_start(void (*ended)(int status), bool keep_stderr);
+/* `leaving` runs before _exit, and with no status before exec. That may be in a signal handler, or
+ * in a child of vfork. */
+void ending_start(void (*leaving)(const int *status), bool keep_stderr);
 void ending_adopt(const struct module *module);
 
 #endif

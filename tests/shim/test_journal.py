@@ -31,6 +31,12 @@ def test_exec_and_bare_exit_lose_and_overwrite_nothing(tmp_path):
     assert (totals(before), totals(after)) == ((300, 3, 3), (1000, 10, 10))
 
 
+@pytest.mark.parametrize("ending, lag", [(0, 0), (1, 0), (int(signal.SIGKILL), 64 << 10)])
+def test_totals_are_exact_after_exit_and_exec_and_lag_little_after_a_kill(ending, lag, tmp_path):
+    stress([program("journal"), "unfinished_lease", ending], journal=tmp_path)
+    assert 5_000_000 - lag <= report(tmp_path)[0]["bytes"] <= 5_000_000
+
+
 def test_a_forked_child_has_a_journal_of_its_own(tmp_path):
     passes("journal", "forks", journal=tmp_path, **EVERY_100)
     parent, child = report(tmp_path)

@@ -5,7 +5,8 @@
 
 enum { LEASES = 5, STEPS = 20000, SEEDS = 20 };
 
-static uint64_t model_clock, model_factor;
+static uint64_t model_clock, model_factor, model_requests;
+static struct journal_totals totals;
 
 static uint64_t model_charge(uint64_t size)
 {
@@ -27,8 +28,11 @@ static void request(struct lease *lease, uint64_t size, int seed)
     uint64_t crossed = model_charge(size);
     struct tick tick = {0};
 
-    if (!lease || !lease_spend(lease, size))
-        tick = clock_charge(lease, size);
+    model_requests++;
+    if (!lease)
+        clock_charge_to(&totals, size, &tick);
+    else if (!lease_spend(lease, size))
+        clock_charge(lease, size, &tick);
     if (tick.crossed != crossed || (crossed > 0 && tick.clock != model_clock))
         ck_abort_msg("seed %d: %lu multiples at %lu, not %lu at %lu", seed, tick.crossed,
                      tick.clock, crossed, model_clock);
@@ -47,7 +51,7 @@ static void wander(int seed, uint64_t headroom)
         request(NULL, gap < REQUEST_LIMIT ? gap : REQUEST_LIMIT - 1, seed);
     }
     for (int i = 0; i < LEASES; i++)
-        leases[i] = lease_new();
+        leases[i] = lease_new(&totals);
     for (int step = 0; step < STEPS; step++) {
         uint64_t who = draw(LEASES + 1), what = draw(1000);
 
@@ -55,7 +59,7 @@ static void wander(int seed, uint64_t headroom)
             clock_set_factor(model_factor = factors[draw(COUNT_OF(factors))]);
         } else if (what < 10 && leases[who]) {
             lease_free(leases[who]);
-            leases[who] = lease_new();
+            leases[who] = lease_new(&totals);
         } else if (what < 30) {
             ck_assert_uint_eq(clock_read(), model_clock);
         } else if (what < 60 && model_factor != 0 && model_factor < REQUEST_LIMIT) {
@@ -65,6 +69,8 @@ static void wander(int seed, uint64_t headroom)
         }
     }
     ck_assert_uint_eq(clock_read(), model_clock);
+    ck_assert_uint_eq(totals.bytes, model_clock);
+    ck_assert_uint_eq(totals.allocations, model_requests);
 }
 
 START_TEST(agrees_with_the_model)

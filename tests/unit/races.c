@@ -35,13 +35,16 @@ static void swap(void)
 
 static void *request(void *unused)
 {
-    struct lease *lease = lease_new();
+    struct journal_totals totals = {0};
+    struct lease *lease = lease_new(&totals);
     uint64_t sum = 0;
 
     for (uint64_t i = 0; i < REQUESTS; i++) {
         uint64_t size = i % 97;
-        struct tick tick = lease_spend(lease, size) ? (struct tick){0} : clock_charge(lease, size);
+        struct tick tick = {0};
 
+        if (!lease_spend(lease, size))
+            clock_charge(lease, size, &tick);
         sum += size;
         if (tick.crossed != 0) {
             struct callback *callback = callback_acquire();
@@ -51,6 +54,7 @@ static void *request(void *unused)
         }
     }
     lease_free(lease);
+    CHECK(totals.bytes == sum && totals.allocations == REQUESTS);
     bytes += sum;
     running--;
     return unused;

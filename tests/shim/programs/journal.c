@@ -38,6 +38,15 @@ static void replaced(void)
     execl("/proc/self/exe", "journal", "bare_exit", NULL);
 }
 
+/* 5,000,000 bytes, with no factor. HOW: 0 returns, 1 runs another program, else a signal. */
+static void unfinished_lease(void)
+{
+    collect_times(50000);
+    if (numbers[0] == 1)
+        execl("/proc/self/exe", "journal", "bare_exit", NULL);
+    raise((int)numbers[0]);
+}
+
 static void daemon_like(void)
 {
     CHECK(chdir("/") == 0 && clearenv() == 0);
@@ -103,6 +112,6 @@ static void through_libc(void)
     free(strndup((char[128]){[0 ... 126] = 'x'}, 99));
 }
 
-SCENARIOS(SCENARIO(killed), SCENARIO(bare_exit), SCENARIO(replaced), SCENARIO(daemon_like),
-          SCENARIO(forks), SCENARIO(many), SCENARIO(size_limited), SCENARIO(script),
-          SCENARIO(through_libc))
+SCENARIOS(SCENARIO(killed), SCENARIO(bare_exit), SCENARIO(replaced), SCENARIO(unfinished_lease),
+          SCENARIO(daemon_like), SCENARIO(forks), SCENARIO(many), SCENARIO(size_limited),
+          SCENARIO(script), SCENARIO(through_libc))
