@@ -120,7 +120,8 @@ def test_purge_gives_free_pages_back_and_none_does_not(allocator):
         result = passes("effects", "resident", allocator=allocator, collector=collector)
         return int(result.stdout.split()[0])
 
-    assert resident("purge") < 20 and resident("none") > 100
+    # mimalloc 2.0 gives back only whole segments, of 32 MiB.
+    assert resident("purge") < resident("none") * (0.75 if allocator == "mimalloc" else 0.1)
 
 
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])

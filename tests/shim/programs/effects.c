@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-enum { BLOCKS = 256, BLOCK_BYTES = 60000 };
+enum { BLOCKS = 2048, BLOCK_BYTES = 60000 };
 
-/* Frees 15 MB behind a live block, reaches a point, and prints the pages that are still resident.
+/* Frees 120 MB behind a live block, reaches a point, and prints the pages that are still resident.
  */
 static void resident(void)
 {
