@@ -76,37 +76,38 @@ static struct journal_link *link_at(struct journal_chain *chain, size_t position
     return NULL;
 }
 
+static void describe(struct journal_link *link, const struct block *block, const uintptr_t *pointer)
+{
+    link->size = block->size;
+    link->stack = block->origin;
+    link->entered = pointer == NULL ? 0 : *pointer - (uintptr_t)block_start(block);
+}
+
 static void trace(struct journal_chain *chain, const struct origin *origin)
 {
     const struct block *block = block_of(origin->example);
 
     *chain = (struct journal_chain){.held = origin->held, .length = chain_length(block)};
-    for (size_t position = chain->length; position-- > 0;) {
-        const struct block *holder = position == 0 ? NULL : block_of(block->link);
-        struct journal_link *link = link_at(chain, position);
-        struct journal_link *before = position == 0 ? NULL : link_at(chain, position - 1);
-        const uintptr_t *pointer = NULL;
+    for (size_t position = chain->length - 1; position > 0; position--) {
+        const struct block *holder = block_of(block->link);
+        struct journal_link *link = link_at(chain, position),
+                            *before = link_at(chain, position - 1);
+        const uintptr_t *pointer =
+            link != NULL || before != NULL ? mark_pointer_to(holder, block) : NULL;
 
-        if (holder == NULL) {
-            pointer = (const uintptr_t *)link_root(block->link);
-            chain->root = root_describe((uintptr_t)pointer);
-        } else if (link != NULL || before != NULL) {
-            pointer = mark_pointer_to(holder, block);
-        }
-        if (link != NULL) {
-            link->size = block->size;
-            link->stack = block->origin;
-            link->entered = pointer == NULL ? 0 : *pointer - (uintptr_t)block_start(block);
-        }
+        if (link != NULL)
+            describe(link, block, pointer);
         if (before != NULL && pointer != NULL)
             before->left = (uintptr_t)pointer - (uintptr_t)block_start(holder);
         block = holder;
     }
+    chain->root = root_describe(link_root(block->link));
+    describe(&chain->links[0], block, (const uintptr_t *)link_root(block->link));
 }
 
 void chains_trace(void)
 {
-    const struct origin *largest[JOURNAL_CHAINS_KEPT];
+    static const struct origin *largest[JOURNAL_CHAINS_KEPT];
 
     tally_origins();
     traced_count = choose_largest(largest);

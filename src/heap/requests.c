@@ -96,7 +96,8 @@ static size_t heap_xallocx(void *start, size_t size, size_t extra, int flags)
 {
     struct block block = block_look_up(start);
 
-    return block.state != BLOCK_NONE ? block.size : backing.xallocx(start, size, extra, flags);
+    return block.state != BLOCK_NONE ? (size_t)block.size
+                                     : backing.xallocx(start, size, extra, flags);
 }
 
 static size_t heap_sallocx(const void *start, int flags)
@@ -107,7 +108,9 @@ static size_t heap_sallocx(const void *start, int flags)
 
 static void heap_dallocx(void *start, int flags)
 {
-    if (table_is_entered() || block_look_up(start).state != BLOCK_NONE)
+    struct block block = block_look_up(start);
+
+    if (table_is_entered() || block.state != BLOCK_NONE)
         heap_free(start);
     else
         backing.dallocx(start, flags);

@@ -29,7 +29,7 @@ struct code {
 };
 
 struct walk {
-    bool (*wanted)(const void *address, void *data); /* or NULL, to store them all */
+    bool (*wanted)(const void *address, void *data); /* for stack_find */
     void *data;
     const void **frames, *found;
     size_t count, depth;
@@ -86,9 +86,9 @@ static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uin
 /* Takes a return address outside the library. False when the walk is over. */
 static ALWAYS_INLINE bool take(struct walk *walk, uintptr_t address)
 {
-    if (walk->wanted == NULL) {
+    if (walk->frames != NULL)
         walk->frames[walk->count] = (const void *)address;
-    } else if (walk->wanted((const void *)address, walk->data)) {
+    if (walk->wanted != NULL && walk->wanted((const void *)address, walk->data)) {
         walk->found = (const void *)address;
         return false;
     }

@@ -17,8 +17,8 @@ select count(*), max(length(names)) from (select group_concat(upper(name)) as na
 """
 
 
-def heap(**options: object) -> dict[str, str]:
-    return shim(collector="heap", factor="1M", journal=JOURNALS, **options)
+def heap(depth: int = 16) -> dict[str, str]:
+    return shim(collector="heap", factor="1M", journal=JOURNALS, depth=depth)
 
 
 def workloads() -> dict[str, list[Word]]:

@@ -1,6 +1,8 @@
 """--leaks, --suppressions and the profile."""
 
+import random
 import re
+import struct
 
 import pytest
 from support import gcstress, need, run
@@ -120,3 +122,37 @@ def test_a_profile_needs_the_heap(program, checked):
     result = gcstress("report", "--format=pprof", journals)
     assert (result.returncode, result.stdout) == (2, "")
     assert "--collector heap" in result.stderr
+
+
+def heap_records(journal):
+    """The ranges of the records that heap_format.h defines, less their types and sizes."""
+    [used], at = struct.unpack_from("Q", journal, 16), 1024
+    while at < used:
+        kind, size = struct.unpack_from("II", journal, at)
+        if kind >= 32:
+            yield range(at + 8, at + min(size, 256))
+        at += size
+
+
+def test_damaged_records_never_crash_the_report(program, checked):
+    draw = random.Random(1)
+    for command in (program("leaks.c"), "lost_list"), (program("misuse.c"), "realloc_after_free"):
+        [path] = checked(*command, factor=64, check="full", depth=1).journals.iterdir()
+        whole = path.read_bytes()
+        records = list(heap_records(whole))
+        assert len(records) > 3
+        for _ in range(20):
+            damaged = bytearray(whole)
+            for record in records:
+                for at in draw.sample(record, 4):
+                    damaged[at] = draw.choice([0, 1, 64, 255])
+            path.write_bytes(damaged)
+            for form in "text", "json", "pprof":
+                assert gcstress("report", "--format", form, path.parent).returncode == 0
+
+
+def test_a_journal_full_of_stacks_still_names_a_leak(program, checked, line_of):
+    run = checked(program("many_stacks.c"), factor="1M", depth=24)
+    [leak] = run.findings
+    assert (leak["size"], leak["allocated"][0]["line"]) == (55, line_of("many_stacks.c", "last"))
+    assert "no room for more stacks" in run.processes[0]["notes"][0]

@@ -9,23 +9,28 @@
 
 #include "src/cli/heap/profile.pb-c.h"
 
-#include <obstack.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
-
-#define obstack_chunk_alloc malloc
-#define obstack_chunk_free free
 
 enum { VALUES = 4, GZIP_WINDOW = MAX_WBITS + 16, ZLIB_MEMORY_LEVEL = 8 };
 
 struct builder {
     Pprof__Profile profile;
-    struct obstack parts; /* every message and string, to be freed at once */
-    json_t *numbers;      /* of the strings, mappings, functions and locations so far, by a key */
+    void **parts; /* every message and string, to be freed at once */
+    size_t part_count;
+    json_t *numbers; /* of the strings, mappings, functions and locations so far, by a key */
 };
 
-#define KEPT(builder, value) obstack_copy(&(builder)->parts, &(value), sizeof(value))
+static void *keep(struct builder *builder, const void *value, size_t size)
+{
+    void *copy = memcpy(allocate(1, size), value, size);
+
+    APPEND(builder->parts, builder->part_count, copy);
+    return copy;
+}
+
+#define KEPT(builder, value) keep((builder), &(value), sizeof(value))
 
 /* Takes over the key. Returns true if it is new, and then `*number` is `next`. */
 static bool is_new(struct builder *builder, char *key, size_t next, uint64_t *number)
@@ -46,8 +51,7 @@ static int64_t string_of(struct builder *builder, const char *string)
     uint64_t place;
 
     if (is_new(builder, formatted("string %s", text), profile->n_strings, &place))
-        APPEND(profile->strings, profile->n_strings,
-               obstack_copy(&builder->parts, text, (int)strlen(text) + 1));
+        APPEND(profile->strings, profile->n_strings, keep(builder, text, strlen(text) + 1));
     free(text);
     return (int64_t)place;
 }
@@ -94,12 +98,13 @@ static uint64_t location_of(struct builder *builder, struct location at)
     Pprof__Profile *profile = &builder->profile;
     Pprof__Location location = PPROF__LOCATION__INIT;
 
-    location.mapping_id = at.module != NULL ? mapping_of(builder, at.module) : 0;
-    location.address = at.address;
-    if (!is_new(builder,
-                formatted("location %" PRIu64 " %" PRIu64, location.mapping_id, at.address),
+    /* Each process has its own records of modules, and pprof merges the locations that are alike.
+     */
+    if (!is_new(builder, formatted("location %p %" PRIx64, (const void *)at.module, at.address),
                 profile->n_locations + 1, &location.id))
         return location.id;
+    location.mapping_id = at.module != NULL ? mapping_of(builder, at.module) : 0;
+    location.address = at.address;
     for (const struct frame *frame = frame_at(at.module, at.address); frame != NULL;
          frame = frame->caller) {
         Pprof__Line line = PPROF__LINE__INIT;
@@ -131,8 +136,7 @@ static void add_sample(struct builder *builder, const struct journal_stack *reco
     sample.n_location_ids = stack.depth > 0 ? stack.depth : 1;
     for (size_t i = 0; i < sample.n_location_ids; i++)
         ids[i] = location_of(builder, stack.frames[i]);
-    sample.location_ids =
-        obstack_copy(&builder->parts, ids, (int)(sample.n_location_ids * sizeof *ids));
+    sample.location_ids = keep(builder, ids, sample.n_location_ids * sizeof *ids);
     sample.n_values = VALUES;
     sample.values = KEPT(builder, values);
     sample.n_labels = 1;
@@ -210,7 +214,9 @@ static void builder_free(struct builder *builder)
     free(builder->profile.functions);
     free(builder->profile.strings);
     json_decref(builder->numbers);
-    obstack_free(&builder->parts, NULL);
+    for (size_t i = 0; i < builder->part_count; i++)
+        free(builder->parts[i]);
+    free(builder->parts);
 }
 
 void heap_write_pprof(FILE *out, const struct tree *tree)
@@ -218,7 +224,6 @@ void heap_write_pprof(FILE *out, const struct tree *tree)
     struct builder builder = {.profile = PPROF__PROFILE__INIT, .numbers = checked(json_object())};
     bool any = false;
 
-    obstack_init(&builder.parts);
     string_of(&builder, "");
 
     /* The names of Go's own heap profiles, for which pprof has flags. Nothing is sampled. */

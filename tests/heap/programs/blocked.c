@@ -124,7 +124,8 @@ static atomic_int received;
 
 static void count_signal(int number)
 {
-    received += number == SIGRTMIN;
+    (void)number;
+    received++;
 }
 
 static void wait_for_a_signal(void)

@@ -32,6 +32,7 @@ static void *hold_on_stack(void *unused)
     return unused;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the pointer is hidden on purpose */
 static void *hold_in_register(void *unused)
 {
     static volatile uintptr_t hidden;
@@ -45,14 +46,16 @@ static void *hold_in_register(void *unused)
     free((void *)~hidden);
     return unused;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 int main(void)
 {
     void **mapped = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    registry.table = calloc(1, sizeof *registry.table);  /* table */
-    registry.table->rows = calloc(8, sizeof(char *));    /* rows */
-    registry.table->rows[5] = (char *)malloc(90000) + 9; /* row */
+    registry.table = calloc(1, sizeof *registry.table); /* table */
+    registry.table->rows = calloc(8, sizeof(char *));   /* rows */
+    registry.table->rows[5] = malloc(90000);            /* row */
+    registry.table->rows[5] += 9;
     registry.table->rows[6] = malloc(1000);
     *mapped = malloc(40000);
     list = calloc(1, 80000); /* tail */

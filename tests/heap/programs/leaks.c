@@ -255,7 +255,8 @@ static void held_past_the_break(void)
 
 static void held_far_inside_a_large_block(void)
 {
-    kept = (char *)calloc(40, MIB) + 33 * MIB;
+    kept = calloc(40, MIB);
+    kept = (char *)kept + 33 * MIB;
     *(void **)kept = malloc(0);
     points(3);
 }

@@ -76,7 +76,7 @@ static int order(const void *left, const void *right)
 
 static void on_signal(int number)
 {
-    with_alloca((size_t)number); /* NOLINT(bugprone-signal-handler): only raise leads here */
+    with_alloca((size_t)number);
 }
 
 static void *everything(void *unused)
@@ -95,7 +95,7 @@ int main(void)
 {
     pthread_t thread;
 
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     everything(NULL);
     CHECK(pthread_create(&thread, NULL, everything, NULL) == 0 && pthread_join(thread, NULL) == 0);
     CHECK(compared >= 20);

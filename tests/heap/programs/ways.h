@@ -18,6 +18,7 @@ static bool by(const char *name)
     return strcmp(way, name) == 0;
 }
 
+/* NOLINTBEGIN(clang-analyzer-*): the faults are the point */
 static char *obtain()
 {
     void *block = nullptr;
@@ -42,7 +43,6 @@ static char *obtain()
     return static_cast<char *>(block);
 }
 
-/* NOLINTBEGIN(clang-analyzer-*): the faults are the point */
 static void give_back(char *block)
 {
     if (by("new"))
