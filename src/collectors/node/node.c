@@ -1,6 +1,7 @@
 /* The collector for Node. It collects where an addon calls Node-API, and once more when the
  * script that called the addon has returned, since only then are its arguments dead. */
 #include "collectors/collector.h"
+#include "collectors/node/async_work.h"
 #include "collectors/node/script.h"
 #include "collectors/node/v8.h"
 #include "core/charge.h"
@@ -8,22 +9,17 @@
 #include "journal/writer.h"
 #include "platform/hook.h"
 
+#include <string.h>
+
 /* V8 allocates its objects inline, out of sight, so each place adds this much to the clock. */
 enum { PLACE_BYTES = 64 };
 
-/* Node 20 to 26: the functions at which to collect. Each takes the environment first, and none may
- * be called from inside a collection. napi_get_cb_info and napi_get_reference_value allocate
- * nothing, but a callback starts with them, and V8 may collect just before a callback. */
-typedef char function_name[48];
+/* Node 20 to 26: with `special` below, the functions at which to collect. Each takes the
+ * environment first, and none may be called from inside a collection. napi_get_cb_info and
+ * napi_get_reference_value allocate nothing, but a callback starts with them, and V8 may collect
+ * just before a callback. */
 // clang-format off
-static const function_name starting[] = {"napi_get_cb_info"};
-
-static const function_name running_scripts[] = {
-    "napi_call_function", "napi_make_callback", "napi_new_instance", "napi_run_script",
-    "napi_close_callback_scope",
-};
-
-static const function_name allocating[] = {
+static const char allocating[][48] = {
     "napi_create_array", "napi_create_array_with_length", "napi_create_arraybuffer",
     "napi_create_bigint_int64", "napi_create_bigint_uint64", "napi_create_bigint_words",
     "napi_create_buffer", "napi_create_buffer_copy", "napi_create_dataview", "napi_create_date",
@@ -52,83 +48,126 @@ static const function_name allocating[] = {
     "napi_check_object_type_tag", "napi_type_tag_object", "napi_wrap", "napi_unwrap",
     "napi_remove_wrap",
 
-    "napi_reject_deferred", "napi_resolve_deferred", "napi_async_init", "napi_create_async_work",
+    "napi_reject_deferred", "napi_resolve_deferred", "napi_async_init",
     "napi_create_threadsafe_function", "napi_open_callback_scope", "napi_get_reference_value",
     "napi_throw_error", "napi_throw_range_error", "napi_throw_type_error",
     "node_api_throw_syntax_error",
 };
 // clang-format on
 
-static struct hook hooks[COUNT_OF(starting) + COUNT_OF(running_scripts) + COUNT_OF(allocating)];
 static struct module node;
 
 /* The latest call from an addon on this thread; not NULL while after_script has yet to run. */
 static THREAD_LOCAL const void *latest_call;
 
-static void visit_place(struct isolate *isolate, const struct place *place)
-{
+/* An admitted visit at napi_queue_async_work, which collects once the script has returned. */
+static THREAD_LOCAL struct {
+    bool waiting;
     struct visit visit;
+} queued;
 
-    if (!visit_admit(&visit, place))
-        return;
-    collection_begin(&visit);
-    v8_collect(isolate);
-    collection_end(&visit);
+static void collect(struct visit *visit)
+{
+    collection_begin(visit);
+    v8_collect();
+    collection_end(visit);
 }
 
-static void after_script(void *isolate)
+static void after_script(void *unused)
 {
     struct place place = {.native = latest_call, .script = "(after the script returned)"};
+    struct visit visit;
 
+    (void)unused;
     latest_call = NULL;
+    if (queued.waiting) {
+        queued.waiting = false;
+        collect(&queued.visit);
+        async_work_release();
+    }
     charge(PLACE_BYTES, place.native);
-    if (visit_is_due())
-        visit_place(isolate, &place);
+    if (visit_is_due() && visit_admit(&visit, &place))
+        collect(&visit);
 }
 
-static void on_call(struct call *call)
+/* Charges the clock for a call, and says whether it is a visit that collects. */
+static bool admits(const struct call *call, struct visit *visit)
 {
     struct napi_env *env = (struct napi_env *)call->arguments[0];
     struct isolate *isolate = v8_current_isolate();
     struct place place = {.native = call->caller};
 
     if (!env || !isolate || module_holds(&node, call->caller))
-        return;
+        return false;
     charge(PLACE_BYTES, call->caller);
     if (!visit_is_due())
-        return;
+        return false;
     uncounted_begin();
     if (!latest_call)
-        v8_after_script(isolate, after_script, isolate);
+        v8_after_script(isolate, after_script);
     latest_call = call->caller;
     if (sites_wanted())
         node_script_describe(isolate, env, &place);
     uncounted_end();
-    visit_place(isolate, &place);
+    return visit_admit(visit, &place);
 }
 
-static void on_start(struct call *call)
+static void on_allocating(struct call *call)
+{
+    struct visit visit;
+
+    if (admits(call, &visit))
+        collect(&visit);
+}
+
+static void on_get_cb_info(struct call *call)
 {
     if (sites_wanted())
         node_script_enter((const void *)call->arguments[1]);
-    on_call(call);
+    on_allocating(call);
 }
 
 static void on_running_script(struct call *call)
 {
-    on_call(call);
+    on_allocating(call);
     /* The script may call back into an addon from another line. */
     if (sites_wanted())
         node_script_enter(NULL);
 }
 
-static struct hook *add_hooks(struct hook *next, const function_name *names, size_t count,
-                              void (*on_entry)(struct call *))
+static void on_create_work(struct call *call)
 {
-    for (size_t i = 0; i < count; i++)
-        *next++ = (struct hook){.name = names[i], .on_entry = on_entry};
-    return next;
+    uintptr_t *execute = &call->arguments[3];
+
+    *execute = (uintptr_t)async_work_gate((any_fn *)*execute);
+    on_allocating(call);
 }
+
+static void on_queue_work(struct call *call)
+{
+    struct visit visit;
+
+    if (!admits(call, &visit))
+        return;
+    async_work_hold();
+    /* One collection serves all the work that a script queues. */
+    if (!queued.waiting)
+        queued.visit = visit;
+    queued.waiting = true;
+}
+
+static const struct hook special[] = {
+    {.name = "napi_get_cb_info", .on_entry = on_get_cb_info},
+    {.name = "napi_call_function", .on_entry = on_running_script},
+    {.name = "napi_close_callback_scope", .on_entry = on_running_script},
+    {.name = "napi_make_callback", .on_entry = on_running_script},
+    {.name = "napi_new_instance", .on_entry = on_running_script},
+    {.name = "napi_run_script", .on_entry = on_running_script},
+    {.name = "napi_create_async_work", .on_entry = on_create_work},
+    {.name = "napi_queue_async_work", .on_entry = on_queue_work},
+};
+
+static struct hook hooks[COUNT_OF(allocating) + COUNT_OF(special)];
 
 static bool lives_in(const struct module *module)
 {
@@ -137,14 +176,12 @@ static bool lives_in(const struct module *module)
 
 static bool attach(const struct module *home)
 {
-    struct hook *next = hooks;
-
     if (!v8_bind(home))
         return false;
     node = *home;
-    next = add_hooks(next, starting, COUNT_OF(starting), on_start);
-    next = add_hooks(next, running_scripts, COUNT_OF(running_scripts), on_running_script);
-    add_hooks(next, allocating, COUNT_OF(allocating), on_call);
+    for (size_t i = 0; i < COUNT_OF(allocating); i++)
+        hooks[i] = (struct hook){.name = allocating[i], .on_entry = on_allocating};
+    memcpy(hooks + COUNT_OF(allocating), special, sizeof special);
     hooks_resolve(hooks, COUNT_OF(hooks), home);
     /* Addons in Rust look the functions up with dlsym, and import none. */
     hooks_publish(hooks, COUNT_OF(hooks), home);

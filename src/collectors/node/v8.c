@@ -66,16 +66,18 @@ struct isolate *v8_current_isolate(void)
     return v8.try_get_current();
 }
 
-void v8_collect(struct isolate *isolate)
+void v8_collect(void)
 {
+    struct isolate *isolate = v8.try_get_current();
+
     /* V8 collects when the level rises, and would keep its heap small while it stayed high. */
     v8.notify_pressure(isolate, PRESSURE_CRITICAL);
     v8.notify_pressure(isolate, PRESSURE_NONE);
 }
 
-void v8_after_script(struct isolate *isolate, void (*run)(void *), void *data)
+void v8_after_script(struct isolate *isolate, void (*run)(void *unused))
 {
-    v8.enqueue_microtask(isolate, run, data);
+    v8.enqueue_microtask(isolate, run, NULL);
 }
 
 int v8_current_line(struct isolate *isolate, struct napi_env *env, char *file, size_t size)

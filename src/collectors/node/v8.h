@@ -14,11 +14,11 @@ bool v8_bind(const struct module *home);
 /* The isolate that this thread is in, or NULL. */
 struct isolate *v8_current_isolate(void);
 
-/* A full collection, with the memory of dead Buffers freed before it returns. */
-void v8_collect(struct isolate *isolate);
+/* A full collection of that isolate, with the memory of dead Buffers freed before it returns. */
+void v8_collect(void);
 
 /* Runs `run` on this thread as soon as the JavaScript that is running has returned. */
-void v8_after_script(struct isolate *isolate, void (*run)(void *), void *data);
+void v8_after_script(struct isolate *isolate, void (*run)(void *unused));
 
 /* Stores the file of the innermost JavaScript frame and returns its line; 0 if there is none. */
 int v8_current_line(struct isolate *isolate, struct napi_env *env, char *file, size_t size);
