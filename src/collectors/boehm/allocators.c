@@ -54,7 +54,8 @@ static NOINLINE void visit_caller(const void *caller)
     int saved = errno;
     struct visit visit;
 
-    if (boehm_may_collect() && admit(&visit, caller)) {
+    /* Admit before waiting for the lock, or the thread that holds it takes this visit too. */
+    if (boehm_is_running() && admit(&visit, caller) && boehm_may_collect_here()) {
         size_t before = boehm.GC_get_gc_no();
 
         collection_begin(&visit);

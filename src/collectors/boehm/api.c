@@ -21,10 +21,13 @@ const char *boehm_bind(const struct module *libgc)
     return module_bind(libgc, needed, COUNT_OF(needed));
 }
 
-bool boehm_may_collect(void)
+bool boehm_is_running(void)
 {
-    if (!boehm.GC_is_init_called() || boehm.GC_is_disabled())
-        return false;
+    return boehm.GC_is_init_called() && !boehm.GC_is_disabled();
+}
+
+bool boehm_may_collect_here(void)
+{
     if (boehm.GC_thread_is_registered && !boehm.GC_thread_is_registered())
         return false;
     return !boehm.GC_get_disable_automatic_collection ||

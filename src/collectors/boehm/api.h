@@ -28,7 +28,9 @@ extern HIDDEN struct boehm_api boehm;
 /* Returns the name of a function that is missing, or NULL. */
 const char *boehm_bind(const struct module *libgc);
 
-/* Whether libgc itself might start a collection inside an allocation on this thread. */
-bool boehm_may_collect(void);
+/* libgc itself might start a collection inside an allocation if both hold. Only the second takes
+ * its lock. */
+bool boehm_is_running(void);
+bool boehm_may_collect_here(void);
 
 #endif
