@@ -42,6 +42,8 @@ install_packages() {
     "${as_root[@]}" apt-get update -qq >&2 </dev/null
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+    # So that configure runs again, and finds them.
+    rm -f "$GCSTRESS_BUILD/Makefile"
 }
 
 # Builds the given make targets in $GCSTRESS_BUILD, and is silent unless that fails.
