@@ -22,7 +22,7 @@ static bool read_ids(const char *list, void (*take)(uint64_t id), struct text *e
 {
     for (list += strspn(list, SEPARATORS); *list; list += strspn(list, SEPARATORS)) {
         size_t length = strcspn(list, *list == '#' ? "\r\n" : SEPARATORS "#");
-        uint64_t id;
+        uint64_t id = 0;
 
         if (*list != '#' && !parse_site_id(list, length, &id)) {
             text_add(error, "'");

@@ -14,7 +14,8 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define CALLER() __builtin_return_address(0)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
-#define ROUND_UP(size, unit) (((size) + (size_t)(unit)-1) & ~((size_t)(unit)-1)) /* a power of two */
+#define ROUND_UP(size, unit)                                                                       \
+    (((size) + (size_t)(unit)-1) & ~((size_t)(unit)-1)) /* a power of two */
 
 enum { CACHE_LINE = 64, PAGE_BYTES = 4096 };
 

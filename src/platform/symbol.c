@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static void *address_of(const struct module *module, const ElfW(Sym) *symbol)
+static void *address_of(const struct module *module, const ElfW(Sym) * symbol)
 {
     if (!symbol || ELF64_ST_TYPE(symbol->st_info) == STT_TLS)
         return NULL;

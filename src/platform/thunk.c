@@ -17,8 +17,7 @@ HIDDEN extern const char thunk_table[];
 
 HIDDEN any_fn *thunk_dispatch(size_t index, uintptr_t *arguments, const void *caller);
 
-__attribute__((used)) any_fn *thunk_dispatch(size_t index, uintptr_t *arguments,
-                                             const void *caller)
+__attribute__((used)) any_fn *thunk_dispatch(size_t index, uintptr_t *arguments, const void *caller)
 {
     return targets[index].run(targets[index].data, arguments, caller);
 }
