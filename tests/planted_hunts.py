@@ -7,7 +7,7 @@ from support import gcstress
 
 
 def hunt_and_replay(case, folder):
-    """Returns the plan, once it has failed on replay and the fixed twin has passed both commands."""
+    """Returns the plan, once it has failed on replay and the fixed twin has passed."""
     buggy = planted_cases.build(case, folder / "buggy").command
     fixed = planted_cases.build(case, folder / "fixed", fixed=True).command
     path = folder / "found" / "plan.json"

@@ -72,7 +72,8 @@ def test_each_worker_collects_and_one_can_be_terminated(node, probe, tmp_path):
 
 
 def test_the_trace_of_v8_confirms_the_summary(node, probe):
-    result = evaluate(node, probe, "for (const _ of Array(9)) addon.makeObject()", "--trace-gc", factor=1)
+    code = "for (let i = 0; i < 9; i++) addon.makeObject()"
+    result = evaluate(node, probe, code, "--trace-gc", factor=1)
     # One more as the addon loads, and one when the script has returned.
     assert summary(result).collections == 11
     assert len(re.findall("Mark-Compact.*memory pressure", result.stdout)) == 11

@@ -3,6 +3,7 @@
 import re
 import shutil
 import struct
+import sys
 from pathlib import Path
 
 import planted_cases
@@ -143,11 +144,11 @@ def test_gctorture_still_reads_as_off(rscript):
 
 @pytest.mark.parametrize("kind", ["minor", "major"])
 def test_code_at_the_edge_of_the_rules_is_left_intact(rscript, probe, kind):
-    calls = 'length(.Call("nested_cells")), .Call("read_lazy_vector"), .Call("drop_finalized_object")'
+    calls = 'length(.Call("nested_cells")), .Call("read_lazy_vector")'
     result = evaluate(
         rscript,
         f'dyn.load("{probe}")',
-        f'cat({calls}, fill = TRUE)',
+        f'cat({calls}, .Call("drop_finalized_object"), fill = TRUE)',
         'invisible(.Call("print_finalizer_counts"))',
         kind=kind,
         **AS_HUNT_RUNS,
@@ -229,6 +230,14 @@ def test_r_is_stressed_alike_when_it_calls_itself_without_imports(tmp_path):
 
     assert outcome(tmp_path) == outcome(home / "lib")
     assert outcome(tmp_path)[0] == 1
+
+
+def test_r_is_stressed_when_a_host_loads_it_later():
+    home = run([need("R"), "RHOME"]).stdout.strip()
+    command = [sys.executable, SCRIPTS / "host.py", f"{home}/lib/libR.so"]
+    result = stress(command, env={"R_HOME": home}, collector="r", factor="1M", summary="always")
+    assert result.stdout == "4\n", result.stderr
+    assert summary_of_r(result).collections >= 4
 
 
 def test_an_rcpp_object_has_the_site_of_the_code_that_makes_it(tmp_path):

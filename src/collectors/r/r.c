@@ -49,6 +49,8 @@ static bool attach(const struct module *home)
                      "--enable-R-shlib");
         return false;
     }
+    /* A host in another language boots R through dlsym. */
+    hooks_publish(&boot_hook, 1, home);
     package_calls_attach();
     return true;
 }

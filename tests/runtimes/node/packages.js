@@ -18,7 +18,7 @@ try {
   console.log(error.message);
 }
 
-const resolver = { read: async (file) => (file.endsWith("b.css") ? ".b{top:0}" : '@import "b.css";') };
+const read = async (file) => (file.endsWith("b.css") ? ".b{top:0}" : '@import "b.css";');
 lightningcss
-  .bundleAsync({ filename: "a.css", minify: true, resolver })
+  .bundleAsync({ filename: "a.css", minify: true, resolver: { read } })
   .then(({ code }) => console.log(code.toString()));
