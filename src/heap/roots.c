@@ -87,6 +87,21 @@ static void exclude_dead_stack(const struct stopped_thread *thread)
         exclude((struct range){stack.start, thread->dead_below});
 }
 
+/* The first thread's stack outlasts it. Above its frames lie the arguments and the environment. */
+static void exclude_ended_first_stack(void)
+{
+    extern void *__libc_stack_end;
+
+    for (size_t i = 0; i < stopped->count; i++) {
+        const struct stopped_thread *thread = &stopped->threads[i];
+
+        if (thread->tid == stopped->process || range_holds(first_stack, thread->sp))
+            return;
+    }
+    if (range_holds(first_stack, (uintptr_t)__libc_stack_end))
+        exclude((struct range){first_stack.start, (uintptr_t)__libc_stack_end});
+}
+
 static void sift(struct range *items, size_t parent, size_t count)
 {
     struct range sinking = items[parent];
@@ -129,6 +144,7 @@ bool roots_find(const struct world *world, uintptr_t own_frames)
     for (size_t i = 0; i < world->count; i++)
         exclude_dead_stack(&world->threads[i]);
     ended_threads_each(exclude);
+    exclude_ended_first_stack();
     sort(excluded.items, excluded.count);
     return true;
 }

@@ -32,7 +32,6 @@ static const char no_proc[] = "/proc cannot be read";
 static struct world world;
 static void (*pending_work)(const struct world *world);
 static const char *failure;
-static int process;
 
 static int open_about(int tid, const char *name)
 {
@@ -40,7 +39,7 @@ static int open_about(int tid, const char *name)
     struct text path = TEXT_IN(buffer);
 
     text_add(&path, "/proc/");
-    text_add_number(&path, (uint64_t)process);
+    text_add_number(&path, (uint64_t)world.process);
     text_add(&path, "/task/");
     if (tid != 0)
         text_add_number(&path, (uint64_t)tid);
@@ -245,13 +244,13 @@ const char *world_stop(const struct stack_edge *edge, void (*work)(const struct 
     if (world.threads == NULL &&
         (world.threads = pages_map(THREAD_LIMIT * sizeof *world.threads)) == NULL)
         return "there is no memory for it";
-    process = (int)syscall(SYS_getpid);
+    world.process = (int)syscall(SYS_getpid);
     pending_work = work;
     attempt(edge);
 
     /* Under Yama, a child traces its parent only by leave. This gives it, for the moment, to the
      * process's own descendants. */
-    if (failure == forbidden && prctl(PR_SET_PTRACER, (unsigned long)process) == 0) {
+    if (failure == forbidden && prctl(PR_SET_PTRACER, (unsigned long)world.process) == 0) {
         attempt(edge);
         prctl(PR_SET_PTRACER, 0UL);
     }

@@ -21,6 +21,7 @@ struct stopped_thread {
 struct world {
     struct stopped_thread *threads; /* the calling one first */
     size_t count;
+    int process;
 };
 
 /* Runs `work` in the helper, with the calling thread as `edge` describes it. Returns NULL if all of

@@ -143,13 +143,13 @@ static void lost_in_child(void)
 static void *outlive_main(void *main_thread)
 {
     pthread_join((pthread_t)main_thread, NULL);
-    lose();
     points(3);
     exit(ok());
 }
 
 static void lost_after_main_thread_ended(void)
 {
+    lose_in_deep_frame();
     start(outlive_main, (void *)pthread_self());
     pthread_exit(NULL);
 }
