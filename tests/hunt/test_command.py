@@ -80,6 +80,11 @@ def test_a_command_that_only_the_library_breaks_is_not_called_a_collector_bug(st
     assert "with no collection" in hunt(tmp_path, command, expect=INCONCLUSIVE).verdict
 
 
+def test_a_crash_that_a_pipe_hides_is_pointed_out(steps, tmp_path):
+    verdict = hunt(tmp_path, ["sh", "-c", '"$0" segv:3 | cat', steps], expect=CLEAN).verdict
+    assert "steps died of a signal" in verdict
+
+
 def test_a_static_program_is_status_5(tmp_path):
     program = compile_to(tmp_path / "static", "-static", "-DFIXED", FIXTURES / "faults.c")
     assert "static" in hunt(tmp_path, [program, "x"], expect=UNSTRESSED).verdict.partition(":")[2]

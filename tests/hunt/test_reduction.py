@@ -82,6 +82,13 @@ def test_a_site_that_always_fails_is_preferred_to_an_earlier_one_that_may(steps,
     assert hunt(tmp_path, [steps, "1:4,15%", "1:33"], expect=FOUND).lines == [33]
 
 
+def test_a_failure_at_sites_whose_ids_keep_changing_is_still_found(steps, tmp_path):
+    command = ["sh", "-c", 'cp "$0" vm$$ && ./vm$$ 1:5', steps]
+    found = hunt(tmp_path, command, expect=FOUND)
+    assert (found.plan["sites"], found.plan["everywhere"]) == ([], True)
+    replay(found.path, cwd=tmp_path, expect=STILL_FAILS)
+
+
 def every_third_run(command):
     script = 'n=$(cat count 2>/dev/null); echo $((n + 1)) >count; [ $((n % 3)) != 1 ] && "$@"'
     return ["sh", "-c", script, "sh", *command]

@@ -94,7 +94,7 @@ static bool ends_as_planned(const struct replay *replay)
 static bool was_stressed(const struct replay *replay)
 {
     const struct trial *trial = &replay->trial;
-    if (replay->plan.landmark_count > 0)
+    if (replay->plan.landmark_count > 0 || replay->plan.everywhere)
         return trial->collected.count > 0;
     return trial->visited.count > 0 || trial_fault(trial) != NULL;
 }
@@ -230,6 +230,7 @@ static int replay(struct invocation *invocation)
     for (size_t i = 0; i < replay.plan.landmark_count; i++)
         APPEND(named.items, named.count, site_with_id(replay.plan.landmarks[i].id));
     replay.trial.schedule.kind = replay.plan.kind;
+    replay.trial.schedule.everywhere = replay.plan.everywhere;
     sites_join(&replay.trial.schedule.sites, named);
     free(named.items);
 

@@ -26,6 +26,7 @@ enum {
 struct plan {
     struct subject subject; /* not yet open */
     enum kind kind;
+    bool everywhere;       /* else only at the landmarks */
     const char *hunted_in; /* or NULL */
     char *input;           /* a file's path, or NULL */
     struct variable *load_paths;

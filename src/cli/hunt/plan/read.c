@@ -268,6 +268,7 @@ struct plan plan_read(const char *path)
     read_variables(json, "seeds", &subject->variables, &subject->variable_count);
 
     plan.kind = (enum kind)settings_parsed(&subject->settings).kind.number;
+    plan.everywhere = truth_at(json, "everywhere");
     plan.hunted_in = text_at(json, "hunted_in");
     plan.input = read_input(json);
     read_variables(json, "load_paths", &plan.load_paths, &plan.load_path_count);

@@ -25,7 +25,9 @@ bool is_plan_option(const char *field)
 /* A word that must come back byte for byte. JSON has no string for what is not UTF-8. */
 static json_t *exact_text(const char *text)
 {
-    json_t *exact = text != NULL ? json_string(text) : json_null();
+    if (text == NULL)
+        return json_null();
+    json_t *exact = json_string(text);
     if (exact != NULL)
         return exact;
     exact = json_array();
@@ -129,6 +131,7 @@ static json_t *plan_json(const struct search *search, bool has_input)
         {"command", command_json(subject->command)},
         {"kind", json_string(kind_names[schedule->kind])},
         {"sites", sites_json(schedule->sites)},
+        {"everywhere", json_boolean(schedule->everywhere)},
         {"failure", failure_json(search)},
         {"folder", exact_text(subject->folder)},
         {"hunted_in", exact_text(here)},

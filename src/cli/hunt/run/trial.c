@@ -106,6 +106,8 @@ void trials_run(const struct subject *subject, struct trial *trials, size_t coun
             } else if (trial != NULL && waitpid(job->keeper, NULL, WNOHANG) != 0) {
                 finish(subject, job);
                 running--;
+                if (trial->ending.how == ENDED_UNKNOWN && trial < end && !halted())
+                    fail("the process that watches '%s' was killed", subject->command[0]);
                 if (until == UNTIL_ONE_FAILS && is_failure(trial->ending) && trial < end)
                     end = trial;
             } else if (trial != NULL && trial >= end) {

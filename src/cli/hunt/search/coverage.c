@@ -23,6 +23,15 @@ static void add(struct names *names, const char *name)
         APPEND(names->items, names->count, copy_of(name));
 }
 
+static void add_lost_process(struct names *notes, const struct process *process)
+{
+    char *note = formatted("%s died of a signal, or ran a program without the library, in a run "
+                           "that passed; see that no pipe or script hides its status",
+                           process_name(process));
+    add(notes, note);
+    free(note);
+}
+
 static void add_notes(struct names *notes, const struct process *process)
 {
     char *lines = copy_of(process->header.notes), *rest;
@@ -49,10 +58,13 @@ void coverage_add(struct coverage *coverage, const struct subject *subject,
 
     bool without_purges = purges_prove_nothing(&trial->tree, &subject->settings);
     for (size_t i = 0; i < trial->tree.count; i++) {
-        const struct process *process = &trial->tree.members[i].process;
+        const struct member *member = &trial->tree.members[i];
+        const struct process *process = &member->process;
         if (stress_of(process, without_purges) > 0) {
             add(&coverage->programs, process_name(process));
             add(&coverage->collectors, process->header.collector);
+            if (member->state == PROCESS_STOPPED_SHORT)
+                add_lost_process(&coverage->notes, process);
         }
         add_notes(&coverage->notes, process);
         for (size_t k = 0; k < process->module_count; k++)

@@ -6,7 +6,7 @@
 
 /* Owns its sites and its witness. All zero, it is no finding. */
 struct finding {
-    struct schedule schedule; /* never `everywhere` */
+    struct schedule schedule; /* `everywhere` only if no list of sites will do */
     struct ending ending;
     struct tally tally;   /* under this very schedule */
     struct trial witness; /* a run that ended so */

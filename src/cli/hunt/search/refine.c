@@ -42,15 +42,25 @@ static bool is_steady(const struct finding *finding)
     return finding->tally.failed == finding->tally.runs;
 }
 
-static void narrow(struct reducer *reducer)
+/* A busy site of a library may fall between fault and failure by luck, and names neither. */
+static bool keep_own_sites(struct reducer *reducer)
 {
-    /* A busy site of a library may fall between fault and failure by luck, and names neither. */
     struct site_list own = sites_where(reducer->finding->schedule.sites, is_under_test);
     if (own.count > 0 && own.count < size_of(reducer->finding))
-        reduce_to_sites(reducer, own);
-    else
-        free(own.items);
-    reduce(reducer);
+        return reduce_to_sites(reducer, own);
+    free(own.items);
+    return false;
+}
+
+/* Ids differ from run to run where scripts or modules get random names. */
+static bool ids_hold(const struct reducer *reducer)
+{
+    struct reducer patient = *reducer;
+    patient.rate /= 3;
+    struct tally tally = reducer->finding->tally;
+    bool hold = reduce_to(&patient, reducer->finding->schedule);
+    reducer->finding->tally = tally;
+    return hold || halted();
 }
 
 static void adopt(struct refinement *refinement, struct finding *better)
@@ -86,6 +96,8 @@ static int busiest_first(const void *one, const void *other)
 static void shrink(struct refinement *refinement, const struct finding *other)
 {
     const struct finding *best = refinement->best;
+    if (size_of(best) <= FEW_SITES)
+        return;
     if (is_failure(other->ending))
         shrink_from(refinement, other->schedule, other->ending);
 
@@ -116,8 +128,10 @@ static void steady_from(struct refinement *refinement, struct schedule start, bo
     struct finding rival = {.ending = refinement->best->ending, .is_reduced = true};
     struct reducer reducer = {&rival, refinement->baseline, .streak = SIFTING_STREAK};
     if (reduce_to(&reducer, start)) {
-        if (reducing)
-            narrow(&reducer);
+        if (reducing) {
+            keep_own_sites(&reducer);
+            reduce(&reducer);
+        }
         size_t most = size_of(refinement->best) > FEW_SITES ? size_of(refinement->best) : FEW_SITES;
         reducer.streak = STEADY_STREAK;
         if (size_of(&rival) <= most && reduce_to(&reducer, rival.schedule))
@@ -174,6 +188,7 @@ bool refine(struct finding *finding, struct baseline *baseline, unsigned kinds)
 {
     struct finding other = {0};
     struct reducer reducer = {finding, baseline, failure_rate(finding->tally), .other = &other};
+    struct schedule found_by = finding->witness.schedule;
 
     /* A draw moves when anything before it does, and a site does not. */
     struct schedule certain = finding->schedule;
@@ -183,9 +198,14 @@ bool refine(struct finding *finding, struct baseline *baseline, unsigned kinds)
 
     struct refinement refinement = {finding, baseline, kinds, finding->schedule, reducer.rate};
     refinement.first.sites = sites_copy(finding->schedule.sites);
-    narrow(&reducer);
-    if (size_of(finding) > FEW_SITES)
+    if (!found_by.everywhere || keep_own_sites(&reducer) || ids_hold(&reducer)) {
+        reduce(&reducer);
         shrink(&refinement, &other);
+    } else {
+        free(finding->schedule.sites.items);
+        finding->schedule = found_by;
+        finding->schedule.sites = (struct site_list){0};
+    }
 
     bool is_proven = finding_prove(finding, baseline);
     bool is_flaky_anyway = baseline_tally(baseline, finding->ending).failed > 0;

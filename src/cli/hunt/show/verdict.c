@@ -46,6 +46,9 @@ static const char *collector_of(const struct finding *finding)
 static void print_sites(FILE *out, const struct finding *finding)
 {
     struct site_list sites = finding->schedule.sites;
+    if (finding->schedule.everywhere)
+        fprintf(out, "\nIt takes %s collections, at sites whose ids change from run to run.\n",
+                kind_names[finding->schedule.kind]);
     if (sites.count == 0)
         return;
     fprintf(out, "\nIt takes %s collections at ", kind_names[finding->schedule.kind]);
@@ -94,7 +97,8 @@ static void print_found(FILE *out, const struct search *search)
 {
     const struct finding *finding = &search->finding;
     print_rate(out, "Found: ", search);
-    if (finding->schedule.sites.count == 0 && finding_fault(finding) == NULL)
+    if (finding->schedule.sites.count == 0 && !finding->schedule.everywhere &&
+        finding_fault(finding) == NULL)
         fputs("\nIt takes no added collection, only poison in freed memory.\n", out);
     print_evidence(out, finding);
 
