@@ -23,7 +23,7 @@ from hunting import (
     replay,
     wait_until,
 )
-from support import COMMAND, compile_to
+from support import COMMAND, compile_to, need
 
 
 @pytest.mark.quick
@@ -105,7 +105,7 @@ def test_every_run_gets_the_same_input_and_so_does_a_replay(steps, tmp_path, job
 
 
 def test_an_input_that_never_closes_holds_nothing_up(steps, tmp_path):
-    words = [COMMAND, "hunt", "--", steps]
+    words = [need(COMMAND), "hunt", "--", steps]
     with subprocess.Popen(words, stdin=subprocess.PIPE, cwd=tmp_path) as child:
         assert child.wait(120) == CLEAN
 
@@ -127,7 +127,7 @@ def test_no_run_leaves_a_process_behind(steps, tmp_path):
 def test_a_signal_to_hunt_leaves_no_process_behind(tmp_path, number):
     (tmp_path / "tmp").mkdir()
     with subprocess.Popen(
-        [COMMAND, "hunt", "--", "sh", "-c", f"echo $$ >>pids; {LEAVES_A_DAEMON}", "sh", "sleep", "1000"],
+        [need(COMMAND), "hunt", "--", "sh", "-c", f"echo $$ >>pids; {LEAVES_A_DAEMON}", "sh", "sleep", "1000"],
         env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
         stdin=subprocess.DEVNULL,
         cwd=tmp_path,
@@ -165,10 +165,26 @@ def test_address_randomisation_is_off_unless_it_is_kept(steps, tmp_path):
         (tmp_path / "seen").unlink()
 
 
+@pytest.mark.parametrize(
+    "runner, pinned",
+    [
+        ("echo Using --randomly-seed=77", "-x --randomly-seed=77"),
+        ("true", "-x --randomly-seed=1"),
+        ('[ "$PYTEST_ADDOPTS" = -x ] || exit 4', None),
+        ('[ "$PYTEST_ADDOPTS" = -x ] || exit 0', None),
+    ],
+    ids=["shown", "silent", "refused", "refusal hidden"],
+)
+def test_a_shufflers_seed_is_pinned_only_where_it_is_accepted(steps, tmp_path, runner, pinned):
+    command = ["sh", "-c", f'{runner}; "$0" 1:3', steps, "pytest"]
+    found = hunt(tmp_path, command, env={"PYTEST_ADDOPTS": "-x", "SEED": 9}, expect=FOUND)
+    assert (found.plan["seeds"].get("PYTEST_ADDOPTS"), found.plan["seeds"]["SEED"]) == (pinned, "9")
+
+
 def test_progress_redraws_one_line_on_a_terminal_and_is_plain_elsewhere(steps, tmp_path):
     assert not re.search("[\r\033]", hunt(tmp_path, [steps, "1:3"], expect=FOUND).progress)
     master, terminal = pty.openpty()
-    words, shown = [COMMAND, "hunt", "--", steps, "1:3"], b""
+    words, shown = [need(COMMAND), "hunt", "--", steps, "1:3"], b""
     env = os.environ | {"TERM": "xterm"}
     with subprocess.Popen(words, stdin=terminal, stdout=terminal, stderr=terminal, cwd=tmp_path, env=env):
         os.close(terminal)

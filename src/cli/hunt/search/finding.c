@@ -47,6 +47,12 @@ void finding_keep(struct finding *kept, struct finding *finding)
     *finding = (struct finding){0};
 }
 
+void finding_widen(struct finding *finding, struct schedule everywhere)
+{
+    free(finding->schedule.sites.items);
+    finding->schedule = everywhere;
+}
+
 const struct process *finding_fault(const struct finding *finding)
 {
     return trial_fault(&finding->witness);

@@ -22,6 +22,9 @@ void finding_free(struct finding *finding);
 /* Frees `kept`, and moves a finding into it. */
 void finding_keep(struct finding *kept, struct finding *finding);
 
+/* Gives up its sites for a schedule that collects everywhere. */
+void finding_widen(struct finding *finding, struct schedule everywhere);
+
 /* A cheap first look: whether the failure comes again, and more often than without stress. If
  * another failure is the one that comes again, the finding becomes that. It repeats the
  * whole of the run that failed, and if one of those passes, `passed` takes it. */

@@ -138,10 +138,17 @@ static void try_singles(struct reducer *reducer)
             return;
 }
 
+bool reduce_by_half(struct reducer *reducer)
+{
+    reducer->needs_both_halves = !sweep(reducer, (reducer->finding->schedule.sites.count + 1) / 2);
+    return !reducer->needs_both_halves;
+}
+
 void reduce(struct reducer *reducer)
 {
     const struct site_list *sites = &reducer->finding->schedule.sites;
-    for (size_t chunk = sites->count; chunk > 2;) {
+    for (size_t chunk = reducer->needs_both_halves ? (sites->count + 1) / 2 : sites->count;
+         chunk > 2;) {
         chunk = ((chunk < sites->count ? chunk : sites->count) + 1) / 2;
         if (chunk > 1)
             sweep(reducer, chunk);

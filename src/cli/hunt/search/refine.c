@@ -42,14 +42,20 @@ static bool is_steady(const struct finding *finding)
     return finding->tally.failed == finding->tally.runs;
 }
 
-/* A busy site of a library may fall between fault and failure by luck, and names neither. */
-static bool keep_own_sites(struct reducer *reducer)
+/* A busy site of a library may fall between fault and failure by luck, and names neither. So the
+ * user's own go first, where they are preferred. Then the first cut: true if it removed any. */
+static bool cut_once(struct reducer *reducer)
 {
-    struct site_list own = sites_where(reducer->finding->schedule.sites, is_under_test);
-    if (own.count > 0 && own.count < size_of(reducer->finding))
-        return reduce_to_sites(reducer, own);
-    free(own.items);
-    return false;
+    struct site_list *sites = &reducer->finding->schedule.sites;
+    struct site_list ordered = sites_where(*sites, is_under_test);
+    size_t own = ordered.count;
+    sites_join(&ordered, *sites);
+    free(sites->items);
+    *sites = ordered;
+    if (own > 0 && 2 * own < sites->count &&
+        reduce_to_sites(reducer, sites_without(*sites, own, sites->count)))
+        return true;
+    return reduce_by_half(reducer);
 }
 
 /* Ids differ from run to run where scripts or modules get random names. */
@@ -129,7 +135,7 @@ static void steady_from(struct refinement *refinement, struct schedule start, bo
     struct reducer reducer = {&rival, refinement->baseline, .streak = SIFTING_STREAK};
     if (reduce_to(&reducer, start)) {
         if (reducing) {
-            keep_own_sites(&reducer);
+            cut_once(&reducer);
             reduce(&reducer);
         }
         size_t most = size_of(refinement->best) > FEW_SITES ? size_of(refinement->best) : FEW_SITES;
@@ -198,13 +204,11 @@ bool refine(struct finding *finding, struct baseline *baseline, unsigned kinds)
 
     struct refinement refinement = {finding, baseline, kinds, finding->schedule, reducer.rate};
     refinement.first.sites = sites_copy(finding->schedule.sites);
-    if (!found_by.everywhere || keep_own_sites(&reducer) || ids_hold(&reducer)) {
+    if (cut_once(&reducer) || !found_by.everywhere || ids_hold(&reducer)) {
         reduce(&reducer);
         shrink(&refinement, &other);
     } else {
-        free(finding->schedule.sites.items);
-        finding->schedule = found_by;
-        finding->schedule.sites = (struct site_list){0};
+        finding_widen(finding, found_by);
     }
 
     bool is_proven = finding_prove(finding, baseline);

@@ -8,7 +8,6 @@
 #define GENERAL_HINT                                                                               \
     "Something was still in use when the collector could no longer reach it. Look for a value "    \
     "that is held across an allocation here, and is not a root."
-#define FIXED_SEED "1"
 
 enum { SEED_DIGITS = 20 };
 
@@ -27,13 +26,13 @@ enum fact_type {
 static const struct fact {
     enum fact_type type;
     enum kind kind;
-    const char *name, *text, *shown, *script;
+    const char *name, *text, *shown, *argument;
 } facts[] = {
 #define COLLECTOR(row, ...) {FACT_ROW, .name = #row}, __VA_ARGS__
 #define HINT(of, hint) {FACT_HINT, KIND_##of, .text = (hint)},
 #define PIN(variable, value) {FACT_PIN, .name = (variable), .text = (value)},
-#define SHUFFLER(variable, option, printed, path)                                                  \
-    {FACT_SHUFFLER, .name = (variable), .text = (option), .shown = (printed), .script = (path)},
+#define SHUFFLER(variable, option, printed, word)                                                  \
+    {FACT_SHUFFLER, .name = (variable), .text = (option), .shown = (printed), .argument = (word)},
 #define LOAD_PATH(variable) {FACT_LOAD_PATH, .name = (variable)},
 #define LIBRARIES(part) {FACT_LIBRARIES, .text = (part)},
 #define CRASH_REPORT(start) {FACT_CRASH_REPORT, .text = (start)},
@@ -70,41 +69,49 @@ void pin_seeds(struct subject *subject)
     }
 }
 
-/* NULL if the shuffler was not at work. The caller frees it. */
-static char *seed_for(const struct fact *shuffler, const struct trial *trial)
+static bool pin_shuffler(struct subject *subject, const struct fact *shuffler, const char *seed,
+                         int digits)
 {
-    size_t length = strlen(shuffler->shown);
-    const char *shown = memmem(trial->output.bytes, trial->output.length, shuffler->shown, length);
-    size_t digits = shown != NULL ? strspn(shown + length, "0123456789") : 0;
-    if (digits > 0 && digits <= SEED_DIGITS)
-        return formatted("%.*s", (int)digits, shown + length);
-
-    for (size_t i = 0; i < trial->visited.count && shuffler->script != NULL; i++) {
-        const char *script = trial->visited.items[i]->script;
-        if (script != NULL && strstr(script, shuffler->script) != NULL)
-            return copy_of(FIXED_SEED);
-    }
-    return NULL;
+    const char *options = subject_variable(subject, shuffler->name);
+    if (options != NULL && strstr(options, shuffler->text) != NULL)
+        return false;
+    char *pinned = formatted("%s%s%s%.*s", options != NULL ? options : "",
+                             options != NULL ? " " : "", shuffler->text, digits, seed);
+    APPEND(subject->variables, subject->variable_count, (struct variable){shuffler->name, pinned});
+    return true;
 }
 
-bool pin_shufflers(struct subject *subject, const struct trial *trial)
+void pin_shown_seeds(struct subject *subject, const struct output *output)
 {
-    size_t before = subject->variable_count;
-    for (const struct fact *fact = facts; fact < facts_end && trial->output.bytes != NULL; fact++) {
+    for (const struct fact *fact = facts; fact < facts_end && output->bytes != NULL; fact++) {
         if (fact->type != FACT_SHUFFLER)
             continue;
-        const char *options = subject_variable(subject, fact->name);
-        if (options != NULL && strstr(options, fact->text) != NULL)
-            continue;
-        char *seed = seed_for(fact, trial);
-        if (seed == NULL)
-            continue;
-        char *pinned = options != NULL ? formatted("%s %s%s", options, fact->text, seed)
-                                       : formatted("%s%s", fact->text, seed);
-        APPEND(subject->variables, subject->variable_count, (struct variable){fact->name, pinned});
-        free(seed);
+        size_t length = strlen(fact->shown);
+        const char *shown = memmem(output->bytes, output->length, fact->shown, length);
+        size_t digits = shown != NULL ? strspn(shown + length, "0123456789") : 0;
+        if (digits > 0 && digits <= SEED_DIGITS)
+            pin_shuffler(subject, fact, shown + length, (int)digits);
     }
-    return subject->variable_count > before;
+}
+
+static bool has_argument(const struct tree *tree, const char *start)
+{
+    for (size_t i = 0; i < tree->count; i++)
+        for (const char **word = tree->members[i].process.arguments; *word != NULL; word++)
+            if (strncmp(basename(*word), start, strlen(start)) == 0)
+                return true;
+    return false;
+}
+
+bool pin_next_guess(struct subject *subject, const struct tree *tree, size_t *cursor)
+{
+    while (*cursor < LENGTH(facts)) {
+        const struct fact *fact = &facts[(*cursor)++];
+        if (fact->type == FACT_SHUFFLER && fact->argument != NULL &&
+            has_argument(tree, fact->argument) && pin_shuffler(subject, fact, "1", 1))
+            return true;
+    }
+    return false;
 }
 
 const char *next_load_path(size_t *cursor)

@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_CLI_HUNT_SEARCH_RUNTIMES_H
 #define GCSTRESS_CLI_HUNT_SEARCH_RUNTIMES_H
 
-#include "cli/hunt/run/trial.h"
+#include "cli/hunt/run/subject.h"
 
 /* What a failure usually means. A collector with no row, such as a callback, gets a general text.
  */
@@ -11,8 +11,12 @@ const char *hint_for(const char *collector, enum kind kind);
 /* Pins the seeds that are safe to set for any command. */
 void pin_seeds(struct subject *subject);
 
-/* Pins the seed of each shuffler that this run shows to be at work. True if there was a new one. */
-bool pin_shufflers(struct subject *subject, const struct trial *trial);
+/* Pins the seed of each shuffler that has printed one. */
+void pin_shown_seeds(struct subject *subject, const struct output *output);
+
+/* Pins the seed of the next shuffler, from `*cursor`, that may have worked in silence. The caller
+ * tries whether the command accepts it, and if not drops the subject's last variable. */
+bool pin_next_guess(struct subject *subject, const struct tree *tree, size_t *cursor);
 
 /* The next variable that says where a runtime finds code, from `*cursor`, which starts at 0. */
 const char *next_load_path(size_t *cursor);

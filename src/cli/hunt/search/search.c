@@ -21,6 +21,9 @@ enum { PATIENCE = 4 };
 /* A schedule that keeps failing by chance is run this often in the hope of one whole run. */
 enum { ATTEMPTS = 6 };
 
+/* Two runs of the same tests share at least this much of their sites. */
+enum { ALIKE_PERCENT = 90 };
+
 static bool is_over(const struct search *search)
 {
     return search->outcome != OUTCOME_CLEAN || halted() || baseline_is_hopeless(&search->baseline);
@@ -177,22 +180,34 @@ static void run_survey(struct search *search, struct trial *survey)
  * fail, that is a finding with no site, and the passes go without poison to look for a better. */
 static bool take_survey(struct search *search, struct trial *survey, struct finding *poisoned)
 {
-    do {
-        run_survey(search, survey);
-        if (survey->schedule.unpoisoned || !screen(search, survey, poisoned))
-            continue;
+    run_survey(search, survey);
+    if (screen(search, survey, poisoned)) {
         if (strcmp(collector_name(&search->subject->settings), "heap") == 0)
             return false; /* its checks need no collection, and its poison is always on */
         survey->schedule.unpoisoned = true;
         run_survey(search, survey);
-    } while (survey->ending.how == ENDED_WELL && pin_shufflers(search->subject, survey));
-
+    }
     if (!follow_up(search, survey) && search->outcome == OUTCOME_FOUND) {
         search->outcome = OUTCOME_INCONCLUSIVE;
         search->reason = "the command fails as soon as the library is loaded, with no collection "
                          "and no poison";
     }
     return survey->ending.how == ENDED_WELL && !is_over(search);
+}
+
+/* A runner that refuses the option runs no test, and a script around it may hide that. */
+static void pin_silent_shufflers(struct search *search, struct trial *survey)
+{
+    for (size_t cursor = 0; pin_next_guess(search->subject, &survey->tree, &cursor);) {
+        struct trial pinned = {.schedule = survey->schedule};
+        run_survey(search, &pinned);
+        if (pinned.ending.how == ENDED_WELL &&
+            pinned.visited.count * 100 >= survey->visited.count * ALIKE_PERCENT)
+            trial_keep(survey, &pinned);
+        else
+            search->subject->variable_count--;
+        trial_free(&pinned);
+    }
 }
 
 /* True unless the checked heap was needed, and its own survey did not pass. */
@@ -234,9 +249,10 @@ static void settle(struct search *search, bool is_complete)
 }
 
 /* Returns whether every kind has passed. */
-static bool search_passes(struct search *search, const struct trial *survey)
+static bool search_passes(struct search *search, struct trial *survey)
 {
     struct subject *subject = search->subject;
+    pin_silent_shufflers(search, survey);
     double usual =
         survey->seconds > search->baseline.slowest ? survey->seconds : search->baseline.slowest;
     allow(search, PASS_SECONDS + PASS_MULTIPLE * usual);
@@ -262,7 +278,7 @@ void search_run(struct search *search)
 {
     pin_seeds(search->subject);
     baseline_open(&search->baseline, search->subject);
-    pin_shufflers(search->subject, &search->baseline.witness);
+    pin_shown_seeds(search->subject, &search->baseline.witness.output);
     allow(search, SURVEY_SECONDS + SURVEY_MULTIPLE * search->baseline.slowest);
 
     struct trial survey = {0};
