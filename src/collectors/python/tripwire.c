@@ -131,12 +131,13 @@ static struct py_object *on_callback(struct py_object *self, struct py_object *c
 
 void python_tripwire_check(void)
 {
-    /* Once tripped, the collection is over here only if a callback failed for want of memory. */
-    if (!*python_collecting())
-        put_back();
-    else if (python_wire == WIRE_SET && python_generations[PY_YOUNG].count > kept.raised)
+    bool is_set = python_wire == WIRE_SET, collecting = *python_collecting();
+
+    /* A collection with no new container is the program's own gc.collect. Once tripped, the
+     * collection is over here only if a callback failed for want of memory. */
+    if (is_set && collecting && python_generations[PY_YOUNG].count > kept.raised)
         trip();
-    else if (python_wire == WIRE_SET) /* the program called gc.collect */
+    else if (is_set || !collecting)
         put_back();
 }
 

@@ -19,7 +19,7 @@ static void box_dealloc(Box *self)
 }
 
 /* An object with a finalizer is the kind that may be held back from a collection. */
-static void box_finalize(PyObject *self)
+static void box_finalize(PyObject *Py_UNUSED(self))
 {
 }
 
@@ -43,12 +43,12 @@ static PyObject *box_of(PyObject *(*make)(PyObject *), PyObject *argument)
     return (PyObject *)self;
 }
 
-static PyObject *new_list(PyObject *unused)
+static PyObject *new_list(PyObject *Py_UNUSED(object))
 {
     return PyList_New(0);
 }
 
-static PyObject *new_text(PyObject *unused)
+static PyObject *new_text(PyObject *Py_UNUSED(object))
 {
     return PyUnicode_FromString("no container");
 }
@@ -58,17 +58,17 @@ static PyObject *call_repr(PyObject *object)
     return PyObject_Repr(object);
 }
 
-static PyObject *with_list(PyObject *module, PyObject *object)
+static PyObject *with_list(PyObject *Py_UNUSED(module), PyObject *object)
 {
     return box_of(new_list, object);
 }
 
-static PyObject *with_text(PyObject *module, PyObject *object)
+static PyObject *with_text(PyObject *Py_UNUSED(module), PyObject *object)
 {
     return box_of(new_text, object);
 }
 
-static PyObject *with_repr(PyObject *module, PyObject *object)
+static PyObject *with_repr(PyObject *Py_UNUSED(module), PyObject *object)
 {
     return box_of(call_repr, object);
 }
