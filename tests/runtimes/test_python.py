@@ -226,9 +226,14 @@ def test_sites_are_the_users_lines_and_loading_is_left_alone(version, tmp_path):
 
 def test_a_native_call_is_visited_at_a_site_that_has_long_turned_visits_down(tmp_path):
     env = build_early(need(DEBIAN), tmp_path)
-    code = "import early\nfor make in [set] * 5000 + [early.with_list]: make(())"
+    code = "import early\nfor make in [set] * 20000 + [early.with_list]: make(())"
     result = stress([DEBIAN, "-S", "-c", code], env=env, factor=1, per_site=2, kind="minor")
     assert result.returncode == -signal.SIGSEGV
+
+
+def test_a_site_that_keeps_refusing_is_visited_less_on_3_11(tmp_path):
+    found = sites([need(DEBIAN), "-S", "-c", "for _ in range(100000): set()"], tmp_path)
+    assert 8000 < max(site["visits"] for site in found) < 30000
 
 
 def test_pytests_own_code_is_a_few_sites(tmp_path):

@@ -2,6 +2,7 @@
 
 #include "collectors/collector.h"
 #include "collectors/python/generations.h"
+#include "collectors/python/refusals.h"
 #include "collectors/python/script.h"
 #include "core/thread.h"
 #include "core/visit.h"
@@ -11,14 +12,6 @@
 
 /* With points this close together, every container that is made is one. */
 enum { SMALLEST_CONTAINER = 32 };
-
-/* After this many refusals in a row, a site is visited from one request in so many. */
-enum { REFUSALS_IN_A_ROW = 64, FUTILE_STRIDE = 31 };
-
-static struct {
-    uintptr_t mark;
-    unsigned count, passed_over;
-} refusals;
 
 bool python_runs_here(void)
 {
@@ -50,22 +43,6 @@ static struct place locate(const void *caller)
     return place;
 }
 
-static void count_refusals(const struct place *place, bool admitted)
-{
-    uintptr_t mark = python_script_mark(place->native);
-
-    if (mark == 0)
-        return;
-    refusals.count = admitted || mark != refusals.mark ? 0 : refusals.count + 1;
-    refusals.mark = mark;
-}
-
-bool python_visit_is_futile(void)
-{
-    return refusals.count >= REFUSALS_IN_A_ROW && ++refusals.passed_over % FUTILE_STRIDE != 0 &&
-           python_script_is_at(refusals.mark);
-}
-
 static void collect_here(const void *caller)
 {
     static uint64_t last_clock; /* 0 unless the last visit collected */
@@ -74,7 +51,7 @@ static void collect_here(const void *caller)
     bool admitted = visit_admit(&visit, &place);
 
     if (sites_wanted() && python_generations && python_layout->collects_in_requests)
-        count_refusals(&place, admitted);
+        python_refusals_count(&place, admitted);
     if (!admitted) {
         last_clock = 0;
         return;

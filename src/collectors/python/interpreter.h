@@ -12,8 +12,4 @@ bool python_runs_here(void);
  * `caller` is the extension's return address where that is known, else NULL. */
 void python_visit(const void *caller);
 
-/* On 3.11, where a visit costs an empty collection: whether this request lies at a site that has
- * just turned down many visits in a row, as a test runner's does. Most of those can be left out. */
-bool python_visit_is_futile(void);
-
 #endif

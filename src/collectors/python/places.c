@@ -2,6 +2,7 @@
 
 #include "collectors/python/generations.h"
 #include "collectors/python/interpreter.h"
+#include "collectors/python/refusals.h"
 #include "collectors/python/tripwire.h"
 #include "core/thread.h"
 #include "platform/hook.h"
@@ -100,8 +101,10 @@ void python_places_seek(size_t size, bool new_object)
 
     if (!(has_tripwire || call_can_run) || !python_runs_here() || !python_may_collect())
         return;
+    if (has_tripwire && new_object && python_refusals_pass_over())
+        return;
     if (call_can_run && !call_is_pending && (!has_tripwire || patience_is_spent(size)))
         ask_for_pending_call();
-    if (has_tripwire && new_object && !python_visit_is_futile())
+    if (has_tripwire && new_object)
         python_tripwire_set();
 }

@@ -3,6 +3,7 @@
 #include "collectors/collector.h"
 #include "collectors/python/layout.h"
 #include "core/options.h"
+#include "platform/map.h"
 #include "platform/process.h"
 #include "platform/text.h"
 
@@ -24,7 +25,7 @@ struct file {
 
 enum {
     FILE_BITS = 9,
-    MARK_LOADING = 1,  /* an instruction's address is even */
+    MARK_LOADING = 1,
     FRAME_LIMIT = 256, /* so that deep recursion in a library does not slow every visit */
 };
 
@@ -64,11 +65,15 @@ static struct py_object *code_of(const void *frame)
     return (struct py_object *)(code & ~(uintptr_t)PY_POINTER_FLAGS);
 }
 
+static struct py_object *file_name_of(const void *frame)
+{
+    return PY_FIELD(struct py_object *, code_of(frame), python_layout->code_filename);
+}
+
 /* NULL for a file that is new, unless it may be learned, which allocates. */
 static const struct file *file_of(const void *frame, bool may_learn)
 {
-    struct py_object *name =
-        PY_FIELD(struct py_object *, code_of(frame), python_layout->code_filename);
+    struct py_object *name = file_name_of(frame);
     struct file *file = &files[(uintptr_t)name * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FILE_BITS)];
 
     if (file->name == name)
@@ -180,22 +185,31 @@ void python_script_locate(struct place *place)
     }
 }
 
-uintptr_t python_script_mark(const void *native)
+uint64_t python_script_mark(const void *native)
 {
     struct finding found = find(native, false);
 
-    if (found.unknown || (native && (found.frame || !found.loading)))
+    if (found.unknown)
         return 0;
-    return (found.frame ? PY_FIELD(uintptr_t, found.frame, PY_3_11_FRAME_INSTRUCTION) : 0) |
-           (found.loading ? MARK_LOADING : 0);
+    if (!found.frame && found.loading)
+        return MARK_LOADING;
+
+    uint64_t mark = hash_number(found.loading, (uintptr_t)native);
+
+    if (!found.frame)
+        return mark;
+    /* The name tells this code from other code that once had its address. */
+    mark = hash_number(mark, (uintptr_t)file_name_of(found.frame));
+    return hash_number(mark, PY_FIELD(uintptr_t, found.frame, PY_3_11_FRAME_INSTRUCTION));
 }
 
-bool python_script_is_at(uintptr_t mark)
+uint64_t python_script_mark_here(void)
 {
     /* Spares the unwinder, which costs more than all the rest. */
-    if (mark == MARK_LOADING && !atomic_load_explicit(&tests_an_extension, memory_order_relaxed))
-        return python_script_mark(NULL) == mark;
-    return python_script_mark(extension_frame()) == mark;
+    if (!atomic_load_explicit(&tests_an_extension, memory_order_relaxed) &&
+        python_script_mark(NULL) == MARK_LOADING)
+        return MARK_LOADING;
+    return python_script_mark(extension_frame());
 }
 
 void python_script_forget(void)

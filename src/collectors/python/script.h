@@ -15,10 +15,10 @@
  * For one uncounted thread at a time, at a legal place, and only with a layout. */
 void python_script_locate(struct place *place);
 
-/* For 3.11, inside any request: a number that is the same only while the site is, or 0 if that is
- * not known. It is not known inside an extension, but for one whose loading is left alone. */
-uintptr_t python_script_mark(const void *native);
-bool python_script_is_at(uintptr_t mark);
+/* For 3.11, inside any request: a number that differs from site to site, or 0 if it would take an
+ * allocation to find. The second looks for the extension's frame itself. */
+uint64_t python_script_mark(const void *native);
+uint64_t python_script_mark_here(void);
 
 void python_script_adopt(const struct module *extension);
 
