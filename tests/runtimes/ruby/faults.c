@@ -1,0 +1,92 @@
+/* More of the faults that real extensions have, each gone under -DFIXED. */
+#include <ruby.h>
+
+#ifdef FIXED
+#define GUARD(object) RB_GC_GUARD(object)
+#else
+#define GUARD(object) (void)0
+#endif
+
+static VALUE greeting, cached_class;
+
+static VALUE text_of(VALUE object)
+{
+    return rb_funcall(object, rb_intern("to_s"), 0);
+}
+
+/* The bytes lie in the string's own slot, so freeing it frees no buffer. */
+static VALUE short_string(VALUE self, VALUE object)
+{
+    VALUE text = text_of(object);
+    const char *bytes = RSTRING_PTR(text);
+    long length = RSTRING_LEN(text);
+    VALUE parts = rb_ary_new();
+
+    rb_ary_push(parts, rb_str_new(bytes, length));
+    GUARD(text);
+    return rb_ary_entry(parts, 0);
+}
+
+/* The dead string is still in the register that returned it. */
+static VALUE last_call(VALUE self, VALUE object)
+{
+    VALUE text = text_of(object);
+    VALUE copy = rb_str_new(RSTRING_PTR(text), RSTRING_LEN(text));
+
+    GUARD(text);
+    return copy;
+}
+
+/* Only Ruby's own request for a larger buffer could collect. */
+static VALUE append(VALUE self, VALUE object)
+{
+    VALUE copy = rb_str_new(NULL, 0);
+    VALUE text = text_of(object);
+
+    copy = rb_str_cat(copy, RSTRING_PTR(text), RSTRING_LEN(text));
+    GUARD(text);
+    return copy;
+}
+
+static VALUE own_buffer(VALUE self, VALUE object)
+{
+    VALUE text = text_of(object);
+    const char *bytes = RSTRING_PTR(text);
+    long length = RSTRING_LEN(text);
+    char *buffer = ALLOC_N(char, length);
+
+    memcpy(buffer, bytes, length);
+    GUARD(text);
+
+    VALUE copy = rb_str_new(buffer, length);
+    xfree(buffer);
+    return copy;
+}
+
+static VALUE unregistered_static(VALUE self)
+{
+    return greeting;
+}
+
+static VALUE moved_class(VALUE self)
+{
+    return cached_class;
+}
+
+void Init_faults(void)
+{
+    VALUE faults = rb_define_module("Faults");
+
+#ifdef FIXED
+    rb_gc_register_address(&greeting);
+    rb_gc_register_address(&cached_class);
+#endif
+    greeting = rb_str_new_cstr("hello");
+    cached_class = rb_path2class("Subject");
+    rb_define_module_function(faults, "short_string", short_string, 1);
+    rb_define_module_function(faults, "last_call", last_call, 1);
+    rb_define_module_function(faults, "append", append, 1);
+    rb_define_module_function(faults, "own_buffer", own_buffer, 1);
+    rb_define_module_function(faults, "unregistered_static", unregistered_static, 0);
+    rb_define_module_function(faults, "moved_class", moved_class, 0);
+}
