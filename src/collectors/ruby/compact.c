@@ -1,6 +1,8 @@
 #include "collectors/ruby/compact.h"
 
 #include "collectors/ruby/api.h"
+#include "collectors/ruby/threads.h"
+#include "journal/writer.h"
 #include "platform/scrub.h"
 
 enum { PASS_KEYWORDS = 1 };
@@ -13,6 +15,7 @@ static struct {
 } symbols;
 
 static enum { IDLE, AWAITING_COURIER, COMPACTING } phase;
+static int raised;
 
 /* Objects move only into free slots, but some versions never give back the pages that they add. */
 static bool needs_space(void)
@@ -43,8 +46,6 @@ static VALUE move_everything(VALUE unused)
 
 static void compact_now(void)
 {
-    int raised;
-
     phase = COMPACTING;
     ruby.rb_protect(move_everything, 0, &raised);
 }
@@ -80,6 +81,7 @@ bool ruby_compact(void)
 
     size_t before = ruby.rb_gc_stat(symbols.compact_count);
 
+    ruby_threads_compacting(true);
     if (ruby.rb_thread_alone()) {
         compact_now();
     } else {
@@ -87,6 +89,7 @@ bool ruby_compact(void)
         scrub_dead_stack();
         ruby.rb_gc_start();
     }
+    ruby_threads_compacting(false);
     phase = IDLE;
     return ruby.rb_gc_stat(symbols.compact_count) != before;
 }
@@ -108,4 +111,11 @@ void ruby_compact_start(void)
 void ruby_compact_forked(void)
 {
     phase = IDLE;
+}
+
+/* As in a program that embeds Ruby without ruby_options, which defines much of GC. */
+void ruby_compact_finish(void)
+{
+    if (raised)
+        journal_note("ruby could not compact, since GC.verify_compaction_references failed");
 }

@@ -14,4 +14,7 @@ bool ruby_compact(void);
 
 void ruby_compact_forked(void);
 
+/* Notes it if the last compaction failed. */
+void ruby_compact_finish(void);
+
 #endif

@@ -1,8 +1,9 @@
 #include "collectors/ruby/job.h"
 
+#include "collectors/collector.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/objects.h"
-#include "collectors/ruby/script.h"
+#include "collectors/ruby/requests.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -15,14 +16,13 @@
 enum { SETTLING_TURNS = 2 };
 
 /* A method such as IO.select allocates, and starts over if it then finds an interrupt waiting. So
- * when the job runs in a C method with no new object since its last run, it ignores this many
- * askings, or until there is one. */
+ * a job that may be in such a loop ignores this many askings, or until there is a new object. */
 enum { ASKINGS_OF_A_RETRY = 64 };
 
 static void (*work)(void);
 static unsigned handle = NO_HANDLE;
 static unsigned turns_to_sit_out, askings_to_ignore;
-static uint64_t objects_at_last_run;
+static uint64_t objects_at_last_run, requests_at_last_run;
 
 static void run_job(void *unused);
 
@@ -32,6 +32,13 @@ static void trigger(void)
         ruby.rb_postponed_job_trigger(handle);
     else
         ruby.rb_postponed_job_register_one(0, run_job, NULL);
+}
+
+/* Not if a script is at work, nor if an extension has allocated and then returned. */
+static bool may_be_retrying(void)
+{
+    return ruby_objects_counted() == objects_at_last_run &&
+           (ruby_requests_made() != requests_at_last_run || extension_frame());
 }
 
 static void run_job(void *unused)
@@ -46,11 +53,11 @@ static void run_job(void *unused)
     }
 
     int saved = errno;
-    bool retrying = ruby_objects_counted() == objects_at_last_run && ruby_script_is_in_c();
 
-    askings_to_ignore = retrying ? ASKINGS_OF_A_RETRY : 0;
-    objects_at_last_run = ruby_objects_counted();
+    askings_to_ignore = may_be_retrying() ? ASKINGS_OF_A_RETRY : 0;
     work();
+    objects_at_last_run = ruby_objects_counted();
+    requests_at_last_run = ruby_requests_made();
     errno = saved;
 }
 

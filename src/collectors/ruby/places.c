@@ -25,7 +25,8 @@ static const void *tail_caller;
 /* Ruby survives an overflow of its stack, but not one inside a job or a collection. */
 static bool may_act(void)
 {
-    return atomic_load_explicit(&is_open, memory_order_relaxed) && ruby_threads_hold_gvl() && !ruby.ruby_stack_check();
+    return atomic_load_explicit(&is_open, memory_order_relaxed) && ruby_threads_hold_gvl() &&
+           !ruby.ruby_stack_check();
 }
 
 static bool may_collect(void)
@@ -55,10 +56,7 @@ static NOINLINE void visit_place(const void *native)
     if (!native)
         ruby_job_collects();
     collection_begin(&visit);
-    ruby_threads_collecting(true);
-    bool collected = !ruby_collector_is_off() && ruby_collect(collector_kind);
-    ruby_threads_collecting(false);
-    if (collected)
+    if (!ruby_collector_is_off() && ruby_collect(collector_kind))
         collection_end(&visit);
     else
         collection_cancel(&visit);

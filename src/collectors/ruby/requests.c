@@ -14,10 +14,12 @@ static size_t legal_count;
 static void (*at_legal_request)(void);
 
 static THREAD_LOCAL enum { SERVING, LEARNING, FAILING } mode;
+static THREAD_LOCAL uint64_t made;
 
 static bool is_legal(const void *caller)
 {
     overflow_early();
+    made++;
     for (size_t i = 0; i < legal_count; i++)
         if (legal_callers[i] == caller)
             return at_legal_request != NULL;
@@ -98,6 +100,11 @@ void ruby_requests_start(void (*at_request)(void))
     if (was_disabled == QFALSE)
         ruby.rb_gc_enable();
     at_legal_request = at_request;
+}
+
+uint64_t ruby_requests_made(void)
+{
+    return made;
 }
 
 void ruby_requests_fail_one(void)

@@ -131,6 +131,7 @@ static void finish(void)
 {
     if (!started)
         journal_note("ruby was loaded but never started");
+    ruby_compact_finish();
 }
 
 const struct collector ruby_collector = {

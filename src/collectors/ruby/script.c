@@ -143,13 +143,6 @@ void ruby_script_locate(struct place *place)
         place->loading = true;
 }
 
-bool ruby_script_is_in_c(void)
-{
-    const struct file *file = ruby.rb_profile_frames(0, 1, frames, lines) ? file_of(0) : NULL;
-
-    return !file || file->origin == ORIGIN_BUILT_IN;
-}
-
 void ruby_script_calls_extension(void)
 {
     int count = ruby.rb_profile_frames(0, FEW_FRAMES, frames, lines);

@@ -15,9 +15,6 @@ void ruby_script_start(void);
 /* Fills in `script`, `line` and `loading`. The name lasts until the next collection. */
 void ruby_script_locate(struct place *place);
 
-/* Whether the innermost method is written in C, or is built into Ruby. */
-bool ruby_script_is_in_c(void);
-
 /* The innermost script has just called an extension. */
 void ruby_script_calls_extension(void);
 

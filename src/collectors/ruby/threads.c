@@ -4,8 +4,9 @@
 #include "core/task.h"
 #include "core/thread.h"
 
-/* From ruby/thread.h, 3.3 to 4.0. */
-enum { STARTED = 1 << 0, READY = 1 << 1, RESUMED = 1 << 2, SUSPENDED = 1 << 3, EXITED = 1 << 4 };
+/* From ruby/thread.h, 3.3 to 4.0. SUSPENDED is of no use: a thread that then finds an interrupt
+ * waiting goes on with no RESUMED. So a native thread stays in a task until it runs another. */
+enum { STARTED = 1 << 0, RESUMED = 1 << 2, EXITED = 1 << 4 };
 
 /* Each Ruby thread keeps its task, or this once it has exited. */
 static struct gcstress_task exited;
@@ -17,7 +18,7 @@ static ID bind_call;
 
 /* Of the Ruby thread that this native thread runs. */
 static THREAD_LOCAL struct gcstress_task *running;
-static THREAD_LOCAL bool has_gvl, is_collecting;
+static THREAD_LOCAL bool is_uncounted_for_compactor;
 
 /* A subclass may name its thread before it starts it, when that has nowhere to keep a task yet. */
 static THREAD_LOCAL struct {
@@ -25,8 +26,8 @@ static THREAD_LOCAL struct {
     struct gcstress_task *task;
 } unstarted;
 
-/* The one Ruby thread that was put aside in a compaction. Ruby's scheduler orders its uses. */
-static struct gcstress_task *_Atomic aside;
+/* Ruby's scheduler orders its uses. */
+static struct gcstress_task *_Atomic compactor;
 
 static const char *default_name(VALUE thread)
 {
@@ -53,65 +54,43 @@ static void run_as(struct gcstress_task *task)
 
 static void resume(VALUE thread)
 {
-    has_gvl = true;
     run_as(task_of(thread));
-    if (running && atomic_load_explicit(&aside, memory_order_relaxed) == running) {
-        atomic_store_explicit(&aside, NULL, memory_order_relaxed);
-        is_collecting = true;
+
+    bool compacts = running && running == atomic_load_explicit(&compactor, memory_order_relaxed);
+
+    if (compacts && !is_uncounted_for_compactor)
         uncounted_begin();
-    }
-}
-
-static void suspend(void)
-{
-    has_gvl = false;
-    if (is_collecting && running) {
-        atomic_store_explicit(&aside, running, memory_order_relaxed);
-        is_collecting = false;
+    else if (!compacts && is_uncounted_for_compactor)
         uncounted_end();
-    }
-    /* A thread that lets go of the GVL to run C code stays on this native thread until READY. */
-    if (ruby.ruby_thread_has_gvl_p())
-        run_as(NULL);
+    is_uncounted_for_compactor = compacts;
 }
 
-/* RESUMED arrives on the native thread that will run the Ruby thread; the rest need not. */
+static void end_task(VALUE thread)
+{
+    struct gcstress_task *task = ruby.rb_internal_thread_specific_get(thread, task_key);
+
+    ruby.rb_internal_thread_specific_set(thread, task_key, &exited);
+    if (task == running)
+        run_as(NULL);
+    if (task != &exited)
+        gcstress_task_free(task);
+}
+
+/* STARTED arrives on the creator's native thread, and RESUMED on the one that takes over. */
 static void on_thread_event(uint32_t event, const VALUE *thread, void *unused)
 {
     (void)unused;
     if (event == RESUMED) {
         resume(*thread);
-        return;
-    }
-    if (event == STARTED) {
-        if (unstarted.thread == *thread) {
-            ruby.rb_internal_thread_specific_set(*thread, task_key, unstarted.task);
-            unstarted.thread = 0;
-        }
-        return;
-    }
-
-    struct gcstress_task *task = ruby.rb_internal_thread_specific_get(*thread, task_key);
-
-    if (task == running && event == SUSPENDED) {
-        suspend();
-    } else if (task == running && task) {
-        has_gvl = false;
-        run_as(NULL);
-    }
-    if (event == EXITED && task != &exited) {
-        ruby.rb_internal_thread_specific_set(*thread, task_key, &exited);
-        gcstress_task_free(task);
+    } else if (event == EXITED) {
+        end_task(*thread);
+    } else if (unstarted.thread == *thread) {
+        ruby.rb_internal_thread_specific_set(*thread, task_key, unstarted.task);
+        unstarted.thread = 0;
     }
 }
 
-static VALUE call(VALUE receiver, const char *method)
-{
-    return ruby.rb_funcallv(receiver, ruby.rb_intern(method), 0, NULL);
-}
-
-/* A thread joins a group as it starts. */
-static struct gcstress_task *task_to_name(VALUE thread)
+static VALUE call a group as it starts.* / static struct gcstress_task *task_to_name(VALUE thread)
 {
     VALUE group = ruby.rb_funcallv(original_group, bind_call, 1, &thread);
 
@@ -171,8 +150,7 @@ void ruby_threads_start(void)
     task_key = ruby.rb_internal_thread_specific_key_create();
     main_thread = call(thread_class, "main");
     ruby.rb_gc_register_mark_object(main_thread);
-    ruby.rb_internal_thread_add_event_hook(on_thread_event,
-                                           STARTED | READY | RESUMED | SUSPENDED | EXITED, NULL);
+    ruby.rb_internal_thread_add_event_hook(on_thread_event, STARTED | RESUMED | EXITED, NULL);
     resume(call(thread_class, "current"));
     has_tasks = true;
     follow_names(thread_class);
@@ -183,14 +161,14 @@ void ruby_threads_start(void)
         name_task(thread, call(thread, "name"));
 }
 
-/* Ruby's own answer is also yes for a thread that is asleep, or whose native thread has moved on.
- */
+/* Ruby's own answer is also yes before a thread's first turn and after its last. */
 bool ruby_threads_hold_gvl(void)
 {
-    return has_tasks ? has_gvl : ruby.ruby_thread_has_gvl_p();
+    return (running || !has_tasks) && ruby.ruby_thread_has_gvl_p();
 }
 
-void ruby_threads_collecting(bool collecting)
+void ruby_threads_compacting(bool compacting)
 {
-    is_collecting = collecting;
+    atomic_store_explicit(&compactor, compacting ? running : NULL, memory_order_relaxed);
+    is_uncounted_for_compactor = compacting && running;
 }

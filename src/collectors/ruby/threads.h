@@ -10,8 +10,8 @@ void ruby_threads_start(void);
 /* Whether the caller runs a Ruby thread that holds the GVL. May be called inside malloc. */
 bool ruby_threads_hold_gvl(void);
 
-/* Marks the uncounted stretch of a collection, which must follow its Ruby thread if that is put
- * aside in the middle and goes on elsewhere. */
-void ruby_threads_collecting(bool collecting);
+/* Other threads may run in the middle of a compaction. They count, and it stays uncounted, even
+ * where they share its native thread. One thread at a time may say true. */
+void ruby_threads_compacting(bool compacting);
 
 #endif

@@ -82,7 +82,7 @@ void Init_faults(void)
     rb_gc_register_address(&cached_class);
 #endif
     greeting = rb_str_new_cstr("hello");
-    cached_class = rb_path2class("Subject");
+    cached_class = rb_path2class("Cached");
     rb_define_module_function(faults, "short_string", short_string, 1);
     rb_define_module_function(faults, "last_call", last_call, 1);
     rb_define_module_function(faults, "append", append, 1);

@@ -1,15 +1,16 @@
 # Usage: faults.rb METHOD
 Subject = Struct.new(:length) { def to_s = "x" * length }
-require "faults"
+# In a thread, so that no stale word on this one's stack pins the class.
+Thread.new { Object.const_set(:Cached, Class.new) && require("faults") }.join
 
 method = ARGV.first
 subject = Subject.new(method == "short_string" ? 8 : 2000)
 3.times do
   case method
   when "unregistered_static" then got, wanted = [+"other", Faults.unregistered_static].last, "hello"
-  when "moved_class" then got, wanted = Faults.moved_class.name, "Subject"
+  when "moved_class" then got, wanted = Faults.moved_class.name, "Cached"
   else got, wanted = Faults.send(method, subject), subject.to_s
   end
-  abort "#{method} went wrong" unless got == wanted
+  abort "#{method} gave #{got.b[0, 20].inspect}" unless got == wanted
 end
 puts "ok"

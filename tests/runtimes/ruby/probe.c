@@ -1,0 +1,85 @@
+/* An extension that lets a script read the clock and allocate in known ways. */
+#include <ruby.h>
+#include <ruby/thread.h>
+
+#include <dlfcn.h>
+#include <stdint.h>
+
+static VALUE assigned_first;
+
+static VALUE clock_bytes(VALUE self)
+{
+    uint64_t (*bytes)(void) = (uint64_t(*)(void))dlsym(RTLD_DEFAULT, "gcstress_bytes");
+
+    return ULL2NUM(bytes());
+}
+
+static void *use_block(void *size)
+{
+    void *volatile block = malloc((size_t)size);
+
+    free(block);
+    return NULL;
+}
+
+static VALUE plain_malloc(VALUE self, VALUE size)
+{
+    use_block((void *)NUM2SIZET(size));
+    return Qnil;
+}
+
+static VALUE malloc_without_gvl(VALUE self, VALUE size)
+{
+    rb_thread_call_without_gvl(use_block, (void *)NUM2SIZET(size), NULL, NULL);
+    return Qnil;
+}
+
+static VALUE ruby_malloc(VALUE self, VALUE size)
+{
+    xfree(xmalloc(NUM2SIZET(size)));
+    return Qnil;
+}
+
+/* Returns how many collections ran during this one call. */
+static VALUE make_arrays(VALUE self, VALUE count)
+{
+    size_t before = rb_gc_count();
+
+    for (long i = NUM2LONG(count); i > 0; i--)
+        rb_ary_new();
+    return SIZET2NUM(rb_gc_count() - before);
+}
+
+/* Looks at the first byte of strings that have died, as a faulty extension would. */
+static VALUE poisoned_of(VALUE self, VALUE count)
+{
+    static const char *bytes[100];
+    int poisoned = 0;
+
+    for (int i = 0; i < NUM2INT(count); i++)
+        bytes[i] = RSTRING_PTR(rb_str_new("short", 5));
+    rb_gc();
+    for (int i = 0; i < NUM2INT(count); i++)
+        poisoned += *bytes[i] == '\xd8';
+    return INT2NUM(poisoned);
+}
+
+static VALUE kept(VALUE self)
+{
+    return assigned_first;
+}
+
+void Init_probe(void)
+{
+    VALUE probe = rb_define_module("Probe");
+
+    assigned_first = (rb_str_new)("kept", 4);
+    rb_gc_register_address(&assigned_first);
+    rb_define_module_function(probe, "clock", clock_bytes, 0);
+    rb_define_module_function(probe, "malloc", plain_malloc, 1);
+    rb_define_module_function(probe, "malloc_without_gvl", malloc_without_gvl, 1);
+    rb_define_module_function(probe, "xmalloc", ruby_malloc, 1);
+    rb_define_module_function(probe, "make_arrays", make_arrays, 1);
+    rb_define_module_function(probe, "poisoned_of", poisoned_of, 1);
+    rb_define_module_function(probe, "kept", kept, 0);
+}

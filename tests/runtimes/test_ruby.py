@@ -1,0 +1,324 @@
+"""Ruby 3.1 to 4.0: stock interpreters, with extensions that are built for each."""
+
+import ctypes.util
+import struct
+from pathlib import Path
+
+import pytest
+from planted_cases import RUBY_HEADERS, build, includes
+from support import TESTS, compile_to, need, need_runtime, report, run, stress, summaries, summary
+
+DATA = Path(__file__).parent / "ruby"
+VERSIONS = ["3.1", "3.2", "3.3", "3.4", "4.0"]
+KINDS = ["major", "minor", "promote", "compact"]
+FINDS = {
+    "missing_guard": "major",
+    "missing_mark": "major",
+    "missing_write_barrier": "minor",
+    "moved_reference": "compact",
+}
+FAULTS = ["short_string", "last_call", "append", "own_buffer", "unregistered_static", "moved_class"]
+# Without RubyGems there is half as much to mark.
+LEAN = {"RUBYOPT": "--disable-gems"}
+HUNTING = {"factor": 1, "per_site": 2, "loading": "off"}
+
+oldest_and_newest = pytest.mark.parametrize("ruby", ["3.1", "4.0"], indirect=True)
+debians = pytest.mark.parametrize("ruby", ["3.1"], indirect=True)
+with_tasks = pytest.mark.parametrize("ruby", ["3.3", "3.4", "4.0"], indirect=True)
+
+
+class Ruby:
+    def __init__(self, version, folder):
+        self.program = need("ruby3.1") if version == "3.1" else need_runtime(f"ruby-{version}", "ruby")
+        self.folder = folder
+        self.headers = includes(self.program, "-rrbconfig", "-e", RUBY_HEADERS)
+        self.extension("probe", folder)
+
+    def extension(self, name, folder, *flags):
+        words = ["-O2", "-fPIC", "-shared", *flags, *self.headers, DATA / f"{name}.c"]
+        return compile_to(folder / f"{name}.so", *words).parent
+
+    def ask(self, expression):
+        return run([self.program, "-rrbconfig", "-e", f"print {expression}"]).stdout
+
+    def library(self):
+        return Path(self.ask('File.read("/proc/self/maps")[%r{/.*libruby.*}]'))
+
+    def offset_of(self, symbol):
+        table = run([need("nm"), "-D", "--defined-only", self.library()]).stdout
+        return next(line.split()[0] for line in table.splitlines() if line.split()[-1] == symbol)
+
+    def need_gems(self, *names):
+        if run([self.program, *(f"-r{name}" for name in names), "-e", ""]).returncode:
+            pytest.skip(f"the gems {' and '.join(names)} are not installed")
+
+    def command(self, *words):
+        paths = [DATA / word if str(word).endswith(".rb") else word for word in words]
+        return [self.program, "-I", self.folder, *paths]
+
+    def stress(self, *words, env=None, **options):
+        """At factor 1 from the moment that the probe is loaded, unless told otherwise."""
+        options = {"factor": 1, "in_": "probe.so", "summary": "always"} | options
+        return stress(self.command(*words), env=LEAN | (env or {}), **options)
+
+    def host(self):
+        flags = [*self.headers, DATA / "host.c", self.library()]
+        return compile_to(self.folder / "host", *flags, f"-Wl,-rpath,{self.library().parent}")
+
+
+@pytest.fixture(scope="module")
+def rubies():
+    return {}
+
+
+@pytest.fixture(params=VERSIONS)
+def ruby(request, rubies, tmp_path_factory):
+    if request.param not in rubies:
+        rubies[request.param] = Ruby(request.param, tmp_path_factory.mktemp("ruby"))
+    return rubies[request.param]
+
+
+def assert_ok(result):
+    assert (result.returncode, result.stdout) == (0, "ok\n"), result.stderr[:2000]
+
+
+def assert_stressed_and_ok(result):
+    assert_ok(result)
+    assert summary(result).collector == "ruby" and summary(result).collections > 0
+
+
+def assert_bitten(result):
+    assert result.returncode != 0 and "ok" not in result.stdout.split()
+    assert "LoadError" not in result.stderr
+
+
+def sites_of(journals):
+    return [site for process in report(journals) for site in process["sites"]]
+
+
+def line_of(site):
+    return Path(site["script"] or "").name
+
+
+@pytest.mark.parametrize("case", FINDS)
+def test_a_planted_bug_bites_and_its_twin_passes_under_every_kind(ruby, case, tmp_path):
+    options = {"env": LEAN, "factor": 1, "in_": "ext.so", "per_site": 2, "summary": "always"}
+    buggy = build(f"ruby/{case}", tmp_path / "buggy", interpreter=ruby.program)
+    fixed = build(f"ruby/{case}", tmp_path / "fixed", True, ruby.program)
+
+    assert_ok(run(buggy.command, LEAN))
+    assert_bitten(stress(buggy.command, kind=FINDS[case], **options))
+    for kind in KINDS:
+        assert_stressed_and_ok(stress(fixed.command, kind=kind, **options))
+
+
+@debians
+@pytest.mark.parametrize("case", FINDS)
+def test_a_planted_bug_bites_ten_times_of_ten(ruby, case, tmp_path):
+    buggy = build(f"ruby/{case}", tmp_path, interpreter=ruby.program)
+    options = {"kind": "compact", "per_site": 2} if FINDS[case] == "compact" else {"kind": "minor"}
+
+    for _ in range(10):
+        assert_bitten(stress(buggy.command, env=LEAN, factor=1, in_="ext.so", **options))
+
+
+def test_other_faults_of_those_kinds_bite_too(ruby, tmp_path):
+    buggy = ruby.extension("faults", tmp_path / "buggy")
+    fixed = ruby.extension("faults", tmp_path / "fixed", "-DFIXED")
+
+    for fault in FAULTS:
+        options = {"in_": "faults.so", "kind": "compact" if fault == "moved_class" else "major"}
+        assert_bitten(ruby.stress("-I", buggy, "faults.rb", fault, **options, **HUNTING))
+        assert_stressed_and_ok(ruby.stress("-I", fixed, "faults.rb", fault, **options, **HUNTING))
+
+
+@pytest.mark.parametrize("poison, least, most", [("auto", 15, 20), ("off", 0, 0)])
+def test_poison_fills_a_dead_string_that_lies_in_its_slot(ruby, poison, least, most):
+    result = ruby.stress("-rprobe", "-e", "p Probe.poisoned_of(20)", factor="1G", poison=poison)
+
+    assert least <= int(result.stdout) <= most
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_rubys_own_counters_confirm_the_summary(ruby, kind):
+    result = ruby.stress("counted.rb", kind=kind)
+    minors, majors, compactions = map(int, result.stdout.split())
+    ran = {"major": majors, "minor": minors + majors, "promote": (minors + majors) / 3}
+
+    # A collection or two may follow the script's last look.
+    assert 20 <= summary(result).collections - 2 <= ran.get(kind, compactions)
+    assert ran.get(kind, compactions) <= summary(result).collections
+    assert minors == 0 if kind in ("major", "compact") else majors <= 2
+
+
+def test_a_kind_that_ruby_lacks_runs_its_nearest(ruby):
+    assert "step" in summary(ruby.stress("-rprobe", "-e", "[]", kind="step")).notes
+
+
+@pytest.mark.parametrize("factor", [0, 1])
+def test_each_byte_counts_once(ruby, factor):
+    result = ruby.stress("bytes_once.rb", factor=factor, sites="1")
+
+    assert result.stdout.split() == ["40000", "40000", "100000"], result.stderr
+
+
+def test_each_object_and_request_of_an_extension_is_a_legal_place(ruby):
+    script = "p Probe.make_arrays(25); n = GC.count; 25.times { Probe.malloc(9) }; p GC.count - n"
+    inside, between = map(int, ruby.stress("-rprobe", "-e", script, kind="minor").stdout.split())
+
+    assert inside == 25 and 25 <= between <= 30
+
+
+def test_a_variable_may_be_assigned_before_it_is_registered(ruby):
+    assert ruby.stress("-rprobe", "-e", "print Probe.kept").stdout == "kept"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_gc_disable_is_honoured_and_left_as_it_was(ruby, kind):
+    assert_stressed_and_ok(ruby.stress("switched_off.rb", kind=kind))
+
+
+@pytest.mark.parametrize("kind", ["minor", "compact"])
+def test_threads_fibers_and_forked_children_collect(ruby, kind):
+    result = ruby.stress("concurrent.rb", kind=kind, env={"RUBY_MN_THREADS": 1})
+
+    assert_ok(result)
+    assert [line.collections > 0 for line in summaries(result)] == [True, True]
+
+
+def test_a_compaction_loses_no_exception_from_another_thread(ruby):
+    result = ruby.stress("interrupted.rb", kind="compact", env={"RUBY_MN_THREADS": 1})
+
+    assert_stressed_and_ok(result)
+
+
+@pytest.mark.parametrize("kind", ["minor", "compact"])
+def test_the_program_gets_on_however_often_it_is_interrupted(ruby, kind):
+    assert_stressed_and_ok(ruby.stress("progress.rb", kind=kind, timeout=120))
+
+
+@pytest.mark.parametrize("ruby", ["3.1", "3.4"], indirect=True)
+def test_a_program_survives_an_overflow_of_its_stack(ruby):
+    assert_stressed_and_ok(ruby.stress("overflow.rb", kind="minor", per_site=1, timeout=120))
+
+
+def test_ractors_run_and_the_summary_says_what_is_left_out(ruby):
+    result = ruby.stress("ractors.rb", kind="minor")
+
+    assert_stressed_and_ok(result)
+    assert "once a Ractor starts" in summary(result).notes
+
+
+@with_tasks
+@pytest.mark.parametrize("many_to_many", [0, 1])
+def test_each_thread_is_a_task_with_its_name_and_its_bytes(ruby, many_to_many, tmp_path):
+    env = {"RUBY_MN_THREADS": many_to_many}
+    result = ruby.stress("named_threads.rb", factor=0, journal=tmp_path, env=env)
+    tenths = {task["name"]: task["bytes"] // 100_000 for task in report(tmp_path)[0]["threads"]}
+
+    assert result.returncode == 0, result.stderr
+    assert tenths["a name of more than fifteen bytes"] == 100
+    assert tenths["named from outside"] == 200
+    assert tenths["named before it starts"] == 300
+    assert tenths["main"] > 0
+
+
+@with_tasks
+def test_a_thread_that_is_older_than_the_hook_is_a_task_too(ruby, tmp_path):
+    command = [ruby.host(), "$older.run.join", ruby.offset_of("ruby_init")]
+    result = stress(command, factor="1M", journal=tmp_path, timeout=60, env={"RUBY_MN_THREADS": 1})
+    process = report(tmp_path)[0]
+
+    assert result.returncode == 0 and process["collections"] > 0, result.stderr
+    assert [task["bytes"] // 10**6 for task in process["threads"] if task["name"] == "older"] == [30]
+
+
+@oldest_and_newest
+def test_an_embedded_ruby_is_stressed(ruby):
+    script = 'i = 0; "filler #{i += 1}" while i < 20; puts "ok"'
+    result = stress([ruby.host(), script], factor=1, summary="always")
+
+    assert_ok(result)
+    assert summary(result).collections >= 20
+
+
+@debians
+def test_an_embedded_ruby_that_cannot_compact_says_so(ruby):
+    result = stress([ruby.host(), 'puts "ok"'], factor=1, kind="compact", summary="always")
+
+    assert_ok(result)
+    assert summary(result).collections == 0 and "could not compact" in summary(result).notes
+
+
+@debians
+def test_an_unknown_version_is_left_alone_and_named(ruby, tmp_path):
+    library = bytearray(ruby.library().read_bytes())
+    offset = int(ruby.offset_of("ruby_api_version"), 16)
+    assert struct.unpack_from("2i", library, offset) == (3, 1)
+    struct.pack_into("2i", library, offset, 9, 7)
+    (tmp_path / ctypes.util.find_library("ruby-3.1")).write_bytes(library)
+
+    result = stress([ruby.program, "--version"], env={"LD_LIBRARY_PATH": tmp_path}, factor=1)
+
+    assert result.stdout.startswith("ruby 3.1") and summary(result).collections == 0
+    assert "ruby 9.7 is an unknown version" in summary(result).notes
+
+
+@pytest.mark.parametrize("kind, factor", [("minor", 1), ("major", 1)])
+def test_the_standard_library_raises_no_false_alarm(ruby, kind, factor):
+    rounds = "12" if kind == "minor" else "1"
+    result = ruby.stress("everyday.rb", rounds, kind=kind, factor=factor)
+
+    assert result.stdout == run(ruby.command("everyday.rb", rounds), LEAN).stdout != ""
+    assert summary(result).collections >= (1000 if kind == "minor" else 100)
+
+
+@debians
+@pytest.mark.parametrize("kind", KINDS)
+def test_oj_and_sqlite3_raise_no_false_alarm(ruby, kind):
+    ruby.need_gems("oj", "sqlite3")
+    options = HUNTING | {"per_site": 1} if kind in ("major", "compact") else {"loading": "off"}
+    command = [ruby.program, TESTS / "workloads/orders.rb"]
+    result = stress(command, env={"ROUNDS": 8}, kind=kind, summary="always", **{"factor": 1} | options)
+
+    assert_stressed_and_ok(result)
+    assert "per_site" in options or summary(result).collections >= 1000
+
+
+def test_sites_are_the_users_lines_and_the_same_in_every_run(ruby, tmp_path):
+    for folder, filters in ("all", {}), ("none", {"sites": "1"}):
+        options = HUNTING | filters | {"in_": "", "kind": "minor"}
+        ruby.stress("sited.rb", journal=tmp_path / folder, **options)
+    sites = [site for site in sites_of(tmp_path / "all") if not site["loading"]]
+    unstressed = [site for site in sites_of(tmp_path / "none") if not site["loading"]]
+    in_calls = {(line_of(site), site["function"]) for site in sites if site["module"]}
+
+    assert {site["id"] for site in sites} == {site["id"] for site in unstressed}
+    assert {line_of(site) for site in sites} <= {f"sited.rb:{line}" for line in range(1, 7)}
+    assert {line_of(site) for site in sites} >= {f"sited.rb:{line}" for line in range(2, 7)}
+    assert in_calls == {("sited.rb:2", "Init_probe"), ("sited.rb:4", "make_arrays")}
+    assert [site["collections"] for site in sites if line_of(site) == "sited.rb:3"] in ([7], [8])
+    assert sum(site["visits"] for site in sites_of(tmp_path / "all") if site["loading"]) > 100
+
+
+@debians
+@pytest.mark.parametrize(
+    "gem, words, line",
+    [
+        ("minitest", ["-e", "require ARGV.pop", "case_test.rb"], "case_test.rb:4"),
+        ("rspec", ["-S", "rspec", "case_spec.rb"], "case_spec.rb:3"),
+        ("bundler", ["-S", "bundle", "exec", "ruby", "case_test.rb"], "case_test.rb:4"),
+    ],
+)
+def test_a_runner_costs_few_collections_and_its_tests_get_theirs(ruby, gem, words, line, tmp_path):
+    ruby.need_gems(gem, "minitest")
+    (tmp_path / "Gemfile").write_text('gem "minitest"\n')
+    env = {"RUBYLIB": ruby.folder, "HOME": tmp_path}
+    options = HUNTING | {"kind": "minor", "journal": tmp_path / "journals"}
+    result = stress(ruby.command(*words), env=env, cwd=tmp_path, **options)
+    collected = [site for site in sites_of(tmp_path / "journals") if site["collections"]]
+
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert line in map(line_of, collected)
+    assert "Init_probe" in [site["function"] for site in collected]
+    assert sum(site["collections"] for site in collected) < 300
