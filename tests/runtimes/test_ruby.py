@@ -225,7 +225,7 @@ def test_each_thread_is_a_task_with_its_name_and_its_bytes(ruby, many_to_many, t
 
 @with_tasks
 def test_a_thread_that_is_older_than_the_hook_is_a_task_too(ruby, tmp_path):
-    command = [ruby.host(), "$older.run.join", ruby.offset_of("ruby_init")]
+    command = [ruby.host(), "$go = true; Thread.new {}.join; $older.join", ruby.offset_of("ruby_init")]
     result = stress(command, factor="1M", journal=tmp_path, timeout=60, env={"RUBY_MN_THREADS": 1})
     process = report(tmp_path)[0]
 
@@ -235,7 +235,7 @@ def test_a_thread_that_is_older_than_the_hook_is_a_task_too(ruby, tmp_path):
 
 @oldest_and_newest
 def test_an_embedded_ruby_is_stressed(ruby):
-    script = 'i = 0; "filler #{i += 1}" while i < 20; puts "ok"'
+    script = 'i = 0; $last = "filler #{i += 1}" while i < 20; puts "ok"'
     result = stress([ruby.host(), script], factor=1, summary="always")
 
     assert_ok(result)

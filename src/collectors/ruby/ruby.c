@@ -1,5 +1,7 @@
 /* The collector for CRuby: finds it, starts once its VM runs, and stops before that is torn down.
  */
+#include "allocator/backing.h"
+#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/compact.h"
@@ -18,17 +20,28 @@
 static struct module ruby_home;
 static bool started;
 
+/* With no more collections, poison could show only faults that they did not cause. Ruby has one:
+ * a Ractor's thread may read its Ractor just after that was freed. */
+static void stop_stressing(void)
+{
+    ruby_places_close();
+    if (poisoning && options.poison.number == POISON_AUTO) {
+        forward.free = backing.free;
+        forward.realloc = backing.realloc;
+    }
+}
+
 static void stop(VALUE unused)
 {
     (void)unused;
-    ruby_places_close();
+    stop_stressing();
 }
 
 /* Ruby 3.1 crashes if a Ractor starts under these hooks, and no version lets one Ractor ask whether
  * the collector is on without racing the others. */
 static void stop_for_ractor(void)
 {
-    ruby_places_close();
+    stop_stressing();
     ruby_objects_stop();
     ruby_kinds_stop();
     journal_note(

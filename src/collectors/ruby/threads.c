@@ -90,7 +90,13 @@ static void on_thread_event(uint32_t event, const VALUE *thread, void *unused)
     }
 }
 
-static VALUE call a group as it starts.* / static struct gcstress_task *task_to_name(VALUE thread)
+static VALUE call(VALUE receiver, const char *method)
+{
+    return ruby.rb_funcallv(receiver, ruby.rb_intern(method), 0, NULL);
+}
+
+/* A thread joins a group as it starts. */
+static struct gcstress_task *task_to_name(VALUE thread)
 {
     VALUE group = ruby.rb_funcallv(original_group, bind_call, 1, &thread);
 

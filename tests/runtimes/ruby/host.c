@@ -13,11 +13,9 @@ int main(int argc, char **argv)
 
     if (argc > 2 && dladdr(dlsym(RTLD_DEFAULT, "rb_gc_count"), &library)) {
         ((void (*)(void))((char *)library.dli_fbase + strtoul(argv[2], NULL, 16)))();
-        rb_eval_string("$older = Thread.new { Thread.stop; 'x' * 30_000_000 }\n"
-                       "$older.name = 'older'\n"
-                       "Thread.pass until $older.stop?");
-        ruby_init_loadpath();
-        rb_require("enc/encdb");
+        rb_eval_string("$older = Thread.new { Thread.pass until $go; 'x' * 30_000_000 }\n"
+                       "$older.name = 'older'");
+        ruby_options(4, (char *[]){argv[0], "--disable-gems", "-e", "", NULL});
     } else {
         ruby_init();
     }

@@ -57,7 +57,7 @@ static VALUE poisoned_of(VALUE self, VALUE count)
     int poisoned = 0;
 
     for (int i = 0; i < NUM2INT(count); i++)
-        bytes[i] = RSTRING_PTR(rb_str_new("short", 5));
+        bytes[i] = RSTRING_PTR((rb_str_new)("short", 5));
     rb_gc();
     for (int i = 0; i < NUM2INT(count); i++)
         poisoned += *bytes[i] == '\xd8';
