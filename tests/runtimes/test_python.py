@@ -115,6 +115,15 @@ def test_a_visit_that_does_not_collect_leaves_no_trace_in_python(python):
     assert summary(result).collections == 0
 
 
+def test_gc_imported_under_stress_has_the_real_callbacks(python):
+    code = (
+        "import sys\nfor _ in range(3):\n"
+        "    sys.modules.pop('gc', None); import gc; print(len(gc.callbacks))\n"
+        "    gc.callbacks.append(lambda phase, info: None)"
+    )
+    assert passing([python, "-S", "-c", code], factor=1, kind="minor").stdout == "0\n1\n2\n"
+
+
 def test_pythons_own_collections_go_on_while_visits_are_turned_down(python):
     code = "import gc, ctypes; kept = [[] for _ in range(50000)]"
     command = [python, "-S", "-c", f"{code}; print(gc.get_stats()[0]['collections'])"]
@@ -178,6 +187,13 @@ def test_fresh_and_dead_objects_hold_poison(python):
     assert DEAD not in script(python, "dead_memory.py", poison="off").stdout
 
 
+@pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc", "mimalloc"])
+def test_poisoned_objects_come_from_any_backing_allocator(allocator):
+    result = script(need(DEBIAN), "dead_memory.py", allocator=allocator)
+    assert result.stdout.split() == [FRESH] + [DEAD] * 4
+    assert summary(result).allocator == allocator
+
+
 @pytest.mark.parametrize(
     "flags, env",
     [
@@ -234,6 +250,13 @@ def test_a_native_call_is_visited_at_a_site_that_has_long_turned_visits_down(tmp
 def test_a_site_that_keeps_refusing_is_visited_less_on_3_11(tmp_path):
     found = sites([need(DEBIAN), "-S", "-c", "for _ in range(100000): set()"], tmp_path)
     assert 8000 < max(site["visits"] for site in found) < 30000
+
+
+def test_a_script_whose_name_is_not_utf_8_has_sites(python, tmp_path):
+    path = tmp_path / "caf\udce9.py"
+    path.write_text("\n\nfor _ in range(9): set()\n")
+    found = sites([python, "-S", path], tmp_path / "journal", loading="off")
+    assert any(site["script"].endswith(".py:3") for site in found if site["collections"])
 
 
 def test_pytests_own_code_is_a_few_sites(tmp_path):
