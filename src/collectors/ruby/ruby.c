@@ -17,6 +17,8 @@
 #include "journal/writer.h"
 #include "platform/hook.h"
 
+#include <string.h>
+
 static struct module ruby_home;
 static bool started;
 
@@ -96,11 +98,12 @@ static int setup_then_start(void)
     return failure;
 }
 
-/* An executable that holds Ruby calls those two directly. It opens its encodings right after. */
-static void start_at_dlopen(struct call *call)
+/* An executable that holds Ruby calls those two directly. But 3.1 to 4.0 then read RUBYLIB, before
+ * they load anything. */
+static void start_at_getenv(struct call *call)
 {
-    (void)call;
-    if (!started && ruby.ruby_thread_has_gvl_p())
+    if (!started && strcmp((const char *)call->arguments[0], "RUBYLIB") == 0 &&
+        ruby.ruby_thread_has_gvl_p())
         start();
 }
 
@@ -111,7 +114,7 @@ static bool lives_in(const struct module *module)
 
 static bool attach(const struct module *home)
 {
-    static struct hook opener = {.name = "dlopen", .on_entry = start_at_dlopen};
+    static struct hook late_starter = {.name = "getenv", .on_entry = start_at_getenv};
 
     ruby_home = *home;
     if (!ruby_api_bind(home))
@@ -123,8 +126,8 @@ static bool attach(const struct module *home)
     ruby_entries_attach(home);
     hooks_resolve(starters, COUNT_OF(starters), home);
     hooks_publish(starters, COUNT_OF(starters), home);
-    hooks_resolve(&opener, 1, NULL);
-    hooks_apply(&opener, 1, home);
+    hooks_resolve(&late_starter, 1, NULL);
+    hooks_apply(&late_starter, 1, home);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Embeds Ruby. Usage: host SCRIPT [OFFSET]
  * Given the offset of ruby_init in its library, it calls that directly, as a Ruby that is linked
- * into its executable does, and starts a thread before Ruby first opens a library. */
+ * into its executable does, and starts a thread before Ruby reads its options. */
 #include <ruby.h>
 
 #include <dlfcn.h>
