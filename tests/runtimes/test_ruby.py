@@ -17,7 +17,15 @@ FINDS = {
     "missing_write_barrier": "minor",
     "moved_reference": "compact",
 }
-FAULTS = ["short_string", "last_call", "append", "own_buffer", "unregistered_static", "moved_class"]
+FAULTS = [
+    "short_string",
+    "last_call",
+    "append",
+    "own_buffer",
+    "unregistered_static",
+    "only_a_literal_between",
+    "moved_class",
+]
 # Without RubyGems there is half as much to mark.
 LEAN = {"RUBYOPT": "--disable-gems"}
 HUNTING = {"factor": 1, "per_site": 2, "loading": "off"}

@@ -28,8 +28,7 @@ static void charge_object(VALUE object)
     counted++;
     if (header_charged) {
         header_charged = false;
-        charge(size - sizeof(struct object_header), NULL);
-        this_thread.totals->allocations--; /* two charges, one request */
+        charge_rest(size - sizeof(struct object_header), NULL);
     } else {
         charge(size, NULL);
     }

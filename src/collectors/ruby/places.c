@@ -22,6 +22,10 @@ static atomic_bool is_open;
 /* An extension that ends by jumping into Ruby leaves no frame to find. Under the GVL. */
 static const void *tail_caller;
 
+/* A job runs as a C method returns, when the arguments are still on the stack. So the first literal
+ * after it is a place too, or a script could use what has died with no collection in between. */
+static bool awaits_literal;
+
 /* Ruby survives an overflow of its stack, but not one inside a job or a collection. */
 static bool may_act(void)
 {
@@ -39,7 +43,7 @@ static bool collects_in_calls(void)
     return collector_kind != KIND_COMPACT;
 }
 
-static NOINLINE void visit_place(const void *native)
+static NOINLINE void visit_place(const void *native, bool in_job)
 {
     struct place place = {.native = native};
     struct visit visit = {0};
@@ -53,7 +57,7 @@ static NOINLINE void visit_place(const void *native)
     if (!visit_admit(&visit, &place))
         return;
 
-    if (!native)
+    if (in_job)
         ruby_job_collects();
     collection_begin(&visit);
     if (!ruby_collector_is_off() && ruby_collect(collector_kind))
@@ -63,19 +67,20 @@ static NOINLINE void visit_place(const void *native)
 }
 
 /* The gaps in our own frames must not show the collector what earlier calls left there. */
-static void visit_if_due(const void *native)
+static void visit_if_due(const void *native, bool in_job)
 {
     if (visit_is_due()) {
         scrub_dead_stack();
-        visit_place(native);
+        visit_place(native, in_job);
     }
 }
 
 static void at_job(void)
 {
     tail_caller = NULL;
+    awaits_literal = collects_in_calls();
     if (may_collect())
-        visit_if_due(NULL);
+        visit_if_due(NULL, true);
 }
 
 /* Up to 3.2 only the GVL's holder may ask, and from 3.3 only a thread that has a Ruby thread. What
@@ -106,7 +111,7 @@ void ruby_place_at_maker(const void *caller)
     if (sites_wanted())
         ruby_script_calls_extension();
     if (collects_in_calls() && ruby_objects_charge_ahead(caller))
-        visit_if_due(caller);
+        visit_if_due(caller, false);
 }
 
 void ruby_place_at_reader(const void *caller)
@@ -124,10 +129,15 @@ void ruby_place_at_object(void)
 
     const void *native = calling_extension();
 
+    if (!native && !(awaits_literal && ruby_script_is_innermost())) {
+        if (visit_is_due())
+            ruby_job_ask();
+        return;
+    }
     if (!native)
-        ruby_places_ask_for_job();
-    else if (ruby_objects_charge_ahead(native))
-        visit_if_due(native);
+        awaits_literal = false;
+    if (ruby_objects_charge_ahead(native))
+        visit_if_due(native, false);
 }
 
 void ruby_place_at_request(void)
@@ -138,9 +148,9 @@ void ruby_place_at_request(void)
     const void *native = calling_extension();
 
     if (native)
-        visit_if_due(native);
+        visit_if_due(native, false);
     else
-        ruby_places_ask_for_job();
+        ruby_job_ask();
 }
 
 void ruby_places_open(void)

@@ -1,8 +1,8 @@
 /* The legal places, where a collection that is due runs.
  *
  * Inside an extension's call, Ruby could collect before each object and each ruby_xmalloc.
- * Everywhere else a postponed job does it, where Ruby would also switch threads. A compaction
- * calls a method, so it always waits for the job. */
+ * Everywhere else a postponed job does it, where Ruby would also switch threads, and so does the
+ * first literal after each job. A compaction calls a method, so it always waits for the job. */
 #ifndef GCSTRESS_COLLECTORS_RUBY_PLACES_H
 #define GCSTRESS_COLLECTORS_RUBY_PLACES_H
 

@@ -143,6 +143,11 @@ void ruby_script_locate(struct place *place)
         place->loading = true;
 }
 
+bool ruby_script_is_innermost(void)
+{
+    return ruby.rb_profile_frames(0, 1, frames, lines) == 1 && lines[0] > 0;
+}
+
 void ruby_script_calls_extension(void)
 {
     int count = ruby.rb_profile_frames(0, FEW_FRAMES, frames, lines);

@@ -15,6 +15,9 @@ void ruby_script_start(void);
 /* Fills in `script`, `line` and `loading`. The name lasts until the next collection. */
 void ruby_script_locate(struct place *place);
 
+/* Whether a script is running, rather than a method in C. */
+bool ruby_script_is_innermost(void);
+
 /* The innermost script has just called an extension. */
 void ruby_script_calls_extension(void);
 

@@ -7,7 +7,7 @@
 #define GUARD(object) (void)0
 #endif
 
-static VALUE greeting, cached_class;
+static VALUE greeting, cached_class, remembered;
 
 static VALUE text_of(VALUE object)
 {
@@ -68,6 +68,18 @@ static VALUE unregistered_static(VALUE self)
     return greeting;
 }
 
+/* Neither allocates, and the argument is alive until the first returns. */
+static VALUE remember(VALUE self, VALUE object)
+{
+    remembered = object;
+    return Qnil;
+}
+
+static VALUE recall(VALUE self)
+{
+    return remembered;
+}
+
 static VALUE moved_class(VALUE self)
 {
     return cached_class;
@@ -80,6 +92,7 @@ void Init_faults(void)
 #ifdef FIXED
     rb_gc_register_address(&greeting);
     rb_gc_register_address(&cached_class);
+    rb_gc_register_address(&remembered);
 #endif
     greeting = rb_str_new_cstr("hello");
     cached_class = rb_path2class("Cached");
@@ -88,5 +101,7 @@ void Init_faults(void)
     rb_define_module_function(faults, "append", append, 1);
     rb_define_module_function(faults, "own_buffer", own_buffer, 1);
     rb_define_module_function(faults, "unregistered_static", unregistered_static, 0);
+    rb_define_module_function(faults, "remember", remember, 1);
+    rb_define_module_function(faults, "recall", recall, 0);
     rb_define_module_function(faults, "moved_class", moved_class, 0);
 }

@@ -8,6 +8,10 @@ subject = Subject.new(method == "short_string" ? 8 : 2000)
 3.times do
   case method
   when "unregistered_static" then got, wanted = [+"other", Faults.unregistered_static].last, "hello"
+  when "only_a_literal_between"
+    wanted = "abab"
+    Faults.remember("ab" * 2)
+    _, got = [], Faults.recall
   when "moved_class" then got, wanted = Faults.moved_class.name, "Cached"
   else got, wanted = Faults.send(method, subject), subject.to_s
   end
