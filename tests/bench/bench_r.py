@@ -26,7 +26,7 @@ def main() -> None:
         print("skipped: R is not installed")
         return
     if Run(["Rscript", "-e", 'cat(system.file(package = "jsonlite"))']).output():
-        measure("jsonlite::parse_json", "jsonlite", 100, at_least=20)
+        measure("jsonlite::parse_json", "jsonlite", 50, at_least=20)
     else:
         print("skipped: jsonlite is not installed")
 
