@@ -157,6 +157,13 @@ def test_code_at_the_edge_of_the_rules_is_left_intact(rscript, probe, kind):
     assert re.fullmatch(f"3 42\n{finalized} finalized, 0 of them too early\n", result.stdout)
 
 
+def test_no_collection_is_claimed_while_r_has_its_collector_off(rscript, probe):
+    work = f'dyn.load("{probe}")', "gcinfo(TRUE)", '.Call("read_lazy_vector")', "gc(TRUE)[0]"
+    unforced, _ = collections_by_gcinfo(evaluate(rscript, *work))
+    stressed = evaluate(rscript, *work, kind="minor", **AS_HUNT_RUNS)
+    assert collections_by_gcinfo(stressed)[0] - unforced == summary_of_r(stressed).collections
+
+
 def test_a_site_has_the_native_frame_and_the_r_call_wherever_it_runs(rscript, probe, tmp_path):
     def sites_in(folder):
         shutil.copytree(SCRIPTS, folder)
