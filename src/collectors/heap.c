@@ -1,8 +1,8 @@
 /* The collector for a program with no runtime: a point checks the heap, and now and then marks it.
  *
  * Under `paced`, each point earns work in proportion to the bytes since the last one. A slice of
- * the check spends its share at once. A marking waits until it has earned the price of the last
- * one, so the average cost of a point does not grow with the heap. */
+ * the check spends its share at once. A marking waits until it has earned its price, so the average
+ * cost of a point does not grow with the heap. */
 #include "allocator/territory.h"
 #include "collectors/collector.h"
 #include "heap/blocks.h"
@@ -19,6 +19,8 @@
 /* Work is in bytes read. */
 enum {
     WORK_PER_POINT = 256,
+    WORK_PER_RECORD = 128,
+    SMALL_HEAP_RECORDS = 1 << 18,
     SLICE_SHARE = 8,          /* a slice reads an eighth of what was allocated */
     MARKING_SHARE = 2,        /* and markings, half */
     MARKING_WORK = 1 << 20,   /* for a helper and the list of mappings, whatever the heap's size */
@@ -30,6 +32,7 @@ enum {
 static struct {
     struct lock lock;
     uint64_t earned, price;
+    size_t records; /* in the table when the price was set */
     uint64_t idle_until_ns;
     unsigned failures;
     uint64_t resting; /* markings left to pass over */
@@ -76,9 +79,21 @@ static void mark(uint64_t young_since, const struct gcstress_event *point)
 
     pace.idle_until_ns = now + (rest > IDLE_NS ? rest : IDLE_NS);
     pace.earned = 0;
+    pace.records = table_batches() * RECORDS_PER_BATCH;
     pace.price = MARKING_SHARE * work + MARKING_WORK;
     pace.failures = work != 0 ? 0 : pace.failures + (pace.failures < FAILURES_BACKED_OFF);
     pace.resting = (UINT64_C(1) << pace.failures) - 1;
+}
+
+/* A large heap that has grown costs more than it did, by about this much for each new record. */
+static bool marking_is_earned(void)
+{
+    size_t records = table_batches() * RECORDS_PER_BATCH;
+    size_t priced = pace.records > SMALL_HEAP_RECORDS ? pace.records : SMALL_HEAP_RECORDS;
+    uint64_t growth = records > priced ? (records - priced) * WORK_PER_RECORD : 0;
+
+    return pace.earned >= pace.price + MARKING_SHARE * growth ||
+           process_time_ns() >= pace.idle_until_ns;
 }
 
 static void collect(const struct gcstress_event *event)
@@ -103,8 +118,7 @@ static void collect(const struct gcstress_event *event)
         check_slice(WORK_PER_POINT + elapsed / SLICE_SHARE, event);
 
     pace.earned += WORK_PER_POINT + elapsed;
-    if (options.marking.number &&
-        (full || pace.earned >= pace.price || process_time_ns() >= pace.idle_until_ns))
+    if (options.marking.number && (full || marking_is_earned()))
         mark(previous, event);
     collecting = false;
     lock_release(&pace.lock);

@@ -171,6 +171,8 @@ void block_retire(void *start, origin_id origin)
     struct block *block = block_of(id);
     if (!is_sound(shard, block))
         return;
+
+    size_t weight = pattern_weight(block);
     count_freed(shard, block);
     pattern_fill_freed(block);
     atomic_signal_fence(memory_order_seq_cst); /* for a child that is forked meanwhile */
@@ -179,7 +181,7 @@ void block_retire(void *start, origin_id origin)
     block->fate = origin % (1 << ORIGIN_BITS);
     block->since = moment(&moments.point);
     table_unlock(shard);
-    quarantine_add(id);
+    quarantine_add(id, weight);
 }
 
 struct block block_look_up(const void *start)

@@ -34,7 +34,7 @@ static size_t check_batch(size_t batch, enum fault_moment found, const struct gc
             fault_damaged(damaged, damage, found, point);
             return work;
         }
-        work += pattern_weight(&blocks[i]);
+        work += blocks[i].state == BLOCK_FREED ? pattern_weight(&blocks[i]) : CACHE_LINE;
     }
     table_unlock(shard);
     return work;

@@ -99,7 +99,7 @@ void pattern_fill_freed(const struct block *block)
 
 size_t pattern_weight(const struct block *block)
 {
-    size_t size = block->state == BLOCK_FREED ? block->size : 0;
+    size_t size = block->size;
 
     /* A hollow block still takes addresses, so only a few of them are held at a time. */
     if (UNLIKELY(size > options.quarantine.number / 4) && is_hollow(block))

@@ -21,7 +21,7 @@ void pattern_fill_fresh(unsigned char *start, size_t size);
 /* Poisons a block that is being freed. */
 void pattern_fill_freed(const struct block *block);
 
-/* The memory that a freed block stands for in the quarantine, and the bytes that a check reads. */
+/* The memory that a block stands for once it is freed, and the bytes that a check then reads. */
 size_t pattern_weight(const struct block *block);
 
 /* The offset of the first byte that the program should not have written, or INTACT. */

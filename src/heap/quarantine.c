@@ -45,20 +45,27 @@ static void release(block_id id)
         backing.free(start);
 }
 
-/* The block that leaves next has long been out of the cache, as has the record after its own. */
-static void prefetch_next(const struct block *block)
+/* What leaves next has long been out of the cache. Each step here uses what the last call fetched:
+ * the third record, then that block's bytes and its cell, then the record first in that cell. */
+static void prefetch_ahead(const struct block *next)
 {
-    const unsigned char *start = block_start(block);
+    table_prefetch_neighbour(block_start(next));
+    if (next->link == 0)
+        return;
 
-    for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
+    const struct block *second = block_of(next->link);
+    const unsigned char *start = block_start(second);
+
+    __builtin_prefetch(block_of(second->link));
+    table_prefetch_cell(start);
+    for (size_t at = 0; at < second->size && at < PREFETCHED_BYTES; at += CACHE_LINE)
         __builtin_prefetch(start + at);
-    __builtin_prefetch(start + block->size);
-    __builtin_prefetch(block_of(block->link));
-    table_prefetch(start);
+    __builtin_prefetch(start + second->size + GUARD_BYTES);
 }
 
 /* Adds a block, if one is given, and releases the oldest until the lane is within `limit`. */
-static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t limit)
+static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t weight,
+                                       size_t limit)
 {
     size_t count = 0;
 
@@ -67,7 +74,7 @@ static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t
     if (added != 0) {
         *(lane->oldest == 0 ? &lane->oldest : &block_of(lane->newest)->link) = added;
         lane->newest = added;
-        lane->weight += pattern_weight(block_of(added));
+        lane->weight += weight;
     }
 
     /* The block just freed stays whatever its size, unless there is to be no quarantine. */
@@ -77,7 +84,7 @@ static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t
         lane->oldest = block_of(lane->oldest)->link;
     }
     if (count > 0 && lane->oldest != 0)
-        prefetch_next(block_of(lane->oldest));
+        prefetch_ahead(block_of(lane->oldest));
     lock_release(&lane->lock);
     in_lane = false;
 
@@ -103,7 +110,7 @@ static NOINLINE bool trim_all(size_t limit)
     bool released = false;
 
     for (size_t i = 0; i < LANES; i++)
-        released |= pass_through(&unforked->lanes[i], 0, limit);
+        released |= pass_through(&unforked->lanes[i], 0, 0, limit);
     return released;
 }
 
@@ -116,7 +123,7 @@ static NOINLINE void choose_lane(void)
         trim_all(share());
 }
 
-void quarantine_add(block_id id)
+void quarantine_add(block_id id, size_t weight)
 {
     if (UNLIKELY(in_lane)) {
         release(id);
@@ -126,7 +133,7 @@ void quarantine_add(block_id id)
     if (UNLIKELY(own_lane == NULL ||
                  atomic_load_explicit(&unforked->threads, memory_order_relaxed) == 0))
         choose_lane();
-    pass_through(own_lane, id, share());
+    pass_through(own_lane, id, weight, share());
 }
 
 bool quarantine_empty(void)

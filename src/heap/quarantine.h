@@ -9,7 +9,8 @@
 
 bool quarantine_start(void);
 
-void quarantine_add(block_id id);
+/* `weight` is the block's pattern_weight. */
+void quarantine_add(block_id id, size_t weight);
 
 /* Releases every block, for when memory runs out. Returns whether there was any. */
 bool quarantine_empty(void);

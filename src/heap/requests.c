@@ -1,6 +1,7 @@
 #include "heap/requests.h"
 
 #include "allocator/backing.h"
+#include "core/thread.h"
 #include "heap/blocks.h"
 
 #include <errno.h>
@@ -21,13 +22,28 @@ static void *heap_malloc(size_t size)
     return serve(&(struct request){.way = BY_MALLOC, .size = size}, NULL);
 }
 
+/* Any other request has passed the clock, which notices a fork and begins the child's journal. */
+static NOINLINE void notice_fork(void)
+{
+    int saved = errno;
+
+    uncounted_begin();
+    process_prepare();
+    uncounted_end();
+    errno = saved;
+}
+
 /* A signal handler that interrupted the table cannot enter it, so its block stays as it is. */
 static void heap_free(void *start)
 {
     struct stack_start from = STACK_START();
 
-    if (start != NULL && !table_is_entered())
-        block_retire(start, origin_at(&from));
+    if (start == NULL || table_is_entered())
+        return;
+    /* Only a child's one thread reads 0, so no order is needed. */
+    if (UNLIKELY(atomic_load_explicit(process_generation, memory_order_relaxed) == 0))
+        notice_fork();
+    block_retire(start, origin_at(&from));
 }
 
 static void *heap_calloc(size_t count, size_t size)

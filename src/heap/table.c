@@ -2,9 +2,6 @@
 
 #include "platform/pages.h"
 
-#include <errno.h>
-#include <sys/mman.h>
-
 /* The index follows the address space, so that neighbouring blocks have neighbouring entries. A
  * zone is divided into tracts, each of one shard, and those into cells, each with a list of the
  * blocks that start in it. Pages of a zone that no block starts near are never touched. */
@@ -72,25 +69,13 @@ size_t table_batches(void)
     return atomic_load_explicit(&batches, memory_order_acquire);
 }
 
-/* Records are read at random, so huge pages pay, once a heap has outgrown the first slab. */
-static struct block *map_slab(size_t number)
-{
-    struct block *slab = pages_map(SLAB_BYTES);
-    int saved = errno;
-
-    if (slab != NULL && number > 0)
-        madvise(slab, SLAB_BYTES, MADV_HUGEPAGE);
-    errno = saved;
-    return slab;
-}
-
 static NOINLINE bool add_batch(struct shard *shard)
 {
     lock_take(growth);
     size_t batch = table_batches(), slab = batch / BATCHES_PER_SLAB;
 
     if (slab < SLABS && table_slabs[slab] == NULL)
-        table_slabs[slab] = map_slab(slab);
+        table_slabs[slab] = pages_map(SLAB_BYTES);
     if (slab < SLABS && table_slabs[slab] != NULL) {
         shard->unused = (block_id)(batch * RECORDS_PER_BATCH);
         for (block_id id = shard->unused; (id + 1) % RECORDS_PER_BATCH != 0; id++)
@@ -211,9 +196,20 @@ void table_remove(struct shard *shard, block_id id)
     shard->unused = id;
 }
 
-void table_prefetch(const void *start)
+static const block_id *list_at(const void *start)
 {
-    __builtin_prefetch(&zone_at((uintptr_t)start)->cells[cell_of((uintptr_t)start)]);
+    return &zone_at((uintptr_t)start)->cells[cell_of((uintptr_t)start)];
+}
+
+void table_prefetch_cell(const void *start)
+{
+    __builtin_prefetch(list_at(start));
+}
+
+void table_prefetch_neighbour(const void *start)
+{
+    /* Any id that the cell has held will do. */
+    __builtin_prefetch(block_of(__atomic_load_n(list_at(start), __ATOMIC_RELAXED)));
 }
 
 static size_t highest_bit(uint64_t word)

@@ -114,8 +114,9 @@ bool table_add(struct shard *shard, const void *start, size_t size, uint32_t ori
 block_id table_find(const void *start);
 void table_remove(struct shard *shard, block_id id);
 
-/* Tells that a block will soon be removed. Needs no lock. */
-void table_prefetch(const void *start);
+/* In this order, for a block that will soon be removed. They need no lock. */
+void table_prefetch_cell(const void *start);
+void table_prefetch_neighbour(const void *start);
 
 /* Batch n holds the ids from n * RECORDS_PER_BATCH. Batch 0 is never used. */
 size_t table_batches(void);

@@ -17,7 +17,8 @@ struct stack_start {
     uintptr_t fp, address, sp;
 };
 
-static inline struct stack_start stack_start_above(const uintptr_t *frame)
+/* Volatile, since one wide load of two words that were just pushed would stall. */
+static inline struct stack_start stack_start_above(const volatile uintptr_t *frame)
 {
     return (struct stack_start){frame[0], frame[1], (uintptr_t)(frame + 2)};
 }

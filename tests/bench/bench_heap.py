@@ -1,4 +1,4 @@
-"""The checked heap at factor 1M with a journal: the time that it adds, against what its peers add"""
+"""The checked heap at factor 1M with a journal, against its peers"""
 
 import json
 import shutil
@@ -13,7 +13,8 @@ ROWS = """
 create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < 100000)
     select i, printf('name %d', i * 7919 % 100003) as name from n;
 create index by_name on t(name);
-select count(*), max(length(names)) from (select group_concat(upper(name)) as names from t group by i % 997);
+select count(*), max(length(names))
+    from (select group_concat(upper(name)) as names from t group by i % 997);
 """
 
 
@@ -22,7 +23,7 @@ def heap(depth: int = 16) -> dict[str, str]:
 
 
 def workloads() -> dict[str, list[Word]]:
-    items = [{"id": i, "name": f"item {i}", "tags": [str(i % 7), str(i % 11)]} for i in range(30_000)]
+    items = [{"id": i, "name": f"item {i}", "tags": [str(i % 7), "all"]} for i in range(10_000)]
     (SCRATCH / "items.json").write_text(json.dumps(items))
     loop = compile_to("malloc_loop", SOURCE / "tests/bench/malloc_loop.c")
     return {
@@ -40,21 +41,23 @@ def peer_rows(work: str, words: list[Word]) -> None:
         "depth 1": Run(words, heap(depth=1)),
         "heaptrack": Run(["heaptrack", "-o", SCRATCH / "heaptrack", *words]),
         "memcheck": Run(["valgrind", "-q", *words]),
-        "LeakSanitizer": Run(words, quiet | {"LD_PRELOAD": "liblsan.so.0"}),
-        "AddressSanitizer's allocator": Run(words, quiet | {"LD_PRELOAD": "libasan.so.8"}),
+        # It starts at the first malloc, which libstdc++ makes. Before that, signal() crashes it.
+        "LSan": Run(words, quiet | {"LD_PRELOAD": "liblsan.so.0 libstdc++.so.6"}),
+        "ASan's allocator": Run(words, quiet | {"LD_PRELOAD": "libasan.so.8"}),
     }
     bare, *others = sample([Run(words), *trials.values()], ROUNDS)
-    added = {
-        name: [max(taken - plain, 1e-6) for taken, plain in zip(times, bare)]
-        for name, times in zip(trials, others)
-    }
-    for ours, peer, target in [
-        ("depth 16", "heaptrack", 1.0),
-        ("depth 1", "memcheck", 0.2),
-        ("depth 16", "LeakSanitizer", None),
-        ("depth 16", "AddressSanitizer's allocator", None),
-    ]:
-        show(f"{work}, {ours} / {peer}", Ratio.of(added[ours], added[peer]), "s", at_most=target)
+    whole = dict(zip(trials, others))
+
+    def added(name: str) -> list[float]:
+        return [taken - plain for taken, plain in zip(whole[name], bare)]
+
+    for ours, peer, target in ("depth 16", "heaptrack", 1.0), ("depth 1", "memcheck", 0.2):
+        ratio = Ratio.of(added(ours), added(peer))
+        show(f"{work}, added: {ours} / {peer}", ratio, "s", at_most=target)
+    # These may add nothing at all, so whole runs are compared.
+    for peer in "bare", "LSan", "ASan's allocator":
+        ratio = Ratio.of(whole["depth 16"], whole.get(peer, bare))
+        show(f"{work}, whole: depth 16 / {peer}", ratio, "s")
 
 
 def scale_rows() -> None:

@@ -27,7 +27,12 @@ def suppressed(leaky, tmp_path):
 
 @pytest.mark.parametrize(
     "flags, status, shown",
-    [([], 0, True), (["--leaks=off"], 0, False), (["--leaks=report"], 0, True), (["--leaks=FAIL"], 23, True)],
+    [
+        ([], 0, True),
+        (["--leaks=off"], 0, False),
+        (["--leaks=report"], 0, True),
+        (["--leaks=FAIL"], 23, True),
+    ],
 )
 def test_the_policy_decides_what_a_leak_does(leaky, line_of, flags, status, shown):
     result = leaky("--collector=heap", *flags)
@@ -107,10 +112,11 @@ def test_go_reads_the_profile(program, checked, tmp_path, line_of):
         flags = ["-top", "-lines", "-unit=B", "-nodefraction=0", f"-sample_index={index}"]
         result = run([need("go"), "tool", "pprof", *flags, profile], {"HOME": tmp_path})
         assert (result.returncode, result.stderr) == (0, "")
-        rows = re.findall(r"^ *(\d+)B? .*% +(\w+) \S*profiled\.c:(\d+)", result.stdout, re.MULTILINE)
+        rows = re.findall(r"^ *(\d+)B? .*% +(\w+) \S*profiled\.c:(\d+)", result.stdout, re.M)
         return {(name, int(line)): int(flat) for flat, name, line in rows if flat != "0"}
 
-    some, none = ("keep_some", line_of("profiled.c", "some")), ("inlined", line_of("profiled.c", "inlined"))
+    some = "keep_some", line_of("profiled.c", "some")
+    none = "inlined", line_of("profiled.c", "inlined")
     assert top("alloc_objects") == {some: 100, none: 7}
     assert top("alloc_space") == {some: 100_000, none: 350}
     assert top("inuse_objects") == {some: 40}

@@ -33,7 +33,8 @@ def test_a_fault_gives_its_kind_size_and_lines(program, checked, line_of, kind, 
         assert fault["allocated"][0]["file"].endswith("ways.h")
         assert fault["allocated"][0]["line"] == line_of("ways.h", way)
         if kind != "overflow":
-            assert fault["freed"][0]["line"] == line_of("ways.h", "delete" if way == "new" else "free")
+            given_back = "delete" if way == "new" else "free"
+            assert fault["freed"][0]["line"] == line_of("ways.h", given_back)
         if kind == "double-free":
             assert fault["freed"][1]["line"] == line_of("double_free.cpp", "first")
             assert fault["noticed"][1]["line"] == line_of("double_free.cpp", "second")
@@ -122,11 +123,12 @@ def test_less_plain_faults_are_found(program, checked, scene, kind, size):
     assert (fault["kind"], fault["size"]) == (kind, size)
 
 
-def test_a_child_names_the_stack_of_a_block_that_it_inherited(program, checked):
-    run = checked(program("misuse.c"), "overflow_in_child", depth=1)
-    assert run.result.stdout == "ok\n"
+@pytest.mark.parametrize("scene", ["overflow_in_child", "double_free_in_bare_child"])
+def test_a_child_names_the_stack_of_a_block_that_it_inherited(program, checked, scene):
+    run = checked(program("misuse.c"), scene, depth=1)
+    assert (run.result.stdout, run.processes[0]["findings"]) == ("ok\n", [])
     [fault] = run.processes[1]["findings"]
-    assert (fault["size"], fault["allocated"][0]["function"]) == (72, "overflow_in_child")
+    assert (fault["size"], fault["allocated"][0]["function"]) == (72, scene)
 
 
 def test_a_handler_of_the_abort_may_allocate(program, checked):

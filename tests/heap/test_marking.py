@@ -8,6 +8,7 @@ import pytest
 from support import LIBRARY, gcstress, report
 
 ALLOCATORS = ["glibc", "jemalloc"]
+STATES = ["alive", "unreachable", "young"]
 
 
 def blocks(snapshot, *names):
@@ -22,10 +23,10 @@ def test_6_live_10_dropped_and_3_new_blocks_are_counted_exactly(program, checked
     assert len(processes) == 100
     for process in processes:
         first, second, at_exit = process["heap"]["snapshots"]
-        assert blocks(second, "alive", "unreachable", "young", "freed") == [6, 10, 3, 2]
-        assert [second[name]["bytes"] for name in ("alive", "unreachable", "young")] == [60, 200, 90]
+        assert blocks(second, *STATES, "freed") == [6, 10, 3, 2]
+        assert [second[name]["bytes"] for name in STATES] == [60, 200, 90]
         assert at_exit["at_exit"]
-        assert blocks(at_exit, "alive", "unreachable", "young", "unreachable_before") == [9, 0, 0, 10]
+        assert blocks(at_exit, *STATES, "unreachable_before") == [9, 0, 0, 10]
         [leak] = process["findings"]
         assert (leak["kind"], leak["size"], leak["blocks"]) == ("leak", 200, 10)
         assert leak["window"] == {"from": first["clock"], "until": second["clock"]}
@@ -74,7 +75,8 @@ def test_a_stale_word_hides_no_leak(program, checked, scene, level, allocator):
 )
 def test_a_block_that_is_held_never_seems_lost(program, checked, scene, level, allocator):
     factor = "128K" if scene == "held_by_busy_threads" else 4096
-    run = checked(program("leaks.c", level), scene, check="full", allocator=allocator, factor=factor)
+    options = {"check": "full", "allocator": allocator, "factor": factor}
+    run = checked(program("leaks.c", level), scene, **options)
     assert (run.result.stdout, run.findings) == ("ok\n", [])
     assert run.heap["markings"] > 0
     assert (run.heap["recovered"], run.heap["markings_skipped"]) == (0, 0)

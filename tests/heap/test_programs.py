@@ -11,11 +11,8 @@ from support import LIBRARY, need, report, run
 
 ALLOCATORS = ["glibc", "jemalloc"]
 # deepbind mixes two allocators over jemalloc, with or without the shim.
-SAMPLES = sorted(set(itertools.product(sample_programs.NAMES, ALLOCATORS)) - {("deepbind", "jemalloc")})
-
-
-def faults(processes):
-    return [found for process in processes for found in process["findings"] if found["kind"] != "leak"]
+SAMPLES = list(itertools.product(sample_programs.NAMES, ALLOCATORS))
+SAMPLES.remove(("deepbind", "jemalloc"))
 
 
 @pytest.mark.parametrize("name, allocator", SAMPLES)
@@ -45,7 +42,7 @@ def test_a_real_program_behaves_as_before(checked, tmp_path, name, allocator):
     plain, under_heap = run(command), checked(*command, allocator=allocator)
     assert (under_heap.result.returncode, under_heap.result.stderr) == (0, plain.stderr)
     assert under_heap.result.stdout == plain.stdout
-    assert faults(under_heap.processes) == []
+    assert {finding["kind"] for finding in under_heap.findings} <= {"leak"}
     assert sum(process["heap"]["markings"] for process in under_heap.processes) > 1
 
 
@@ -60,18 +57,24 @@ def test_redis_serves_as_before_and_leaks_nothing(tmp_path):
 
 def calls(frames):
     """Three calls, each as its module and its place in a page, which no load address changes."""
-    return tuple((os.path.realpath(module), address % 4096) for module, address in dict.fromkeys(frames))[:3]
+    distinct = list(dict.fromkeys(frames))[:3]
+    return tuple((os.path.realpath(module), address % 4096) for module, address in distinct)
 
 
 def memcheck_leaks(command, folder):
-    flags = ["--leak-check=full", "--show-leak-kinds=definite,indirect,possible", "--undef-value-errors=no"]
-    flags += ["--trace-children=yes", "--trace-children-skip=*/cc1,*/cp,*/rm", "--xml=yes"]
-    run([need("valgrind"), *flags, f"--xml-file={folder}/%p.xml", *command])
+    flags = ["--leak-check=full", "--show-leak-kinds=definite,indirect,possible"]
+    flags += ["--trace-children=yes", "--trace-children-skip=*/cc1,*/cp,*/rm"]
+    flags += ["--undef-value-errors=no", "--xml=yes", f"--xml-file={folder}/%p.xml"]
+    run([need("valgrind"), *flags, *command])
     for path in folder.glob("*.xml"):
-        for _, error in ElementTree.iterparse(path) if "<error>" in path.read_text() else []:
-            if error.tag == "error" and error.findtext("kind").startswith("Leak_"):
-                frames = [(frame.findtext("obj", ""), int(frame.findtext("ip"), 16) + 1) for frame in error.iter("frame")]
-                yield calls(frame for frame in frames if "vgpreload" not in frame[0])
+        # The file of a process that ends in exec is cut short, and holds no leak.
+        for error in ElementTree.parse(path).iter("error") if "Leak_" in path.read_text() else []:
+            if error.findtext("kind").startswith("Leak_"):
+                yield calls(
+                    (frame.findtext("obj", ""), int(frame.findtext("ip"), 16) + 1)
+                    for frame in error.iter("frame")
+                    if "vgpreload" not in frame.findtext("obj", "")
+                )
 
 
 @pytest.mark.parametrize("name", ["sort", "git", "gcc", "ruby"])

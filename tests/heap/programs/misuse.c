@@ -80,6 +80,17 @@ static void overflow_in_child(void)
     CHECK(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
 }
 
+/* No handler tells the library of this child, which allocates nothing. */
+static void double_free_in_bare_child(void)
+{
+    kept = malloc(72);
+    if (_Fork() == 0) {
+        free(kept);
+        free(kept);
+    }
+    wait(NULL);
+}
+
 static void on_abort(int number)
 {
     free(malloc((size_t)number));
@@ -156,7 +167,7 @@ PLAY(SCENE(overflow_never_freed), SCENE(overflow_into_the_allocator),
      SCENE(overflow_before_bare_exit), SCENE(overflow_of_empty_block),
      SCENE(overflow_copied_from_overread), SCENE(overflow_before_resize),
      SCENE(overflow_after_shrinking), SCENE(write_through_stale_realloc), SCENE(realloc_after_free),
-     SCENE(overflow_in_child), SCENE(handler_allocates), SCENE(usable_size_is_all_writable),
-     SCENE(foreign_blocks_are_freed), SCENE(large_block_grows_by_small_steps),
-     SCENE(freed_with_its_guard_page), SCENE(quarantine_keeps_to_its_limit),
-     SCENE(quarantine_yields_when_memory_runs_out))
+     SCENE(overflow_in_child), SCENE(double_free_in_bare_child), SCENE(handler_allocates),
+     SCENE(usable_size_is_all_writable), SCENE(foreign_blocks_are_freed),
+     SCENE(large_block_grows_by_small_steps), SCENE(freed_with_its_guard_page),
+     SCENE(quarantine_keeps_to_its_limit), SCENE(quarantine_yields_when_memory_runs_out))
