@@ -1,6 +1,8 @@
 /* Allocates known amounts from known stacks. */
 #include "scenes.h"
 
+#include <sys/wait.h>
+
 static void *volatile kept[100];
 
 static NOINLINE void keep_some(void)
@@ -28,5 +30,12 @@ int main(void)
 {
     keep_some();
     keep_none();
+
+    /* No handler tells the library of this child, whose free is still not its parent's. */
+    if (_Fork() == 0) {
+        free(kept[99]);
+        _exit(0);
+    }
+    wait(NULL);
     return ok();
 }
