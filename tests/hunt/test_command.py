@@ -126,8 +126,9 @@ def test_no_run_leaves_a_process_behind(steps, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_to_hunt_leaves_no_process_behind(tmp_path, number):
     (tmp_path / "tmp").mkdir()
+    command = ["sh", "-c", f"echo $$ >>pids; {LEAVES_A_DAEMON}", "sh", "sleep", "1000"]
     with subprocess.Popen(
-        [need(COMMAND), "hunt", "--", "sh", "-c", f"echo $$ >>pids; {LEAVES_A_DAEMON}", "sh", "sleep", "1000"],
+        [need(COMMAND), "hunt", "--", *command],
         env=os.environ | {"TMPDIR": str(tmp_path / "tmp")},
         stdin=subprocess.DEVNULL,
         cwd=tmp_path,

@@ -16,6 +16,7 @@ from hunting import CLEAN, FOUND, INCONCLUSIVE, STILL_FAILS, hunt, replay
         (["1:40"], [40]),
         (["1:3,22,39"], [3, 22, 39]),
         (["1:31", "1:9", "1:20"], [9]),
+        (["segv:40", "segv:11"], [11]),
         (["lines=1000", "1:77,901"], [77, 901]),
     ],
 )
@@ -36,6 +37,15 @@ def test_any_sites_that_are_needed_together_are_found_with_any_number_of_jobs(
     lines = sorted(lots.sample(range(1, count + 1), seed + 2))
     command = [steps, f"lines={count}", "1:" + ",".join(map(str, lines))]
     assert hunt(tmp_path, command, "--jobs", jobs, expect=FOUND).lines == lines
+
+
+def test_a_crash_in_its_last_collection_is_reduced_without_a_search(steps, tmp_path):
+    def runs(line):
+        command = ["sh", "-c", f'echo >>runs{line}; exec "$0" lines=1000 segv:{line}', steps]
+        assert hunt(tmp_path, command, expect=FOUND).lines == [line]
+        return len((tmp_path / f"runs{line}").read_text())
+
+    assert runs(1000) + 10 < runs(999)
 
 
 def test_a_collection_that_hides_the_bug_does_not_mislead_the_reduction(steps, tmp_path):
@@ -75,11 +85,17 @@ def test_a_flaky_failure_is_reduced_and_reported_as_k_of_n(steps, tmp_path):
     failure = found.plan["failure"]
     assert found.lines == [23]
     assert f"in {failure['failed']} of {failure['runs']} runs" in found.verdict
-    replay(found.path, "--runs", 60, expect=STILL_FAILS)
+    assert 0 < failure["failed"] < failure["runs"]
+    for _ in range(5):
+        replay(found.path, cwd=tmp_path, expect=STILL_FAILS)
+
+
+def test_a_rare_failure_that_needs_two_sites_is_reduced_to_both(steps, tmp_path):
+    assert hunt(tmp_path, [steps, "1:14,30,25%"], expect=FOUND).lines == [14, 30]
 
 
 def test_a_site_that_always_fails_is_preferred_to_an_earlier_one_that_may(steps, tmp_path):
-    assert hunt(tmp_path, [steps, "1:4,15%", "1:33"], expect=FOUND).lines == [33]
+    assert hunt(tmp_path, [steps, "1:4,70%", "1:33"], expect=FOUND).lines == [33]
 
 
 def test_a_failure_at_sites_whose_ids_keep_changing_is_still_found(steps, tmp_path):

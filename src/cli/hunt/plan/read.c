@@ -95,6 +95,8 @@ static void check_format(const json_t *json)
 {
     if (member(json, "format") == NULL)
         fail("%s: it has no \"format\", so it is not a plan", plan_path);
+    if (!json_is_number(member(json, "format")))
+        refuse("format", "a number, with no quotes");
     unsigned format = count_at(json, "format", INT_MAX);
     if (format != PLAN_FORMAT)
         fail("%s: its \"format\" is %u, and this gcstress reads format %d", plan_path, format,

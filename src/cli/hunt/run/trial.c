@@ -39,6 +39,20 @@ static void start(const struct subject *subject, struct job *job, size_t number,
     free_strings(orders.launch.environment);
 }
 
+const struct known_site *trial_last_site(const struct trial *trial)
+{
+    const struct event *last = NULL;
+    for (size_t i = 0; i < trial->tree.count; i++) {
+        const struct member *member = &trial->tree.members[i];
+        const struct event *event = member->process.events;
+        if (member->state == PROCESS_STOPPED_SHORT && member->process.event_count > 0 &&
+            event->site != NULL &&
+            (last == NULL || event->entry.started_ns > last->entry.started_ns))
+            last = event;
+    }
+    return last != NULL ? site_with_id(last->site->record->id) : NULL;
+}
+
 const struct process *trial_fault(const struct trial *trial)
 {
     struct fault fault;
@@ -50,7 +64,7 @@ const struct process *trial_fault(const struct trial *trial)
 
 static void read_journals(const struct subject *subject, struct trial *trial, const char *folder)
 {
-    tree_read(&trial->tree, folder, 0);
+    tree_read(&trial->tree, folder, 1);
     bool without_purges = purges_prove_nothing(&trial->tree, &subject->settings);
     sites_learn(&trial->tree, without_purges, &trial->visited, &trial->collected);
     for (size_t i = 0; i < trial->tree.count; i++)

@@ -14,7 +14,7 @@ struct trial {
     struct ending ending; /* ENDED_UNKNOWN if it was halted, or was not needed */
     double seconds;
     struct output output;
-    struct tree tree; /* without events */
+    struct tree tree; /* with the last event of each process */
     struct site_list visited, collected;
     uint64_t collections; /* those that count as stress */
 };
@@ -34,6 +34,9 @@ void trial_free(struct trial *trial);
 
 /* Frees `kept`, and moves a trial into it. */
 void trial_keep(struct trial *kept, struct trial *trial);
+
+/* The site of the last collection in any process that died, or NULL. */
+const struct known_site *trial_last_site(const struct trial *trial);
 
 /* The process in which the checked heap recorded a fault, or NULL. */
 const struct process *trial_fault(const struct trial *trial);

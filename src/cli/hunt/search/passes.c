@@ -68,7 +68,7 @@ static void add_dense(struct passes *passes, struct site_list visited)
 
 void passes_add_random(struct passes *passes)
 {
-    static const unsigned percents[] = {50, 25, 50, 10};
+    static const unsigned percents[] = {50, 25, 90, 10};
     size_t number = passes->random_count++, round = number / LENGTH(percents);
     struct schedule random = passes->base;
     random.percent = percents[number % LENGTH(percents)];

@@ -42,6 +42,28 @@ static bool is_steady(const struct finding *finding)
     return finding->tally.failed == finding->tally.runs;
 }
 
+/* A process often dies in the very collection that is its cause. Two runs then do the work of
+ * twenty: that site alone, and all before it, which are preferred. */
+static bool cut_at_death(struct reducer *reducer)
+{
+    struct site_list sites = reducer->finding->schedule.sites;
+    const struct known_site *last = trial_last_site(&reducer->finding->witness);
+    size_t place = 0;
+    while (place < sites.count && sites.items[place] != last)
+        place++;
+    if (place == sites.count || sites.count <= FEW_SITES)
+        return false;
+
+    struct site_list before = sites_without(sites, place, sites.count);
+    bool does_alone =
+        reduce_to_sites(reducer, sites_copy((struct site_list){sites.items + place, 1}));
+    if (does_alone && before.count > 0)
+        reduce_to_sites(reducer, before);
+    else
+        free(before.items);
+    return does_alone;
+}
+
 /* A busy site of a library may fall between fault and failure by luck, and names neither. So the
  * user's own go first, where they are preferred. Then the first cut: true if it removed any. */
 static bool cut_once(struct reducer *reducer)
@@ -52,6 +74,8 @@ static bool cut_once(struct reducer *reducer)
     sites_join(&ordered, *sites);
     free(sites->items);
     *sites = ordered;
+    if (cut_at_death(reducer))
+        return true;
     if (own > 0 && 2 * own < sites->count &&
         reduce_to_sites(reducer, sites_without(*sites, own, sites->count)))
         return true;
@@ -62,7 +86,7 @@ static bool cut_once(struct reducer *reducer)
 static bool ids_hold(const struct reducer *reducer)
 {
     struct reducer patient = *reducer;
-    patient.rate /= 3;
+    patient.rate = 0; /* as rare as can be told */
     struct tally tally = reducer->finding->tally;
     bool hold = reduce_to(&patient, reducer->finding->schedule);
     reducer->finding->tally = tally;
@@ -202,8 +226,9 @@ bool refine(struct finding *finding, struct baseline *baseline, unsigned kinds)
     if (finding->schedule.percent > 0)
         reduce_to(&reducer, certain);
 
+    struct site_list first_sites = sites_copy(finding->schedule.sites);
     struct refinement refinement = {finding, baseline, kinds, finding->schedule, reducer.rate};
-    refinement.first.sites = sites_copy(finding->schedule.sites);
+    refinement.first.sites = first_sites;
     if (cut_once(&reducer) || !found_by.everywhere || ids_hold(&reducer)) {
         reduce(&reducer);
         shrink(&refinement, &other);
@@ -220,7 +245,7 @@ bool refine(struct finding *finding, struct baseline *baseline, unsigned kinds)
         is_proven = is_proven || (is_steady(finding) && finding_prove(finding, baseline));
     }
     finding->fails_under_major = is_proven && fails_under_major(&refinement);
-    free(refinement.first.sites.items);
+    free(first_sites.items);
     finding_free(&other);
     return is_proven;
 }
