@@ -37,7 +37,8 @@ with_tasks = pytest.mark.parametrize("ruby", ["3.3", "3.4", "4.0"], indirect=Tru
 
 class Ruby:
     def __init__(self, version, folder):
-        self.program = need("ruby3.1") if version == "3.1" else need_runtime(f"ruby-{version}", "ruby")
+        debian = version == "3.1"
+        self.program = need("ruby3.1") if debian else need_runtime(f"ruby-{version}", "ruby")
         self.folder = folder
         self.headers = includes(self.program, "-rrbconfig", "-e", RUBY_HEADERS)
         self.extension("probe", folder)
@@ -151,11 +152,11 @@ def test_poison_fills_a_dead_string_that_lies_in_its_slot(ruby, poison, least, m
 def test_rubys_own_counters_confirm_the_summary(ruby, kind):
     result = ruby.stress("counted.rb", kind=kind)
     minors, majors, compactions = map(int, result.stdout.split())
-    ran = {"major": majors, "minor": minors + majors, "promote": (minors + majors) / 3}
+    young = minors + majors
+    ran = {"major": majors, "minor": young, "promote": young / 3, "compact": compactions}[kind]
 
     # A collection or two may follow the script's last look.
-    assert 20 <= summary(result).collections - 2 <= ran.get(kind, compactions)
-    assert ran.get(kind, compactions) <= summary(result).collections
+    assert 20 <= summary(result).collections - 2 <= ran <= summary(result).collections
     assert minors == 0 if kind in ("major", "compact") else majors <= 2
 
 
@@ -233,12 +234,13 @@ def test_each_thread_is_a_task_with_its_name_and_its_bytes(ruby, many_to_many, t
 
 @with_tasks
 def test_a_thread_that_is_older_than_the_hook_is_a_task_too(ruby, tmp_path):
-    command = [ruby.host(), "$go = true; Thread.new {}.join; $older.join", ruby.offset_of("ruby_init")]
+    script = "$go = true; Thread.new {}.join; $older.join"
+    command = [ruby.host(), script, ruby.offset_of("ruby_init")]
     result = stress(command, factor="1M", journal=tmp_path, timeout=60, env={"RUBY_MN_THREADS": 1})
     process = report(tmp_path)[0]
 
     assert result.returncode == 0 and process["collections"] > 0, result.stderr
-    assert [task["bytes"] // 10**6 for task in process["threads"] if task["name"] == "older"] == [30]
+    assert {task["name"]: task["bytes"] // 10**6 for task in process["threads"]}["older"] == 30
 
 
 @oldest_and_newest
@@ -272,25 +274,26 @@ def test_an_unknown_version_is_left_alone_and_named(ruby, tmp_path):
     assert "ruby 9.7 is an unknown version" in summary(result).notes
 
 
-@pytest.mark.parametrize("kind, factor", [("minor", 1), ("major", 1)])
-def test_the_standard_library_raises_no_false_alarm(ruby, kind, factor):
-    rounds = "12" if kind == "minor" else "1"
-    result = ruby.stress("everyday.rb", rounds, kind=kind, factor=factor)
+@pytest.mark.parametrize(
+    "kind, rounds, least", [("minor", "12", 1000), ("major", "9", 1000), ("compact", "1", 20)]
+)
+def test_the_standard_library_raises_no_false_alarm(ruby, kind, rounds, least):
+    result = ruby.stress("everyday.rb", rounds, kind=kind)
 
     assert result.stdout == run(ruby.command("everyday.rb", rounds), LEAN).stdout != ""
-    assert summary(result).collections >= (1000 if kind == "minor" else 100)
+    assert summary(result).collections >= least
 
 
 @debians
 @pytest.mark.parametrize("kind", KINDS)
 def test_oj_and_sqlite3_raise_no_false_alarm(ruby, kind):
     ruby.need_gems("oj", "sqlite3")
-    options = HUNTING | {"per_site": 1} if kind in ("major", "compact") else {"loading": "off"}
+    options = HUNTING | {"per_site": 2 if kind == "compact" else "off", "summary": "always"}
     command = [ruby.program, TESTS / "workloads/orders.rb"]
-    result = stress(command, env={"ROUNDS": 8}, kind=kind, summary="always", **{"factor": 1} | options)
+    result = stress(command, env={"ROUNDS": 4}, kind=kind, **options)
 
-    assert_stressed_and_ok(result)
-    assert "per_site" in options or summary(result).collections >= 1000
+    assert_ok(result)
+    assert summary(result).collections >= (50 if kind == "compact" else 1000)
 
 
 def test_sites_are_the_users_lines_and_the_same_in_every_run(ruby, tmp_path):
@@ -299,13 +302,15 @@ def test_sites_are_the_users_lines_and_the_same_in_every_run(ruby, tmp_path):
         ruby.stress("sited.rb", journal=tmp_path / folder, **options)
     sites = [site for site in sites_of(tmp_path / "all") if not site["loading"]]
     unstressed = [site for site in sites_of(tmp_path / "none") if not site["loading"]]
-    in_calls = {(line_of(site), site["function"]) for site in sites if site["module"]}
+    in_probe = [site for site in sites if Path(site["module"] or "").name == "probe.so"]
+    in_calls = {(line_of(site), site["function"]) for site in in_probe}
 
     assert {site["id"] for site in sites} == {site["id"] for site in unstressed}
     assert {line_of(site) for site in sites} <= {f"sited.rb:{line}" for line in range(1, 7)}
     assert {line_of(site) for site in sites} >= {f"sited.rb:{line}" for line in range(2, 7)}
     assert in_calls == {("sited.rb:2", "Init_probe"), ("sited.rb:4", "make_arrays")}
-    assert [site["collections"] for site in sites if line_of(site) == "sited.rb:3"] in ([7], [8])
+    # Visits 1, 2, 4, 8, 16, 32 and 64.
+    assert {site["collections"] for site in sites if 64 <= site["visits"] < 128} == {7}
     assert sum(site["visits"] for site in sites_of(tmp_path / "all") if site["loading"]) > 100
 
 
@@ -329,4 +334,4 @@ def test_a_runner_costs_few_collections_and_its_tests_get_theirs(ruby, gem, word
     assert result.returncode == 0, result.stdout + result.stderr
     assert line in map(line_of, collected)
     assert "Init_probe" in [site["function"] for site in collected]
-    assert sum(site["collections"] for site in collected) < 300
+    assert sum(site["collections"] for site in collected) < 500

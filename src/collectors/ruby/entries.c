@@ -20,9 +20,8 @@ static void enter_reader(struct call *call)
 
 static void enter_allocator(struct call *call)
 {
-    (void)call;
     overflow_early();
-    ruby_place_at_object();
+    ruby_place_at_object(call->caller);
 }
 
 /* Before 3.3, Ruby allocates before it lists the address, and a collection there frees what the

@@ -16,6 +16,8 @@
 /* An extension that is further out than this has called back into a script. */
 enum { CALL_DEPTH = 8 };
 
+enum where { IN_CALL, IN_JOB, AT_LITERAL };
+
 /* Threads without the GVL read it only to learn that they need not ask, so it orders nothing. */
 static atomic_bool is_open;
 
@@ -43,7 +45,7 @@ static bool collects_in_calls(void)
     return collector_kind != KIND_COMPACT;
 }
 
-static NOINLINE void visit_place(const void *native, bool in_job)
+static NOINLINE void visit_place(enum where where, const void *native)
 {
     struct place place = {.native = native};
     struct visit visit = {0};
@@ -51,13 +53,13 @@ static NOINLINE void visit_place(const void *native, bool in_job)
     if (sites_wanted()) {
         ruby_script_locate(&place);
         /* Nobody is testing the standard library's extensions by loading them. */
-        if (place.loading && native && !ruby_extension_is_standard(native))
+        if (place.loading && where == IN_CALL && !ruby_extension_is_standard(native))
             place.loading = false;
     }
     if (!visit_admit(&visit, &place))
         return;
 
-    if (in_job)
+    if (where == IN_JOB)
         ruby_job_collects();
     collection_begin(&visit);
     if (!ruby_collector_is_off() && ruby_collect(collector_kind))
@@ -67,11 +69,11 @@ static NOINLINE void visit_place(const void *native, bool in_job)
 }
 
 /* The gaps in our own frames must not show the collector what earlier calls left there. */
-static void visit_if_due(const void *native, bool in_job)
+static void visit_if_due(enum where where, const void *native)
 {
     if (visit_is_due()) {
         scrub_dead_stack();
-        visit_place(native, in_job);
+        visit_place(where, native);
     }
 }
 
@@ -80,7 +82,7 @@ static void at_job(void)
     tail_caller = NULL;
     awaits_literal = collects_in_calls();
     if (may_collect())
-        visit_if_due(NULL, true);
+        visit_if_due(IN_JOB, NULL);
 }
 
 /* Up to 3.2 only the GVL's holder may ask, and from 3.3 only a thread that has a Ruby thread. What
@@ -111,7 +113,7 @@ void ruby_place_at_maker(const void *caller)
     if (sites_wanted())
         ruby_script_calls_extension();
     if (collects_in_calls() && ruby_objects_charge_ahead(caller))
-        visit_if_due(caller, false);
+        visit_if_due(IN_CALL, caller);
 }
 
 void ruby_place_at_reader(const void *caller)
@@ -122,22 +124,23 @@ void ruby_place_at_reader(const void *caller)
     }
 }
 
-void ruby_place_at_object(void)
+void ruby_place_at_object(const void *caller)
 {
     if (!(visit_is_due() || ruby_objects_are_all_points()) || !may_collect())
         return;
 
     const void *native = calling_extension();
 
-    if (!native && !(awaits_literal && ruby_script_is_innermost())) {
-        if (visit_is_due())
-            ruby_job_ask();
-        return;
-    }
-    if (!native)
+    if (native) {
+        if (ruby_objects_charge_ahead(native))
+            visit_if_due(IN_CALL, native);
+    } else if (awaits_literal && ruby_script_is_innermost()) {
         awaits_literal = false;
-    if (ruby_objects_charge_ahead(native))
-        visit_if_due(native, false);
+        if (ruby_objects_charge_ahead(caller))
+            visit_if_due(AT_LITERAL, caller);
+    } else if (visit_is_due()) {
+        ruby_job_ask();
+    }
 }
 
 void ruby_place_at_request(void)
@@ -148,7 +151,7 @@ void ruby_place_at_request(void)
     const void *native = calling_extension();
 
     if (native)
-        visit_if_due(native, false);
+        visit_if_due(IN_CALL, native);
     else
         ruby_job_ask();
 }

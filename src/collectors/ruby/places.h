@@ -19,7 +19,7 @@ void ruby_place_at_maker(const void *caller);
 void ruby_place_at_reader(const void *caller);
 
 /* Ruby is about to make an object, or has charged a request, perhaps on behalf of an extension. */
-void ruby_place_at_object(void);
+void ruby_place_at_object(const void *caller);
 void ruby_place_at_request(void);
 
 #endif

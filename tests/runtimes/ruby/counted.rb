@@ -5,4 +5,4 @@ require "probe"
 20.times { |i| "filler #{i}" }
 after = GC.stat
 GC.disable
-puts %i[minor_gc_count major_gc_count compact_count].map { |key| after[key] - before[key] }.join(" ")
+%i[minor_gc_count major_gc_count compact_count].each { |key| puts after[key] - before[key] }

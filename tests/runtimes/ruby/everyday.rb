@@ -4,7 +4,8 @@ require "probe"
 
 sum = (1..Integer(ARGV.first)).inject(0) do |crc, round|
   day = Date.new(2024, 1, 31) >> round
-  text = JSON.generate({ "day" => day.iso8601, "rows" => Array.new(4) { |n| ["row #{n} \u00b0", n / 3.0] } })
+  rows = Array.new(4) { |n| ["row #{n} \u00b0", n / 3.0] }
+  text = JSON.generate({ "day" => day.iso8601, "rows" => rows })
   packed = StringIO.new("".b)
   Zlib::GzipWriter.new(packed).tap { |gzip| gzip.write(text) }.finish
   data = JSON.parse(Zlib::GzipReader.new(StringIO.new(packed.string)).read.force_encoding("UTF-8"))

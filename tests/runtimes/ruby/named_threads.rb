@@ -19,7 +19,8 @@ end
 named = Thread::Queue.new
 threads = [
   Thread.new { (Thread.current.name = "a name of more than fifteen bytes") && work(1) },
-  Thread.new { named.pop && work(2) }.tap { |thread| named << (thread.name = "named from outside") },
+  Thread.new { named.pop && work(2) },
   Early.new { work(3) },
 ]
+named << (threads[1].name = "named from outside")
 threads.each(&:join).first.name = "renamed after it ended"
