@@ -141,6 +141,15 @@ def test_other_faults_of_those_kinds_bite_too(ruby, tmp_path):
         assert_stressed_and_ok(ruby.stress("-I", fixed, "faults.rb", fault, **options, **HUNTING))
 
 
+@oldest_and_newest
+def test_an_expected_value_does_not_take_the_slot_of_the_dead_one(ruby, tmp_path):
+    buggy = build("ruby/missing_mark", tmp_path, interpreter=ruby.program)
+    script = 'label = Label.make(3)\nputs "ok" if "label-3" == label.text'
+    result = ruby.stress("-I", tmp_path, "-rext", "-e", script, in_=buggy.library)
+
+    assert "ok" not in result.stdout.split() and "LoadError" not in result.stderr
+
+
 @pytest.mark.parametrize("poison, least, most", [("auto", 15, 20), ("off", 0, 0)])
 def test_poison_fills_a_dead_string_that_lies_in_its_slot(ruby, poison, least, most):
     result = ruby.stress("-rprobe", "-e", "p Probe.poisoned_of(20)", factor="1G", poison=poison)
@@ -334,4 +343,4 @@ def test_a_runner_costs_few_collections_and_its_tests_get_theirs(ruby, gem, word
     assert result.returncode == 0, result.stdout + result.stderr
     assert line in map(line_of, collected)
     assert "Init_probe" in [site["function"] for site in collected]
-    assert sum(site["collections"] for site in collected) < 500
+    assert sum(site["collections"] for site in collected) < 300

@@ -22,6 +22,14 @@ struct object_header {
     VALUE flags, klass;
 };
 
+/* rb_data_type_t, 3.1 to 4.0. With no flags, dfree runs as a finalizer. */
+struct data_type {
+    const char *name;
+    void (*dmark)(void *), (*dfree)(void *);
+    void *dsize, *dcompact, *reserved, *parent, *data;
+    VALUE flags;
+};
+
 typedef void event_fn(VALUE data, void *event);
 typedef void thread_event_fn(uint32_t event, const VALUE *thread, void *data);
 
@@ -77,7 +85,7 @@ struct ruby_api {
     VALUE (*rb_protect)(VALUE (*run)(VALUE), VALUE data, int *state);
     void (*rb_define_method)(VALUE klass, const char *name, any_fn *run, int arity);
     void (*rb_remove_method)(VALUE klass, const char *name);
-    VALUE (*rb_data_typed_object_wrap)(VALUE klass, void *data, const void *type);
+    VALUE (*rb_data_typed_object_wrap)(VALUE klass, void *data, const struct data_type *type);
     VALUE (*rb_hash_new)(void);
     VALUE (*rb_hash_aset)(VALUE hash, VALUE key, VALUE value);
     VALUE (*rb_ary_shift)(VALUE array);

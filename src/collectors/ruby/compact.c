@@ -62,13 +62,7 @@ static void courier_died(void *unused)
  * the compaction is the finalizer of an object that is made to die. */
 static NOINLINE void send_courier(void)
 {
-    /* rb_data_type_t, 3.1 to 4.0. Without RUBY_TYPED_FREE_IMMEDIATELY, dfree is a finalizer. */
-    static const struct {
-        const char *name;
-        void (*dmark)(void *), (*dfree)(void *);
-        void *dsize, *dcompact, *reserved, *parent, *data;
-        VALUE flags;
-    } courier = {.name = "gcstress", .dfree = courier_died};
+    static const struct data_type courier = {.name = "gcstress", .dfree = courier_died};
 
     ruby.rb_data_typed_object_wrap(0, &phase, &courier);
     phase = AWAITING_COURIER;

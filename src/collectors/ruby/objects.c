@@ -78,6 +78,19 @@ void ruby_objects_stop(void)
     ruby.rb_remove_event_hook(on_dead_object);
 }
 
+void ruby_objects_shift(void)
+{
+    enum { STEPS = 4, SLOTS_A_STEP = 8 };
+    static const struct data_type filler = {.name = "gcstress"};
+    static unsigned step;
+
+    /* These show in GC.stat, so they are only for the most thorough runs. */
+    if (!poisoning || !ruby_objects_are_all_points())
+        return;
+    for (unsigned slots = (step++ % STEPS + 1) * SLOTS_A_STEP; slots > 0; slots--)
+        ruby.rb_data_typed_object_wrap(0, NULL, &filler);
+}
+
 uint64_t ruby_objects_counted(void)
 {
     return counted;

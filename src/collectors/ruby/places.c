@@ -62,10 +62,13 @@ static NOINLINE void visit_place(enum where where, const void *native)
     if (where == IN_JOB)
         ruby_job_collects();
     collection_begin(&visit);
-    if (!ruby_collector_is_off() && ruby_collect(collector_kind))
-        collection_end(&visit);
-    else
+    if (ruby_collector_is_off() || !ruby_collect(collector_kind)) {
         collection_cancel(&visit);
+        return;
+    }
+    if (where != IN_CALL)
+        ruby_objects_shift();
+    collection_end(&visit);
 }
 
 /* The gaps in our own frames must not show the collector what earlier calls left there. */
@@ -110,7 +113,7 @@ void ruby_place_at_maker(const void *caller)
 {
     if (!may_collect())
         return;
-    if (sites_wanted())
+    if (sites_wanted() && extension_holds(caller) && !ruby_extension_is_standard(caller))
         ruby_script_calls_extension();
     if (collects_in_calls() && ruby_objects_charge_ahead(caller))
         visit_if_due(IN_CALL, caller);
@@ -134,7 +137,7 @@ void ruby_place_at_object(const void *caller)
     if (native) {
         if (ruby_objects_charge_ahead(native))
             visit_if_due(IN_CALL, native);
-    } else if (awaits_literal && ruby_script_is_innermost()) {
+    } else if (awaits_literal && ruby_script_is_running()) {
         awaits_literal = false;
         if (ruby_objects_charge_ahead(caller))
             visit_if_due(AT_LITERAL, caller);

@@ -89,6 +89,11 @@ static struct file *file_of(int frame)
     return file;
 }
 
+static bool has_sites(const struct file *file)
+{
+    return file && (file->origin == ORIGIN_USER || file->origin == ORIGIN_WRAPPER);
+}
+
 /* Not `load`: RubyGems starts every installed program with it. */
 static bool is_require(int frame)
 {
@@ -106,13 +111,12 @@ static bool walk(struct place *place, int count)
     place->loading = false;
     for (int frame = 0; frame < count; frame++) {
         const struct file *file = file_of(frame);
-        bool is_users = file && file->origin == ORIGIN_USER;
 
-        if (!place->script && (is_users || (file && file->origin == ORIGIN_WRAPPER))) {
+        if (!place->script && has_sites(file)) {
             place->script = text_of(file->path);
             place->line = lines[frame];
         }
-        if (is_users)
+        if (file && file->origin == ORIGIN_USER)
             return true;
         place->loading = place->loading || is_require(frame);
     }
@@ -143,9 +147,9 @@ void ruby_script_locate(struct place *place)
         place->loading = true;
 }
 
-bool ruby_script_is_innermost(void)
+bool ruby_script_is_running(void)
 {
-    return ruby.rb_profile_frames(0, 1, frames, lines) == 1 && lines[0] > 0;
+    return ruby.rb_profile_frames(0, 1, frames, lines) == 1 && has_sites(file_of(0));
 }
 
 void ruby_script_calls_extension(void)

@@ -2,7 +2,7 @@
  *
  * An installed library, such as a test runner, would have thousands of lines to collect at and no
  * bug to find. So its lines are no sites: the line that called it stands for them. A file of it
- * counts as the user's own from the moment that it calls an extension.
+ * counts as the user's own from the moment that it calls an extension that did not come with Ruby.
  *
  * All of this needs the GVL, and none of it makes an object. */
 #ifndef GCSTRESS_COLLECTORS_RUBY_SCRIPT_H
@@ -15,8 +15,8 @@ void ruby_script_start(void);
 /* Fills in `script`, `line` and `loading`. The name lasts until the next collection. */
 void ruby_script_locate(struct place *place);
 
-/* Whether a script is running, rather than a method in C. */
-bool ruby_script_is_innermost(void);
+/* Whether a script with sites of its own is running, rather than a library or a method in C. */
+bool ruby_script_is_running(void);
 
 /* The innermost script has just called an extension. */
 void ruby_script_calls_extension(void);
