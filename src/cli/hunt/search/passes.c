@@ -73,9 +73,10 @@ void passes_add_random(struct passes *passes)
     struct schedule random = passes->base;
     random.percent = percents[number % LENGTH(percents)];
     random.seed += number;
-    /* The dearer kinds take turns at one schedule in four. */
-    if (number % LENGTH(percents) == 1)
-        random.kind = passes->kinds[(passes->kind_count / 2 + round) % passes->kind_count];
+    /* A dear kind costs ten times the cheapest or more. Past the first round, which is all that a
+     * large program gets without a budget, the kinds take turns at one schedule in four. */
+    if (round > 0 && number % LENGTH(percents) == 1)
+        random.kind = passes->kinds[(passes->kind_count / 2 + round - 1) % passes->kind_count];
     size_t doublings = number / SMALL_RANDOM_PASSES;
     random.per_site = passes->per_site
                       << (doublings < DENSEST_DOUBLINGS ? doublings : DENSEST_DOUBLINGS);
