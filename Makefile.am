@@ -75,6 +75,7 @@ libgcstress_la_SOURCES = \
 	src/platform/hook.c src/platform/hook.h \
 	src/platform/message.c src/platform/message.h \
 	src/platform/module.c src/platform/module.h \
+	src/platform/own_imports.c src/platform/own_imports.h \
 	src/platform/stack.c src/platform/stack.h \
 	src/platform/symbol.c \
 	src/platform/threads.c src/platform/threads.h \

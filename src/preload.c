@@ -27,6 +27,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 static bool wants_summary, watches_ending;
@@ -52,20 +53,16 @@ static bool read_options(struct text *error)
 static void note_bypass(void)
 {
     struct module owner;
-    char buffer[256];
-    struct text note = TEXT_IN(buffer);
 
     if (!module_at(symbol_first("malloc"), &owner) || owner.start == module_self()->start)
         return;
-    if (owner.path[0] == '\0') {
-        text_add(&note, "the executable has its own malloc, which the shim cannot count");
-    } else {
-        text_add_escaped(&note, owner.name, 40);
-        text_add(&note, " stands before the shim and hides malloc from it: "
-                        "put libgcstress.so first in LD_PRELOAD");
-    }
     journal_set_flag(JOURNAL_BYPASSED, true);
-    journal_note(buffer);
+    if (owner.path[0] == '\0')
+        journal_note("the executable has its own malloc, which the shim cannot count");
+    else
+        journal_note_naming("", owner.name,
+                            " stands before the shim and hides malloc from it: "
+                            "put libgcstress.so first in LD_PRELOAD");
 }
 
 void host_start(void)
@@ -83,6 +80,7 @@ void host_start(void)
     sites_start();
     schedule_start();
     note_bypass();
+    shortcut_allocator();
     mallocx_start();
     selection_start();
 }
@@ -103,24 +101,47 @@ void host_forked(void)
     atomic_flag_clear(&ended);
 }
 
+static void before_fork(void)
+{
+    int saved = errno;
+
+    if (!this_thread.uncounted) {
+        uncounted_begin();
+        loading_forking();
+        uncounted_end();
+    }
+    purge_hold();
+    errno = saved;
+}
+
 static void after_fork_in_child(void)
 {
     int saved = errno;
+    /* A signal handler may fork inside the library, which must finish what it was doing first. */
+    bool interrupted = this_thread.uncounted && __libc_single_threaded;
 
     uncounted_begin();
     if (journal->pid != getpid())
         process_forget();
-    thread_prepare();
+    if (!interrupted)
+        thread_prepare();
     purge_release();
     uncounted_end();
     errno = saved;
+}
+
+/* Makes the totals exact, also for what this thread requests from now on. */
+static void settle_totals(void)
+{
+    if (clock_try_tally() && this_thread.generation == *process_generation)
+        thread_drop_lease();
 }
 
 static void end(int status)
 {
     if (atomic_flag_test_and_set(&ended))
         return;
-    tasks_refresh_names();
+    tasks_end();
     journal->exit_status = status & 0xff;
     journal_set_flag(JOURNAL_EXITED, true);
     if (wants_summary || (selection_was_refused() && options.summary.number == SUMMARY_AUTO))
@@ -133,33 +154,29 @@ static void before_leaving(const int *status)
     /* A child of vfork shares this memory, and one of a bare clone has recorded nothing yet. */
     if (*process_generation == 0 || journal->pid != getpid())
         return;
-    /* Unless a signal handler has interrupted the library. */
-    if (!this_thread.uncounted) {
-        uncounted_begin();
-        clock_read();
-        if (status)
+
+    bool interrupted = this_thread.uncounted;
+    uncounted_begin();
+    if (status) {
+        settle_totals();
+        if (!interrupted)
             selection_leave();
-        uncounted_end();
-    }
-    if (status)
         end(*status);
+    } else {
+        clock_try_tally();
+    }
+    uncounted_end();
 }
 
 /* Registered before libc registers the destructors' handler, so it runs after them. */
 static void at_exit(int status, void *unused)
 {
     int saved = errno;
-    bool interrupted = this_thread.uncounted;
 
     (void)unused;
     uncounted_begin();
     process_prepare();
-    /* A signal handler may call exit while its thread holds the clock's lock. */
-    if (!interrupted) {
-        thread_prepare();
-        thread_drop_lease();
-        clock_read();
-    }
+    settle_totals();
     selection_finish();
     end(status);
     uncounted_end();
@@ -204,12 +221,11 @@ __attribute__((constructor)) static void before_main(void)
         naming_start();
         thread_prepare();
     }
-    if (watches_ending || selection_needs_modules() || journal_has_flag(JOURNAL_WAITING))
-        loading_start(modules_arrived);
+    loading_start(modules_arrived);
     if (!selection_needs_modules())
         shortcut_free();
 
-    pthread_atfork(purge_hold, purge_release, after_fork_in_child);
+    pthread_atfork(before_fork, purge_release, after_fork_in_child);
     on_exit(at_exit, NULL);
     uncounted_end();
     errno = saved;

@@ -26,7 +26,7 @@ LINKED = {
     "late_alloc": "early",
     "linked_new": "new",
 }
-LOADED = {"cxx_plugin": "cxx", "deepbind": "plugin", "dlopen_tls": "plugin"}
+LOADED = {"plugin_new": "new", "cxx_plugin": "cxx", "deepbind": "plugin", "dlopen_tls": "plugin"}
 
 
 def compile_source(stem, output, *extra):

@@ -85,6 +85,11 @@ def run(command, env=None, stdin="", timeout=300, cwd=None):
     return subprocess.CompletedProcess(command, child.returncode, out, err)
 
 
+def fixed_addresses():
+    """Words to put before a sanitized program, whose shadow may not fit a random layout."""
+    return ["setarch", "-R"] if run(["setarch", "-R", "true"]).returncode == 0 else []
+
+
 def stress(command, allocator="glibc", env=None, stdin="", timeout=300, cwd=None, **options):
     """Runs a command under the shim; factor=1 sets STRESS_FACTOR, and in_= sets STRESS_IN."""
     variables = {f"STRESS_{name.upper().rstrip('_')}": value for name, value in options.items()}

@@ -1,6 +1,7 @@
 #include "allocator/backing.h"
 
 #include "platform/compiler.h"
+#include "platform/own_imports.h"
 
 #include <string.h>
 
@@ -84,6 +85,7 @@ void backing_resolve(void)
 
     if (forward.malloc)
         return;
+    own_imports_bind();
     module_at(next_definition("malloc"), &backing_module);
     if (module_bind(&backing_module, standard, COUNT_OF(standard))) {
         for (size_t i = 0; i < COUNT_OF(standard); i++)

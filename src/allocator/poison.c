@@ -66,3 +66,11 @@ void poison_start(void)
         forward.sdallocx = poisoned_sdallocx;
     }
 }
+
+void poison_stop(void)
+{
+    forward.free = backing.free;
+    forward.realloc = backing.realloc;
+    forward.dallocx = backing.dallocx;
+    forward.sdallocx = backing.sdallocx;
+}

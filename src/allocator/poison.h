@@ -16,6 +16,9 @@ extern HIDDEN bool poisoning;
 /* Sets `poisoning`, and makes free and realloc fill the blocks that they give up. */
 void poison_start(void);
 
+/* Makes them leave those blocks alone again. */
+void poison_stop(void);
+
 /* Fills a block with one of the patterns; of a huge one, only the start. */
 void poison_fill(void *block, int pattern, size_t size);
 

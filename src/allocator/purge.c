@@ -19,15 +19,14 @@ static THREAD_LOCAL bool held;
 
 bool purge_start(void)
 {
-    static const char *const names[FAMILY_OTHER] = {
+    static const char *const names[] = {
         [FAMILY_GLIBC] = "malloc_trim",
         [FAMILY_JEMALLOC] = "mallctl",
         [FAMILY_TCMALLOC] = "MallocExtension_ReleaseFreeMemory",
         [FAMILY_MIMALLOC] = "mi_collect",
+        [FAMILY_OTHER] = "malloc_trim",
     };
 
-    if (backing_family() == FAMILY_OTHER)
-        return false;
     if (backing_family() == FAMILY_TCMALLOC)
         mark_thread_idle =
             (any_fn *)module_symbol(&backing_module, "MallocExtension_MarkThreadIdle");
@@ -57,6 +56,7 @@ void purge(void)
         return;
     switch (backing_family()) {
     case FAMILY_GLIBC:
+    case FAMILY_OTHER:
         entry.malloc_trim(0);
         break;
     case FAMILY_JEMALLOC:
@@ -70,8 +70,6 @@ void purge(void)
         break;
     case FAMILY_MIMALLOC:
         entry.mi_collect(true);
-        break;
-    case FAMILY_OTHER:
         break;
     }
 }

@@ -9,17 +9,6 @@
 #include <dlfcn.h>
 #include <string.h>
 
-static void note_missing(const char *symbol)
-{
-    char buffer[256];
-    struct text note = TEXT_IN(buffer);
-
-    text_add(&note, "STRESS_CALLBACK names ");
-    text_add_escaped(&note, symbol, 40);
-    text_add(&note, ", which this process does not export (an executable needs -rdynamic)");
-    journal_note(buffer);
-}
-
 static void *load(const char *path, size_t path_length, const char *symbol)
 {
     size_t length = trim_spaces(&path, path_length);
@@ -37,7 +26,9 @@ bool named_callback_find(const char *value, gcstress_collect_fn **collect, struc
     if (!colon) {
         *collect = (gcstress_collect_fn *)symbol_first(value);
         if (!*collect)
-            note_missing(value);
+            journal_note_naming(
+                "STRESS_CALLBACK names ", value,
+                ", which this process does not export (an executable needs -rdynamic)");
         return true;
     }
     *collect = (gcstress_collect_fn *)load(value, (size_t)(colon - value), colon + 1);

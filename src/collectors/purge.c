@@ -15,7 +15,6 @@ static bool attach(const struct module *home)
 static void collect(const struct gcstress_event *event)
 {
     (void)event;
-    __atomic_fetch_add(&journal->purges, 1, __ATOMIC_RELAXED);
     purge();
 }
 

@@ -62,7 +62,7 @@ void summary_write(void)
     struct text line = TEXT_IN(buffer);
     struct journal_totals totals = tasks_sum();
 
-    /* Purging while a runtime or a callback was still to come is no stress of it. */
+    /* Collecting while a runtime or a callback was still to come is no stress of it. */
     bool taken_over = journal_has_flag(JOURNAL_RUNTIME | JOURNAL_CALLBACK);
     uint64_t collections = totals.collections - (taken_over ? journal->purges : 0);
 
@@ -83,7 +83,7 @@ void summary_write(void)
     }
     if (collections != totals.collections) {
         text_add(&line, "; ");
-        add_count(&line, journal->purges, " purges are not counted");
+        add_count(&line, journal->purges, " collections by a stand-in are left out");
     }
     if (taken_over && totals.points > totals.collections) {
         text_add(&line, "; ");

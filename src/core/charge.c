@@ -20,7 +20,10 @@ void charge_slowly_at(size_t size, const struct place *place)
         clock_charge(this_thread.own_lease, size, &tick);
     else
         clock_charge_to(this_thread.totals, size, &tick);
-    if (tick.crossed != 0)
+    /* A signal handler has forked meanwhile. The request was the parent's. */
+    if (UNLIKELY(atomic_load_explicit(process_generation, memory_order_relaxed) == 0))
+        thread_prepare();
+    else if (tick.crossed != 0)
         point_reach(&tick, size, place);
     uncounted_end();
     errno = saved;

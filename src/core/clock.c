@@ -44,6 +44,17 @@ static struct {
     struct journal_totals unowned; /* of a free lease, which may still be listed */
 } state;
 
+/* Kept as a distance, so that a lease which a signal handler's fork has just wiped has totals. */
+static struct journal_totals *totals_of(const struct lease *lease)
+{
+    return (struct journal_totals *)((uintptr_t)&state.unowned + lease->totals_at);
+}
+
+static void assign(struct lease *lease, struct journal_totals *totals)
+{
+    lease->totals_at = (uintptr_t)totals - (uintptr_t)&state.unowned;
+}
+
 static uint64_t left_of(const struct lease *lease)
 {
     return atomic_load_explicit(&lease->left, memory_order_relaxed);
@@ -59,7 +70,7 @@ static ALWAYS_INLINE void tally_requests(struct lease *lease)
 {
     uint64_t requests = atomic_load_explicit(&lease->requests, memory_order_relaxed);
 
-    lease->totals->allocations += requests - lease->tallied_requests;
+    totals_of(lease)->allocations += requests - lease->tallied_requests;
     lease->tallied_requests = requests;
 }
 
@@ -69,7 +80,7 @@ static ALWAYS_INLINE void tally_bytes(struct lease *lease)
     uint64_t spent = lease->tallied_left - left_of(lease);
 
     lease->tallied_left -= spent;
-    lease->totals->bytes += spent;
+    totals_of(lease)->bytes += spent;
     state.tallied += spent;
     state.leased -= spent;
 }
@@ -263,9 +274,9 @@ void clock_charge(struct lease *lease, uint64_t size, struct tick *tick)
         ++lease->vexed >= lease->patience)
         stand_aside(lease);
     note_visit(lease);
-    lease->totals->allocations++;
+    totals_of(lease)->allocations++;
     if (!counted)
-        advance(lease->totals, size, tick);
+        advance(totals_of(lease), size, tick);
     note_visit(lease);
     renew(lease);
     lock_release(&state.lock);
@@ -279,16 +290,29 @@ void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *
     lock_release(&state.lock);
 }
 
-uint64_t clock_read(void)
+/* No recall: a request whose store is not yet visible has not happened before this call. */
+static uint64_t tally_all_and_release(void)
 {
-    lock_take(&state.lock);
-    /* No recall: a request whose store is not yet visible has not happened before this call. */
     for (struct lease *lease = state.listed; lease; lease = lease->next_listed)
         tally(lease);
 
     uint64_t bytes = state.tallied;
     lock_release(&state.lock);
     return bytes;
+}
+
+uint64_t clock_read(void)
+{
+    lock_take(&state.lock);
+    return tally_all_and_release();
+}
+
+bool clock_try_tally(void)
+{
+    if (!lock_try_for_a_second(&state.lock))
+        return false;
+    tally_all_and_release();
+    return true;
 }
 
 void clock_set_factor(uint64_t factor)
@@ -335,7 +359,7 @@ struct lease *lease_new(struct journal_totals *totals)
     struct lease *lease = state.free ? state.free : take_unused();
     if (lease) {
         state.free = lease->next_free;
-        lease->totals = totals;
+        assign(lease, totals);
         lease->unleased = state.first_unleased;
         lease->patience = FIRST_PATIENCE;
     }
@@ -347,7 +371,7 @@ void lease_assign(struct lease *lease, struct journal_totals *totals)
 {
     lock_take(&state.lock);
     tally(lease);
-    lease->totals = totals;
+    assign(lease, totals);
     lock_release(&state.lock);
 }
 
@@ -355,7 +379,7 @@ void lease_free(struct lease *lease)
 {
     lock_take(&state.lock);
     give_back(lease);
-    lease->totals = &state.unowned;
+    assign(lease, &state.unowned);
     lease->next_free = state.free;
     state.free = lease;
     lock_release(&state.lock);

@@ -40,7 +40,7 @@ struct lease {
     uint32_t unleased;     /* requests still to be made with no lease */
     uint64_t tallied_left; /* those two, as far as the clock knows */
     uint64_t tallied_requests;
-    struct journal_totals *totals;
+    uintptr_t totals_at;
     struct lease *next_listed;
     uint64_t period;          /* in which its thread last came to the lock */
     uint32_t patience, vexed; /* contended visits before it stands aside, and so far */
@@ -89,6 +89,9 @@ void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *
 
 /* Tallies every lease, so that the totals are exact too. */
 uint64_t clock_read(void);
+
+/* The same at exit, when a signal may have stopped the lock's holder for good. */
+bool clock_try_tally(void);
 
 void clock_set_factor(uint64_t factor);
 

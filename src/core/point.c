@@ -6,6 +6,8 @@
 #include "core/visit.h"
 #include "platform/caller.h"
 
+#include <sys/single_threaded.h>
+
 static const struct action *_Atomic armed;
 
 void point_arm(const struct action *action)
@@ -28,6 +30,10 @@ static ALWAYS_INLINE void collect(struct gcstress_event event, const struct plac
 
     if (sites_wanted() && !site_admits(&visit, *place))
         return;
+    if (!callback && __libc_single_threaded)
+        journal->purges++;
+    else if (!callback)
+        __atomic_fetch_add(&journal->purges, 1, __ATOMIC_RELAXED);
     collection_begin(&visit);
     if (callback)
         callback_run(callback, &visit.event);

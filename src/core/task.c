@@ -59,12 +59,17 @@ static void line_up(struct gcstress_task *task)
     tasks.newest_finished = task;
 }
 
+static void move_to_others(struct gcstress_task *task)
+{
+    add_totals(&tasks.others->totals, &task->record->totals);
+    task->record->totals = (struct journal_totals){0};
+}
+
 static void merge(struct gcstress_task *task)
 {
     /* Readers skip the record from here on. */
     journal_commit(&task->record->record, JOURNAL_UNFINISHED);
-    add_totals(&tasks.others->totals, &task->record->totals);
-    task->record->totals = (struct journal_totals){0};
+    move_to_others(task);
     task->next_in_line = tasks.merged;
     tasks.merged = task;
     tasks.entries--;
@@ -88,7 +93,9 @@ static void merge_down_to(size_t entries)
 
 static bool give_record(struct gcstress_task *task)
 {
-    struct journal_task *record = journal_add(sizeof *record);
+    struct journal_task *record = journal_has_room(JOURNAL_SITES_RESERVE)
+                                      ? journal_add(sizeof *record)
+                                      : journal_add_in_memory(sizeof *record);
 
     if (!record)
         return false;
@@ -190,16 +197,18 @@ static bool is_running_thread(const struct gcstress_task *task)
     return task->record->flags == JOURNAL_TASK_THREAD;
 }
 
-void tasks_refresh_names(void)
+void tasks_end(void)
 {
     char name[THREAD_NAME_SIZE];
 
-    /* A signal handler may call exit while its own thread holds the lock. */
-    if (!journal_on_disk || !lock_try(&tasks.lock))
+    if (!journal_on_disk || !lock_try_for_a_second(&tasks.lock))
         return;
-    for (struct gcstress_task *task = tasks.known; task; task = task->next_known)
-        if (is_running_thread(task) && thread_name(task->record->tid, name))
+    for (struct gcstress_task *task = tasks.known; task; task = task->next_known) {
+        if (journal_ref_of(task->record) == 0)
+            move_to_others(task);
+        else if (is_running_thread(task) && thread_name(task->record->tid, name))
             set_name(task, name);
+    }
     lock_release(&tasks.lock);
 }
 

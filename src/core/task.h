@@ -34,9 +34,11 @@ void task_finish(struct gcstress_task *task);
 /* The task's record in this process's journal; for NULL, that of "(others)". */
 struct journal_task *task_record(struct gcstress_task *task);
 
-/* Asks the kernel for the name of the calling thread, or of every running one. */
+/* Asks the kernel for the name of the calling thread. */
 void task_refresh_name(struct gcstress_task *native);
-void tasks_refresh_names(void);
+
+/* At exit: does so for every running thread, and merges what the file had no room for. */
+void tasks_end(void);
 
 /* Renames a running native thread, if it is known. */
 void tasks_rename_thread(pthread_t thread, const char *name);

@@ -3,6 +3,7 @@
 #include "core/host.h"
 #include "core/task.h"
 #include "platform/lock.h"
+#include "platform/own_imports.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -74,6 +75,8 @@ void process_prepare(void)
         starting = (struct lock){LOCK_FREE};
     lock_take(&starting);
     if (*process_generation == 0) {
+        own_imports_bind();
+
         _Atomic unsigned *word = clock_restart();
 
         if (generations == 0) {

@@ -12,6 +12,13 @@ static void before_exit(struct call *call)
     announce(&(int){(int)call->arguments[0]});
 }
 
+/* It forks, and its caller then ends inside libc. */
+static void before_daemon(struct call *call)
+{
+    (void)call;
+    announce(&(int){0});
+}
+
 static void before_exec(struct call *call)
 {
     (void)call;
@@ -24,15 +31,18 @@ static void before_fclose(struct call *call)
         message_keep_open();
 }
 
+// clang-format off
+#define HOOK(function, before) {#function, .on_entry = (before), .reach = REACH_POINTERS}
+
 static struct hook hooks[] = {
-    {.name = "_exit", .on_entry = before_exit},      {.name = "_Exit", .on_entry = before_exit},
-    {.name = "quick_exit", .on_entry = before_exit}, {.name = "execl", .on_entry = before_exec},
-    {.name = "execle", .on_entry = before_exec},     {.name = "execlp", .on_entry = before_exec},
-    {.name = "execv", .on_entry = before_exec},      {.name = "execve", .on_entry = before_exec},
-    {.name = "execveat", .on_entry = before_exec},   {.name = "execvp", .on_entry = before_exec},
-    {.name = "execvpe", .on_entry = before_exec},    {.name = "fexecve", .on_entry = before_exec},
-    {.name = "fclose", .on_entry = before_fclose}, /* last, so that it can be left out */
+    HOOK(_exit, before_exit),  HOOK(_Exit, before_exit),   HOOK(quick_exit, before_exit),
+    HOOK(execl, before_exec),  HOOK(execle, before_exec),  HOOK(execlp, before_exec),
+    HOOK(execv, before_exec),  HOOK(execve, before_exec),  HOOK(execveat, before_exec),
+    HOOK(execvp, before_exec), HOOK(execvpe, before_exec), HOOK(fexecve, before_exec),
+    HOOK(daemon, before_daemon),
+    HOOK(fclose, before_fclose), /* last, so that it can be left out */
 };
+// clang-format on
 
 void ending_start(void (*leaving)(const int *status), bool keep_stderr)
 {

@@ -1,18 +1,20 @@
 #include "interpose/loading.h"
 
 #include "core/thread.h"
+#include "interpose/operators.h"
 #include "platform/caller.h"
 #include "platform/hook.h"
 
 #include <string.h>
+#include <sys/single_threaded.h>
 
 static void before_dlopen(struct call *call);
 static void before_dlsym(struct call *call);
 
 static struct hook hooks[] = {
-    {.name = "dlopen", .on_entry = before_dlopen},
-    {.name = "dlsym", .on_entry = before_dlsym},
-    {.name = "dlvsym", .on_entry = before_dlsym},
+    {.name = "dlopen", .on_entry = before_dlopen, .reach = REACH_POINTERS},
+    {.name = "dlsym", .on_entry = before_dlsym, .reach = REACH_POINTERS},
+    {.name = "dlvsym", .on_entry = before_dlsym, .reach = REACH_POINTERS},
 };
 
 static void (*announce)(size_t known);
@@ -70,6 +72,7 @@ static void before_dlopen(struct call *call)
         return;
     uncounted_begin();
     process_prepare();
+    operators_before_plugin();
     loaders++;
     thread_watch(look_unless_loading);
     uncounted_end();
@@ -79,8 +82,10 @@ static void before_dlsym(struct call *call)
 {
     const char *name = (const char *)call->arguments[1];
 
-    if (name && strcmp(name, "dlopen") == 0)
+    if (name && strcmp(name, "dlopen") == 0) {
+        operators_before_plugin();
         dlopen_escaped = true;
+    }
     if (loaders == 0 && !dlopen_escaped)
         return;
     uncounted_begin();
@@ -97,7 +102,18 @@ void loading_start(void (*arrived)(size_t known))
     look();
 }
 
+void loading_forking(void)
+{
+    if (this_thread.watcher && look())
+        thread_watch(NULL);
+}
+
 void loading_forked(void)
 {
-    loaders = this_thread.watcher != NULL;
+    /* Otherwise a thread that is gone may have held the loader's lock. */
+    if (__libc_single_threaded)
+        return;
+    thread_watch(NULL);
+    loaders = 0;
+    dlopen_escaped = false;
 }

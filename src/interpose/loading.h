@@ -10,6 +10,8 @@
  * modules in load order have been seen before; after an unload none counts as seen. */
 void loading_start(void (*arrived)(size_t known));
 
+/* Around fork, uncounted: before it in the parent, and after it in the child. */
+void loading_forking(void);
 void loading_forked(void);
 
 #endif

@@ -39,12 +39,12 @@ static void forwarded_sdallocx(void *block, size_t size, int flags)
 }
 
 static struct hook hooks[] = {
-    {.name = "mallocx", .replacement = (any_fn *)counted_mallocx},
-    {.name = "rallocx", .replacement = (any_fn *)counted_rallocx},
-    {.name = "xallocx", .replacement = (any_fn *)counted_xallocx},
-    {.name = "sallocx", .replacement = (any_fn *)forwarded_sallocx},
-    {.name = "dallocx", .replacement = (any_fn *)forwarded_dallocx},
-    {.name = "sdallocx", .replacement = (any_fn *)forwarded_sdallocx},
+    {.name = "mallocx", .replacement = (any_fn *)counted_mallocx, .reach = REACH_POINTERS},
+    {.name = "rallocx", .replacement = (any_fn *)counted_rallocx, .reach = REACH_POINTERS},
+    {.name = "xallocx", .replacement = (any_fn *)counted_xallocx, .reach = REACH_POINTERS},
+    {.name = "sallocx", .replacement = (any_fn *)forwarded_sallocx, .reach = REACH_POINTERS},
+    {.name = "dallocx", .replacement = (any_fn *)forwarded_dallocx, .reach = REACH_POINTERS},
+    {.name = "sdallocx", .replacement = (any_fn *)forwarded_sdallocx, .reach = REACH_POINTERS},
 };
 
 static bool rebind(const struct module *module, void *unused)

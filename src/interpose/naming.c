@@ -49,8 +49,10 @@ static int followed_prctl(int option, long a, long b, long c, long d)
 
 void naming_start(void)
 {
-    hooks[SETNAME] = (struct hook){"pthread_setname_np", .replacement = (any_fn *)followed_setname};
-    hooks[PRCTL] = (struct hook){"prctl", .replacement = (any_fn *)followed_prctl};
+    hooks[SETNAME] = (struct hook){"pthread_setname_np", .replacement = (any_fn *)followed_setname,
+                                   .reach = REACH_POINTERS};
+    hooks[PRCTL] =
+        (struct hook){"prctl", .replacement = (any_fn *)followed_prctl, .reach = REACH_POINTERS};
     hooks_resolve(hooks, HOOKS, NULL);
 }
 

@@ -2,9 +2,11 @@
 
 #include "allocator/backing.h"
 #include "core/thread.h"
+#include "platform/hook.h"
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define GET_NEW_HANDLER "_ZSt15get_new_handlerv"
 
@@ -26,6 +28,14 @@ static struct {
 #undef NEW
 #undef DELETE
 } replaced;
+
+static const struct binding operators[] = {
+#define NEW(symbol, ...) BINDING(replaced, symbol),
+#define DELETE NEW
+#include "interpose/operators.def"
+#undef NEW
+#undef DELETE
+};
 
 static _Atomic bool started;
 static bool new_is_replaced, aligned_alloc_is_replaced;
@@ -50,14 +60,6 @@ static bool is_allocator(const struct module *module)
 /* Looks at the modules in the order in which the loader would have, had there been no shim. */
 static bool survey(const struct module *module, void *past_shim)
 {
-    static const struct binding operators[] = {
-#define NEW(symbol, ...) BINDING(replaced, symbol),
-#define DELETE NEW
-#include "interpose/operators.def"
-#undef NEW
-#undef DELETE
-    };
-
     if (module->start == module_self()->start) {
         *(bool *)past_shim = true;
         return false;
@@ -87,6 +89,32 @@ void operators_start(void)
     modules_find(is_cxx_library, &linked_cxx_library);
     /* Pairs with the acquire in ensure_started. */
     atomic_store_explicit(&started, true, memory_order_release);
+}
+
+static bool uses_operators(const struct module *module, void *unused)
+{
+    (void)unused;
+    return module->start != module_self()->start &&
+           (module_symbol(module, "_Znwm") || module_imports_prefix(module, "_Zn") ||
+            module_imports_prefix(module, "_Zd"));
+}
+
+static _Atomic bool withdrawal_decided;
+
+static void withdraw_if_unused(uint64_t unloads, size_t count)
+{
+    (void)unloads, (void)count;
+    if (!withdrawal_decided && !modules_find(uses_operators, NULL))
+        for (size_t i = 0; i < COUNT_OF(operators); i++)
+            if (!strstr(operators[i].name, "align_val_t"))
+                module_hide(module_self(), operators[i].name);
+    withdrawal_decided = true;
+}
+
+void operators_before_plugin(void)
+{
+    if (!withdrawal_decided)
+        modules_hold(withdraw_if_unused);
 }
 
 static void ensure_started(void)

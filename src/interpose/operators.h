@@ -7,4 +7,8 @@
  * that is called earlier does so itself. */
 void operators_start(void);
 
+/* In a program with no C++, a plugin would bind to its own operators or its C++ library's. So that
+ * it still does, this withdraws the shim's. The aligned ones stay, to count without padding. */
+void operators_before_plugin(void);
+
 #endif

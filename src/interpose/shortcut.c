@@ -3,19 +3,37 @@
 #include "allocator/backing.h"
 #include "platform/hook.h"
 
-static struct hook hook = {.name = "free", .calls_only = true};
-
-static bool rebind(const struct module *module, void *unused)
+static bool rebind(const struct module *module, void *hook)
 {
-    (void)unused;
-    hooks_apply(&hook, 1, module);
+    hooks_apply(hook, 1, module);
     return false;
+}
+
+/* False if the program's calls of that name do not come to the shim. */
+static bool aim(struct hook *hook)
+{
+    hooks_resolve(hook, 1, NULL);
+    return hook->replacement && module_holds(module_self(), (void *)hook->original);
 }
 
 void shortcut_free(void)
 {
-    hooks_resolve(&hook, 1, NULL);
-    hook.replacement = (any_fn *)backing.free;
-    if (forward.free == backing.free && module_holds(module_self(), (void *)hook.original))
-        modules_find(rebind, NULL);
+    struct hook hook = {"free", .replacement = (any_fn *)backing.free, .reach = REACH_CALLS};
+
+    if (forward.free == backing.free && aim(&hook))
+        modules_find(rebind, &hook);
+}
+
+void shortcut_allocator(void)
+{
+    static const char *const names[] = {"malloc",   "free",          "calloc",        "realloc",
+                                        "memalign", "aligned_alloc", "posix_memalign"};
+
+    for (size_t i = 0; i < COUNT_OF(names) && backing_family() == FAMILY_OTHER; i++) {
+        struct hook hook = {names[i],
+                            .replacement = (any_fn *)module_symbol(&backing_module, names[i])};
+
+        if (aim(&hook))
+            rebind(&backing_module, &hook);
+    }
 }

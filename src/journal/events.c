@@ -1,5 +1,6 @@
 #include "journal/events.h"
 
+#include "journal/file.h"
 #include "journal/writer.h"
 #include "platform/lock.h"
 #include "platform/process.h"
@@ -23,7 +24,9 @@ void events_forked(void)
 static bool add_block(void)
 {
     struct journal_events *block =
-        ring.block_count < BLOCK_LIMIT ? journal_add_on_disk(sizeof *block) : NULL;
+        ring.block_count < BLOCK_LIMIT && journal_has_room(JOURNAL_SITES_RESERVE)
+            ? journal_add_on_disk(sizeof *block)
+            : NULL;
 
     if (!block)
         return false;
@@ -42,8 +45,8 @@ static struct journal_event *next_slot(void)
         return NULL;
 
     size_t index = ring.next++;
-    char *block = (char *)journal + blocks[index / JOURNAL_EVENTS_PER_BLOCK];
-    return &((struct journal_events *)block)->events[index % JOURNAL_EVENTS_PER_BLOCK];
+    struct journal_events *block = file_at(blocks[index / JOURNAL_EVENTS_PER_BLOCK]);
+    return &block->events[index % JOURNAL_EVENTS_PER_BLOCK];
 }
 
 struct journal_event *event_begin(struct journal_event *event)

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -16,16 +17,26 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The file is sparse and doubles, so a program that drops its privileges still has room. */
-enum { FIRST_SIZE = 64 << 10 };
+/* The file is sparse, and grows by this factor. */
+enum { FIRST_SIZE = 64 << 10, GROWTH = 4, VIEWS = 6 };
 
+static_assert(FIRST_SIZE * GROWTH * GROWTH * GROWTH * GROWTH * GROWTH == JOURNAL_LIMIT,
+              "the last view holds the largest file");
+
+/* Each view maps the file from its start. Records never move, so the older, shorter ones stay.
+ * One view of the largest size would break programs that limit or lock their memory. */
 static struct {
-    char *bytes;
+    struct view {
+        char *bytes;
+        size_t size;
+    } views[VIEWS];
+    _Atomic size_t view_count;
     size_t size, ready;
     dev_t device;
     ino_t inode;
-    char *path;
 } file;
+
+static char file_path[PATH_MAX + 1];
 
 /* The bare system call is no cancellation point. */
 static int open_new(const char *path)
@@ -42,10 +53,10 @@ static void make_folders(char *path)
     }
 }
 
-static int open_first_free(const char *folder)
+static int open_first_free(const char *folder, bool make_folder)
 {
     for (uint64_t number = 0;; number++) {
-        struct text path = text_in(file.path, PATH_MAX + 1);
+        struct text path = text_in(file_path, PATH_MAX + 1);
 
         text_add(&path, folder);
         text_add(&path, "/");
@@ -54,10 +65,10 @@ static int open_first_free(const char *folder)
         text_add_number(&path, number);
         text_add(&path, JOURNAL_SUFFIX);
 
-        int descriptor = open_new(file.path);
-        if (descriptor < 0 && errno == ENOENT) {
-            make_folders(file.path);
-            descriptor = open_new(file.path);
+        int descriptor = open_new(file_path);
+        if (descriptor < 0 && errno == ENOENT && make_folder) {
+            make_folders(file_path);
+            descriptor = open_new(file_path);
         }
         if (descriptor >= 0 || errno != EEXIST)
             return descriptor;
@@ -70,24 +81,66 @@ static bool refuse(int error)
     return false;
 }
 
-static bool lengthen(size_t least)
+static const struct view *newest_view(void)
+{
+    return &file.views[file.view_count - 1];
+}
+
+void *file_at(size_t offset)
+{
+    return newest_view()->bytes + offset;
+}
+
+size_t file_offset_of(const void *address)
+{
+    for (size_t i = file.view_count; i-- > 0;)
+        if ((uintptr_t)address - (uintptr_t)file.views[i].bytes < file.views[i].size)
+            return (uintptr_t)address - (uintptr_t)file.views[i].bytes;
+    return 0;
+}
+
+/* The first view needs the descriptor, and each later one is a longer copy of that mapping. */
+static bool add_view(size_t size, int descriptor)
+{
+    char *bytes = pages_map(size);
+
+    if (!bytes)
+        return refuse(ENOMEM);
+
+    long result = descriptor >= 0 ? syscall(SYS_mmap, bytes, size, PROT_READ | PROT_WRITE,
+                                            MAP_SHARED | MAP_FIXED, descriptor, 0L)
+                                  : syscall(SYS_mremap, file.views[0].bytes, 0L, size,
+                                            MREMAP_MAYMOVE | MREMAP_FIXED, bytes);
+    if (result == -1) {
+        pages_unmap(bytes, size);
+        return false;
+    }
+    /* Reading ahead would only fill the cache with holes. */
+    syscall(SYS_madvise, bytes, size, MADV_RANDOM);
+    file.views[file.view_count] = (struct view){bytes, size};
+    file.view_count++;
+    return true;
+}
+
+static bool lengthen(void)
 {
     struct stat status;
     struct rlimit limit;
-    size_t size = FIRST_SIZE;
 
-    while (size < least)
-        size *= 2;
+    if (file.size == newest_view()->size && !add_view(GROWTH * file.size, -1))
+        return false;
+
+    size_t size = newest_view()->size;
     /* Passing the limit would raise SIGXFSZ. */
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
         size = limit.rlim_cur / PAGE_BYTES * PAGE_BYTES;
-    if (size < least)
+    if (size <= file.size)
         return refuse(EFBIG);
-    if (stat(file.path, &status) != 0)
+    if (stat(file_path, &status) != 0)
         return false;
     if (status.st_dev != file.device || status.st_ino != file.inode)
         return refuse(ENOENT);
-    if (truncate(file.path, (off_t)size) != 0)
+    if (truncate(file_path, (off_t)size) != 0)
         return false;
     file.size = size;
     return true;
@@ -96,10 +149,10 @@ static bool lengthen(size_t least)
 bool file_provide(size_t size)
 {
     for (; file.ready < size; file.ready += PAGE_BYTES) {
-        uint64_t *word = (uint64_t *)(file.bytes + file.ready);
-
-        if (file.ready == file.size && !lengthen(file.ready + PAGE_BYTES))
+        if (file.ready == file.size && !lengthen())
             return false;
+
+        uint64_t *word = file_at(file.ready);
         /* Any call that stores to the page will do: where we would get a signal, it fails. */
         if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, word, sizeof *word) != 0)
             return refuse(ENOSPC);
@@ -117,46 +170,30 @@ static bool map_file(int descriptor)
     file.device = status.st_dev;
     file.inode = status.st_ino;
     file.size = file.ready = 0;
-    file.bytes = pages_map(JOURNAL_LIMIT);
-    if (!file.bytes)
-        return refuse(ENOMEM);
-    if (syscall(SYS_mmap, file.bytes, (size_t)JOURNAL_LIMIT, PROT_READ | PROT_WRITE,
-                MAP_SHARED | MAP_FIXED, descriptor, 0L) != -1) {
-        /* Reading ahead would only fill the cache with holes. */
-        syscall(SYS_madvise, file.bytes, (size_t)JOURNAL_LIMIT, MADV_RANDOM);
-        if (file_provide(PAGE_BYTES))
-            return true;
-    }
-    pages_unmap(file.bytes, JOURNAL_LIMIT);
-    file.bytes = NULL;
-    return false;
+    return add_view(FIRST_SIZE, descriptor) && file_provide(PAGE_BYTES);
 }
 
-void *file_create(const char *folder)
+void *file_create(const char *folder, bool make_folder)
 {
-    static char path[PATH_MAX + 1];
-
-    file.path = path;
-
-    int descriptor = open_first_free(folder);
+    int descriptor = open_first_free(folder, make_folder);
     if (descriptor < 0)
         return NULL;
 
     bool mapped = map_file(descriptor);
     int error = errno;
-    if (!mapped)
-        unlink(file.path);
+    if (!mapped) {
+        file_disown();
+        unlink(file_path);
+    }
     syscall(SYS_close, descriptor);
     errno = error;
-    return file.bytes;
+    return mapped ? file_at(0) : NULL;
 }
 
 void file_disown(void)
 {
-    if (!file.bytes)
-        return;
-    pages_unmap(file.bytes, JOURNAL_LIMIT);
-    syscall(SYS_mmap, file.bytes, file.ready, PROT_READ | PROT_WRITE,
-            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0L);
-    file.bytes = NULL;
+    for (const struct view *view = file.views; view < file.views + file.view_count; view++)
+        syscall(SYS_mmap, view->bytes, view->size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0L);
+    file.view_count = 0;
 }

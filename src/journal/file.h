@@ -7,12 +7,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Makes this process's file, and the folder if need be. Returns the start of JOURNAL_LIMIT bytes,
- * of which the first page is ready, or NULL. `folder` is absolute. */
-void *file_create(const char *folder);
+/* Makes this process's file, in an absolute folder. Returns its first page, or NULL. */
+void *file_create(const char *folder, bool make_folder);
 
-/* Makes the first `size` bytes ready. */
+/* Makes the first `size` bytes ready, up to JOURNAL_LIMIT. One thread at a time. */
 bool file_provide(size_t size);
+
+/* From an offset that is ready to an address and back; 0 for an address outside the file. */
+void *file_at(size_t offset);
+size_t file_offset_of(const void *address);
 
 /* In a forked child: puts private pages in place of the parent's file. */
 void file_disown(void);

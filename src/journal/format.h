@@ -18,8 +18,9 @@
 enum {
     JOURNAL_FORMAT = 1,
     JOURNAL_LIMIT = 64 << 20,
-    JOURNAL_EVENTS_LIMIT = 24 << 20, /* past this, new events replace the oldest */
-    JOURNAL_ALIGNMENT = 64,          /* of every record, so that threads share no cache line */
+    JOURNAL_EVENTS_LIMIT = 24 << 20,  /* past this, new events replace the oldest */
+    JOURNAL_SITES_RESERVE = 16 << 20, /* what events and tasks leave free */
+    JOURNAL_ALIGNMENT = 64,           /* of every record, so that threads share no cache line */
     JOURNAL_EVENTS_PER_BLOCK = 85,
     JOURNAL_NAME_SIZE = 64,
     JOURNAL_OTHERS = 0, /* the id of "(others)" */
@@ -48,7 +49,7 @@ struct journal_header {
     uint64_t started_ns; /* CLOCK_MONOTONIC, as are all times */
     uint64_t factor;
     uint64_t events;       /* collections begun, of which the newest are kept */
-    uint64_t purges;       /* those of them that the collector purge ran */
+    uint64_t purges;       /* those of them that neither a runtime nor a callback ran */
     uint64_t records_lost; /* for want of room */
     uint32_t kind;         /* the enum kind that the runtime runs */
     uint32_t kinds;        /* bit k: the runtime has kind k */

@@ -28,6 +28,9 @@ static void warn(const char *trouble, const char *outcome)
     char buffer[512];
     struct text line = TEXT_IN(buffer);
 
+    /* The command has ended and removed its folder, and this process was left behind. */
+    if (journal->run != 0 && errno == ENOENT)
+        return;
     text_add(&line, trouble);
     text_add_escaped(&line, folder, 256);
     text_add(&line, ": ");
@@ -52,7 +55,7 @@ static struct journal_record *append(size_t size)
         return NULL;
     }
 
-    struct journal_record *record = (struct journal_record *)((char *)journal + journal->used);
+    struct journal_record *record = file_at(journal->used);
     record->size = (uint32_t)size;
     /* For a reader in another process. */
     __atomic_store_n(&journal->used, journal->used + size, __ATOMIC_RELEASE);
@@ -71,18 +74,22 @@ void *journal_add_on_disk(size_t size)
     return record;
 }
 
-void *journal_add(size_t size)
+void *journal_add_in_memory(size_t size)
 {
-    struct journal_record *record = journal_add_on_disk(size);
+    struct journal_record *record = pages_carve(size);
 
-    if (record)
-        return record;
     if (journal_on_disk)
         __atomic_fetch_add(&journal->records_lost, 1, __ATOMIC_RELAXED);
-    record = pages_carve(size);
     if (record)
         record->size = (uint32_t)ROUND_UP(size, JOURNAL_ALIGNMENT);
     return record;
+}
+
+void *journal_add(size_t size)
+{
+    void *record = journal_add_on_disk(size);
+
+    return record ? record : journal_add_in_memory(size);
 }
 
 void journal_commit(struct journal_record *record, uint32_t type)
@@ -93,9 +100,7 @@ void journal_commit(struct journal_record *record, uint32_t type)
 
 journal_ref journal_ref_of(const void *record)
 {
-    uintptr_t offset = (uintptr_t)record - (uintptr_t)journal;
-
-    return journal_on_disk && offset < JOURNAL_LIMIT ? (journal_ref)offset : 0;
+    return (journal_ref)file_offset_of(record);
 }
 
 void journal_set_flag(enum journal_flag flag, bool on)
@@ -130,6 +135,17 @@ void journal_note(const char *note)
     lock_release(&noting);
 }
 
+void journal_note_naming(const char *before, const char *name, const char *after)
+{
+    char buffer[384];
+    struct text note = TEXT_IN(buffer);
+
+    text_add(&note, before);
+    text_add_escaped(&note, name, 128);
+    text_add(&note, after);
+    journal_note(buffer);
+}
+
 static struct journal_command *copy_command(void)
 {
     struct journal_command *copy = pages_map(COMMAND_LIMIT);
@@ -159,7 +175,7 @@ static void open_file(void)
     private_header.parent = getppid();
     private_header.started_ns = process_time_ns();
 
-    struct journal_header *header = file_create(folder);
+    struct journal_header *header = file_create(folder, private_header.run == 0);
     if (!header) {
         warn("cannot keep a journal in ", "; going on without one");
         return;

@@ -24,8 +24,11 @@ void journal_forked(void);
 /* A zeroed record of at least `size` bytes, which readers skip until it is committed.
  * NULL only when the system has no page left to give. */
 void *journal_add(size_t size);
-/* The same, but NULL when the file has no room. */
+
+/* Its two halves. The first gives NULL when the file has no room. */
 void *journal_add_on_disk(size_t size);
+void *journal_add_in_memory(size_t size);
+
 void journal_commit(struct journal_record *record, uint32_t type);
 
 /* 0 for NULL and for a record that is not in the file. */
@@ -49,5 +52,8 @@ void journal_name_callback(void);
 /* Tells the user, in the summary and in reports, what was left out and why: a clause in lower
  * case with no full stop. A note that is already there is not repeated. */
 void journal_note(const char *note);
+
+/* The same around a name, which may be any bytes. */
+void journal_note_naming(const char *before, const char *name, const char *after);
 
 #endif

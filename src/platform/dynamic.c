@@ -1,7 +1,5 @@
 #include "platform/dynamic.h"
 
-#include <string.h>
-
 enum { VERSION_HIDDEN = 0x8000 };
 
 /* The loader adds the bias to these entries, except where the section is read-only. */
@@ -95,18 +93,31 @@ size_t dynamic_definitions(const struct dynamic *dynamic, size_t *first)
     return last + 1;
 }
 
-static bool defines(const struct dynamic *dynamic, size_t index, const char *name)
+static bool is_same(const char *name, const char *other)
 {
-    const ElfW(Sym) *symbol = &dynamic->symbols[index];
+    while (*name && *name == *other)
+        name++, other++;
+    return *name == *other;
+}
 
-    return symbol->st_shndx != SHN_UNDEF && ELF64_ST_BIND(symbol->st_info) != STB_LOCAL &&
-           strcmp(dynamic->names + symbol->st_name, name) == 0 &&
-           !(dynamic->versions && dynamic->versions[index] & VERSION_HIDDEN);
+/* Keeps a definition of the name in `*found`, and says whether the search is over. */
+static bool consider(const struct dynamic *dynamic, size_t index, const char *name,
+                     ElfW(Sym) * *found)
+{
+    ElfW(Sym) *symbol = &dynamic->symbols[index];
+
+    if (symbol->st_shndx == SHN_UNDEF || symbol->st_value == 0 ||
+        ELF64_ST_BIND(symbol->st_info) == STB_LOCAL ||
+        !is_same(dynamic->names + symbol->st_name, name))
+        return false;
+    *found = symbol;
+    return !dynamic->versions || !(dynamic->versions[index] & VERSION_HIDDEN);
 }
 
 static ElfW(Sym) * find_by_gnu_hash(const struct dynamic *dynamic, const char *name)
 {
     const struct gnu_hash *table = (const struct gnu_hash *)dynamic->gnu_hash;
+    ElfW(Sym) *found = NULL;
     uint32_t hash = 5381;
 
     for (const char *letter = name; *letter; letter++)
@@ -120,12 +131,10 @@ static ElfW(Sym) * find_by_gnu_hash(const struct dynamic *dynamic, const char *n
     for (size_t index = buckets_of(table)[hash % table->bucket_count]; index != 0; index++) {
         uint32_t link = link_of(table, index);
 
-        if ((link | 1) == (hash | 1) && defines(dynamic, index, name))
-            return &dynamic->symbols[index];
-        if (link & 1)
+        if (((link | 1) == (hash | 1) && consider(dynamic, index, name, &found)) || link & 1)
             break;
     }
-    return NULL;
+    return found;
 }
 
 ElfW(Sym) * dynamic_definition(const struct dynamic *dynamic, const char *name)
@@ -134,9 +143,9 @@ ElfW(Sym) * dynamic_definition(const struct dynamic *dynamic, const char *name)
         return find_by_gnu_hash(dynamic, name);
 
     /* A module without that table is rare enough to be searched from end to end. */
+    ElfW(Sym) *found = NULL;
     size_t index, end = dynamic_definitions(dynamic, &index);
-    for (; index < end; index++)
-        if (defines(dynamic, index, name))
-            return &dynamic->symbols[index];
-    return NULL;
+    while (index < end && !consider(dynamic, index, name, &found))
+        index++;
+    return found;
 }

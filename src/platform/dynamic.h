@@ -18,9 +18,16 @@ struct dynamic {
     struct relocations calls, data; /* of the PLT; and the rest, less those that name no symbol */
 };
 
+/* Whether a relocation fills a slot through which a module calls an import or takes its address. */
+static inline bool is_import_slot(const ElfW(Rela) * entry)
+{
+    return ELF64_R_TYPE(entry->r_info) == R_X86_64_JUMP_SLOT ||
+           ELF64_R_TYPE(entry->r_info) == R_X86_64_GLOB_DAT;
+}
+
 struct dynamic dynamic_of(const struct module *module);
 
-/* The entry that defines the default version of a name, or NULL. */
+/* The entry that defines a name, in its default version if it has one; or NULL. Calls no libc. */
 ElfW(Sym) * dynamic_definition(const struct dynamic *dynamic, const char *name);
 
 /* The definitions are among the entries from `*first` up to the result. */

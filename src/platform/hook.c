@@ -106,6 +106,15 @@ bool module_patch(const struct module *module, uintptr_t *word, uintptr_t value)
     return patched;
 }
 
+void module_hide(const struct module *module, const char *name)
+{
+    struct dynamic dynamic = dynamic_of(module);
+    ElfW(Sym) *symbol = dynamic_definition(&dynamic, name);
+
+    if (symbol)
+        module_patch(module, &symbol->st_value, 0);
+}
+
 static struct hook *hook_named(struct hook *hooks, size_t count, const char *name)
 {
     for (struct hook *hook = hooks; hook < hooks + count; hook++)
@@ -121,6 +130,18 @@ static bool is_unbound(const struct module *module, const ElfW(Sym) * symbol, ui
            (symbol->st_shndx == SHN_UNDEF || target != module->bias + symbol->st_value);
 }
 
+static bool reaches(const struct hook *hook, const ElfW(Rela) * entry)
+{
+    switch (ELF64_R_TYPE(entry->r_info)) {
+    case R_X86_64_JUMP_SLOT:
+        return true;
+    case R_X86_64_GLOB_DAT:
+        return hook->reach != REACH_CALLS;
+    default:
+        return hook->reach == REACH_POINTERS && entry->r_offset % sizeof(uintptr_t) == 0;
+    }
+}
+
 static size_t rebind(struct hook *hooks, size_t count, struct patcher *patcher,
                      const struct dynamic *dynamic, struct relocations table)
 {
@@ -128,12 +149,12 @@ static size_t rebind(struct hook *hooks, size_t count, struct patcher *patcher,
 
     for (size_t i = 0; i < table.count; i++) {
         size_t type = ELF64_R_TYPE(table.entries[i].r_info);
-        if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+        if (!is_import_slot(&table.entries[i]) && type != R_X86_64_64)
             continue;
 
         const ElfW(Sym) *symbol = &dynamic->symbols[ELF64_R_SYM(table.entries[i].r_info)];
         struct hook *hook = hook_named(hooks, count, dynamic->names + symbol->st_name);
-        if (!hook || (hook->calls_only && type != R_X86_64_JUMP_SLOT) || !entry_of(hook))
+        if (!hook || !reaches(hook, &table.entries[i]) || !entry_of(hook))
             continue;
 
         /* An import that the loader bound to some other definition stays as it is. */

@@ -17,7 +17,14 @@ struct call {
     struct hook *hook;
 };
 
-/* Set `name` and one of `replacement` and `on_entry`. A hook must outlive the process. */
+/* Which of a module's references to a function are rebound. */
+enum reach {
+    REACH_IMPORTS,  /* its calls, and the address that its code takes */
+    REACH_CALLS,    /* the function's address stays what it was */
+    REACH_POINTERS, /* also the addresses in its initialised data */
+};
+
+/* Set `name` and one of `replacement` and `on_entry`. One with `on_entry` must last for ever. */
 struct hook {
     const char *name;
     any_fn *replacement;
@@ -25,7 +32,7 @@ struct hook {
     uintptr_t data;                      /* for on_entry's own use */
     any_fn *original;                    /* set by hooks_resolve; NULL leaves the hook unused */
     any_fn *entry;                       /* what imports are rebound to, once any is */
-    bool calls_only;                     /* the function's address stays what it was */
+    enum reach reach;
 };
 
 /* Finds the originals in the module that defines them or, given NULL, in the first that does. */
@@ -37,6 +44,9 @@ size_t hooks_apply(struct hook *hooks, size_t count, const struct module *import
 /* Makes the definer's symbol table name the hooks, so that whatever the loader binds from now on,
  * and whatever dlsym finds, leads to them. */
 void hooks_publish(struct hook *hooks, size_t count, const struct module *definer);
+
+/* Keeps the loader and dlsym from finding one of a module's definitions from now on. */
+void module_hide(const struct module *module, const char *name);
 
 /* Overwrites one word of a module, read-only or not. */
 bool module_patch(const struct module *module, uintptr_t *word, uintptr_t value);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Some microseconds: longer than a holder that is running keeps any of the library's locks. */
@@ -38,4 +39,17 @@ void lock_wait(struct lock *lock)
     /* Pairs with the release in lock_release. */
     while (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) != LOCK_FREE)
         futex_wait(&lock->state, LOCK_AWAITED);
+}
+
+bool lock_try_for_a_second(struct lock *lock)
+{
+    int saved = errno;
+    bool taken = lock_try(lock);
+
+    for (int millisecond = 0; millisecond < 1000 && !taken; millisecond++) {
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
+        taken = lock_try(lock);
+    }
+    errno = saved;
+    return taken;
 }

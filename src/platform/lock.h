@@ -16,6 +16,9 @@ enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 
 void lock_wait(struct lock *lock);
 
+/* For a process on its way out, where the holder may never go on. */
+bool lock_try_for_a_second(struct lock *lock);
+
 /* One turn of a busy wait. */
 static inline void spin_once(void)
 {

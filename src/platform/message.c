@@ -52,8 +52,11 @@ void message_keep_open(void)
 {
     int saved = errno;
 
-    if (descriptor == STDERR_FILENO && is_stderr_file(descriptor))
-        descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, SPARE_DESCRIPTOR);
+    if (descriptor == STDERR_FILENO && is_stderr_file(descriptor)) {
+        descriptor = -1;
+        for (int least = SPARE_DESCRIPTOR; descriptor < 0 && least > STDERR_FILENO; least /= 2)
+            descriptor = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, least);
+    }
     errno = saved;
 }
 

@@ -77,7 +77,11 @@ void text_add_error(struct text *text, int error)
 
 const char *path_name(const char *path)
 {
-    const char *slash = strrchr(path, '/');
+    const char *name = path;
 
-    return slash ? slash + 1 : path;
+    /* Not strrchr, since this runs before own_imports_bind. */
+    for (; *path; path++)
+        if (*path == '/')
+            name = path + 1;
+    return name;
 }

@@ -20,3 +20,12 @@ void operator delete(void *block) noexcept
     library_blocks--;
     free(static_cast<char *>(block) - 16);
 }
+
+extern "C" int blocks_of_one_new()
+{
+    int before = library_blocks;
+    int *volatile number = new int;
+    int blocks = library_blocks - before;
+    delete number;
+    return blocks;
+}

@@ -5,7 +5,7 @@ import stat
 
 import pytest
 from scenarios import passes, program
-from support import LIBRARY, need, report, run, stress
+from support import LIBRARY, gcstress, need, report, run, stress
 
 EVERY_100 = {"factor": 100, "collector": "none"}
 
@@ -35,6 +35,20 @@ def test_exec_and_bare_exit_lose_and_overwrite_nothing(tmp_path):
 def test_totals_are_exact_after_exit_and_exec_and_lag_little_after_a_kill(ending, lag, tmp_path):
     stress([program("journal"), "unfinished_lease", ending], journal=tmp_path)
     assert 5_000_000 - lag <= report(tmp_path)[0]["bytes"] <= 5_000_000
+
+
+@pytest.mark.parametrize("way", [0, 1], ids=["quick_exit", "daemon"])
+def test_totals_are_exact_after_the_rarer_ways_to_exit(way, tmp_path):
+    stress([program("journal"), "rare_exit", way], journal=tmp_path)
+    first = report(tmp_path)[0]
+    assert (first["bytes"], first["state"]) == (5_000_000, "exited")
+
+
+def test_more_live_tasks_than_fit_cost_neither_totals_nor_sites(tmp_path):
+    passes("journal", "crowd", 600_000, journal=tmp_path, factor="1M", collector="none")
+    text = gcstress("report", tmp_path).stdout
+    assert f"{600_000 * 100 + (1 << 20)} bytes in 600001 allocations" in text
+    assert "late.script:1" in text
 
 
 def test_a_forked_child_has_a_journal_of_its_own(tmp_path):

@@ -5,13 +5,13 @@ import itertools
 import pytest
 import real_programs
 import sample_programs
-from support import LIBRARY, run, stress, summaries
+from support import LIBRARY, compile_to, fixed_addresses, run, stress, summaries
 
 ALLOCATORS = ["glibc", "jemalloc", "tcmalloc", "mimalloc"]
 
-# These fail with no shim too: a plugin bound to glibc trades blocks with another allocator, and
-# mimalloc 2.0.9 misaligns some blocks.
-BROKEN = {("deepbind", other) for other in ALLOCATORS[1:]} | {("aligned_exact", "mimalloc")}
+# These fail with no shim too: they count on glibc's allocator, and mimalloc 2.0.9 misaligns blocks.
+GLIBC_ONLY = ["deepbind", "fork_in_handler", "memory_limit"]
+BROKEN = {*itertools.product(GLIBC_ONLY, ALLOCATORS[1:]), ("aligned_exact", "mimalloc")}
 PAIRS = sorted(set(itertools.product(sample_programs.NAMES, ALLOCATORS)) - BROKEN)
 
 
@@ -27,6 +27,19 @@ def test_a_sample_works_under_the_shim(name, allocator, tmp_path):
 def test_purging_at_every_request_takes_no_lock_that_is_held(allocator):
     for name in "background_thread", "atfork_alloc", "libc_locks":
         assert stress([sample_programs.build(name)], allocator, factor=1).stdout == "ok\n"
+
+
+def test_exit_does_not_wait_for_threads_that_a_signal_has_stopped():
+    program = sample_programs.build("stopped_threads")
+    for _ in range(8):
+        assert stress([program], factor=1, collector="none", timeout=60).returncode == 0
+
+
+def test_a_program_built_with_threadsanitizer_starts(tmp_path):
+    source = sample_programs.FOLDER / "zero_sizes.c"
+    program = compile_to(tmp_path / "sanitized", "-fsanitize=thread", "-w", source, compiler="gcc")
+    command = [*fixed_addresses(), "env", f"LD_PRELOAD={LIBRARY}", "STRESS_FACTOR=1", program]
+    assert run(command).stdout == "ok\n"
 
 
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc"])

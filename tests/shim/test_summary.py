@@ -63,6 +63,10 @@ def test_a_program_that_closes_stderr_or_skips_destructors_has_one_summary(comma
     assert [line.name for line in summaries(stress(command, summary="always"))] == command[:1]
 
 
+def test_it_has_one_under_a_low_limit_on_descriptors_too():
+    assert summary(stress(["sh", "-c", "ulimit -n 16; exec ls"], summary="always")).name == "ls"
+
+
 def test_the_summary_never_goes_to_another_file(tmp_path):
     assert passes("effects", "reuses_stderr", cwd=tmp_path, summary="always").stderr == ""
     assert (tmp_path / "own-file").read_text() == ""
@@ -110,8 +114,31 @@ def test_an_allocator_before_the_shim_is_named():
 
 
 @pytest.mark.parametrize("patterns, collected", [("x.so, libm.so*", "0 1"), ("libm", "0 0")])
-def test_nothing_collects_until_a_named_library_is_loaded(patterns, collected):
-    assert passes("effects", "loads_library", factor=1, in_=patterns).stdout == f"{collected}\nok\n"
+@pytest.mark.parametrize("through_table", [0, 1])
+def test_nothing_collects_until_a_named_library_is_loaded(patterns, collected, through_table):
+    result = passes("effects", "loads_library", through_table, factor=1, in_=patterns)
+    assert result.stdout == f"{collected}\nok\n"
+
+
+@pytest.mark.parametrize("collector", ["none", "purge", "heap"])
+def test_a_callback_gets_no_credit_for_another_collectors_work(collector):
+    line = summary(passes("effects", "idle_callback", factor=1, collector=collector, summary="always"))
+    assert (line.collector, line.collections) == ("callback", 0)
+    assert "1 collections by a stand-in" in line.notes
+
+
+def test_an_unknown_allocator_that_calls_itself_counts_once_and_is_not_purged():
+    allocator = program("allocator", "-shared", "-fPIC")
+    env = {"LD_PRELOAD": f"{LIBRARY} {allocator}"}
+    line = summary(passes("effects", "one_calloc", env=env, factor=1, summary="always"))
+    assert (line.bytes, line.collections, line.allocator) == (1000, 0, "allocator")
+    assert "no known way to purge" in line.notes
+
+
+def test_glibcs_debugging_allocator_stays_in_use():
+    env = {"LD_PRELOAD": f"{LIBRARY} libc_malloc_debug.so.0"}
+    line = summary(passes("effects", "one_calloc", env=env, factor=1, summary="always"))
+    assert (line.bytes, line.collections, line.allocator) == (1000, 1, "libc_malloc_debug.so.0")
 
 
 @pytest.mark.parametrize("allocator", ["glibc", "jemalloc", "tcmalloc", "mimalloc"])

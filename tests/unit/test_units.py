@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import BUILD, SOURCE, TESTS, compile_to, need, run
+from support import BUILD, SOURCE, TESTS, compile_to, fixed_addresses, need, run
 
 
 @pytest.mark.quick
@@ -20,9 +20,7 @@ def test_the_clock_and_the_swap_pass_under_threadsanitizer(tmp_path):
     sources = [SOURCE / "src" / f"{part}.c" for part in [*parts.split(), "platform/text"]]
     flags = ["-O1", "-fsanitize=thread", f"-I{TESTS}", TESTS / "unit" / "races.c"]
     races = compile_to(tmp_path / "races", *flags, *sources, compiler="clang")
-    # Its shadow memory does not fit beside the widest address randomisation.
-    fixed_layout = ["setarch", "-R"] if run(["setarch", "-R", "true"]).returncode == 0 else []
-    result = run([*fixed_layout, races])
+    result = run([*fixed_addresses(), races])
     assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")
 
 

@@ -51,16 +51,31 @@ static void reuses_stderr(void)
     CHECK(open("own-file", O_WRONLY | O_CREAT, 0600) == 2);
 }
 
+static void *(*volatile from_table)(const char *, int) = dlopen;
+
+/* THROUGH_TABLE */
 static void loads_library(void)
 {
+    CHECK(from_table == dlopen);
     gcstress_set_callback(remember, NULL, NULL);
     request(100);
     dprintf(1, "%d ", events > 0);
-    CHECK(dlopen("libm.so.6", RTLD_NOW));
+    CHECK((numbers[0] ? from_table : dlopen)("libm.so.6", RTLD_NOW));
     events = 0;
     request(100);
     dprintf(1, "%d\n", events > 0);
 }
 
-SCENARIOS(SCENARIO(resident), SCENARIO(dead_bytes), SCENARIO(reuses_stderr),
-          SCENARIO(loads_library))
+static void idle_callback(void)
+{
+    request(100);
+    gcstress_set_callback(remember, NULL, NULL);
+}
+
+static void one_calloc(void)
+{
+    free(calloc(10, 100));
+}
+
+SCENARIOS(SCENARIO(idle_callback), SCENARIO(one_calloc), SCENARIO(resident), SCENARIO(dead_bytes),
+          SCENARIO(reuses_stderr), SCENARIO(loads_library))

@@ -47,6 +47,31 @@ static void unfinished_lease(void)
     raise((int)numbers[0]);
 }
 
+static void collect_ten(void)
+{
+    collect_times(10);
+}
+
+/* 5,000,000 bytes. HOW: 0 by quick_exit, 1 by daemon. */
+static void rare_exit(void)
+{
+    collect_times(numbers[0] == 0 ? 49990 : 50000);
+    if (numbers[0] == 1 && daemon(1, 1) == 0)
+        _exit(0);
+    CHECK(at_quick_exit(collect_ten) == 0);
+    quick_exit(0);
+}
+
+/* TASKS that all stay alive, and then a new site. */
+static void crowd(void)
+{
+    for (uint64_t i = 0; i < numbers[0]; i++) {
+        gcstress_task_enter(gcstress_task_new("one of many"));
+        request(100);
+    }
+    gcstress_account_at(MIB, "late.script", 1);
+}
+
 static void daemon_like(void)
 {
     CHECK(chdir("/") == 0 && clearenv() == 0);
@@ -113,5 +138,5 @@ static void through_libc(void)
 }
 
 SCENARIOS(SCENARIO(killed), SCENARIO(bare_exit), SCENARIO(replaced), SCENARIO(unfinished_lease),
-          SCENARIO(daemon_like), SCENARIO(forks), SCENARIO(many), SCENARIO(size_limited),
-          SCENARIO(script), SCENARIO(through_libc))
+          SCENARIO(rare_exit), SCENARIO(crowd), SCENARIO(daemon_like), SCENARIO(forks),
+          SCENARIO(many), SCENARIO(size_limited), SCENARIO(script), SCENARIO(through_libc))
