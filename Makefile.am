@@ -65,21 +65,30 @@ libgcstress_la_SOURCES = \
 	src/allocator/backing.c src/allocator/backing.h \
 	src/allocator/poison.c src/allocator/poison.h \
 	src/allocator/purge.c src/allocator/purge.h \
+	src/allocator/territory.c src/allocator/territory.h \
 	src/journal/events.c src/journal/events.h \
 	src/journal/file.c src/journal/file.h \
 	src/journal/format.h \
 	src/journal/modules.c src/journal/modules.h \
 	src/journal/writer.c src/journal/writer.h \
-	src/platform/caller.c src/platform/caller.h \
-	src/platform/dynamic.c src/platform/dynamic.h \
-	src/platform/hook.c src/platform/hook.h \
+	src/platform/elf/direct_calls.c src/platform/elf/direct_calls.h \
+	src/platform/elf/dynamic.c src/platform/elf/dynamic.h \
+	src/platform/elf/hook.c src/platform/elf/hook.h \
+	src/platform/elf/module.c src/platform/elf/module.h \
+	src/platform/elf/own_imports.c src/platform/elf/own_imports.h \
+	src/platform/elf/symbol.c \
+	src/platform/elf/thunk.c src/platform/elf/thunk.h \
 	src/platform/message.c src/platform/message.h \
-	src/platform/module.c src/platform/module.h \
-	src/platform/own_imports.c src/platform/own_imports.h \
-	src/platform/stack.c src/platform/stack.h \
-	src/platform/symbol.c \
+	src/platform/stack/caller.c src/platform/stack/caller.h \
+	src/platform/stack/scrub.c src/platform/stack/scrub.h \
+	src/platform/stack/stack.c src/platform/stack/stack.h \
+	src/platform/stack/unwind_rule.c src/platform/stack/unwind_rule.h \
 	src/platform/threads.c src/platform/threads.h \
-	src/platform/thunk.c src/platform/thunk.h
+	src/platform/world/helper.c src/platform/world/helper.h \
+	src/platform/world/mappings.c src/platform/world/mappings.h \
+	src/platform/world/resumed_call.c src/platform/world/resumed_call.h \
+	src/platform/world/thread_stacks.c src/platform/world/thread_stacks.h \
+	src/platform/world/world.c src/platform/world/world.h
 libgcstress_la_LIBADD = libinternal.la
 # The unwinder is a private copy, so that the library needs only libc and replaces nobody's.
 libgcstress_la_LDFLAGS = -avoid-version -no-undefined -Wc,-static-libgcc \

@@ -14,6 +14,9 @@ NAMES = sorted(
     if path.suffix in (".c", ".cpp") and not path.name.startswith("lib_")
 )
 
+# With or without the shim, these count on glibc's allocator.
+GLIBC_ONLY = ["deepbind", "fork_in_handler", "memory_limit"]
+
 # -fno-builtin keeps the compiler from removing paired calls of malloc and free.
 FLAGS = ["-O1", "-w", "-fno-builtin", "-U_FORTIFY_SOURCE"]
 CXX_FLAGS = ["-std=gnu++17", "-fsized-deallocation"]

@@ -1,7 +1,7 @@
 #include "allocator/backing.h"
 
 #include "platform/compiler.h"
-#include "platform/own_imports.h"
+#include "platform/elf/own_imports.h"
 
 #include <string.h>
 

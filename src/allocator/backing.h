@@ -3,7 +3,7 @@
 #define GCSTRESS_ALLOCATOR_BACKING_H
 
 #include "platform/compiler.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 struct allocator {
     void *(*malloc)(size_t size);

@@ -1,7 +1,7 @@
 #include "allocator/purge.h"
 
 #include "allocator/backing.h"
-#include "platform/caller.h"
+#include "platform/stack/caller.h"
 
 /* MALLCTL_ARENAS_ALL, since jemalloc 5.0. */
 #define ALL_ARENAS "4096"

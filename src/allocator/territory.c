@@ -1,10 +1,10 @@
 #include "allocator/territory.h"
 
 #include "allocator/backing.h"
-#include "platform/helper.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 #include "platform/lock.h"
 #include "platform/pages.h"
+#include "platform/world/helper.h"
 
 #include <string.h>
 #include <sys/mman.h>

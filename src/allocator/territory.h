@@ -3,9 +3,9 @@
 #ifndef GCSTRESS_ALLOCATOR_TERRITORY_H
 #define GCSTRESS_ALLOCATOR_TERRITORY_H
 
-#include "platform/mappings.h"
-#include "platform/module.h"
-#include "platform/thread_stacks.h"
+#include "platform/elf/module.h"
+#include "platform/world/mappings.h"
+#include "platform/world/thread_stacks.h"
 
 /* Call before the allocator has mapped anything. False if it is of another kind. */
 bool territory_start(void);

@@ -5,7 +5,7 @@
 
 #include "core/options.h"
 #include "gcstress.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 struct collector {
     /* A runtime has these two: whether a module is its home, and the KIND_BITs that it can run. */

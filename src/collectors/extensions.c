@@ -3,7 +3,7 @@
 #include "collectors/collector.h"
 #include "journal/modules.h"
 #include "platform/pages.h"
-#include "platform/stack.h"
+#include "platform/stack/stack.h"
 
 #include <stdatomic.h>
 

@@ -3,7 +3,7 @@
 #ifndef GCSTRESS_COLLECTORS_EXTENSIONS_H
 #define GCSTRESS_COLLECTORS_EXTENSIONS_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void extensions_add(const struct module *module);
 

@@ -136,7 +136,7 @@ static void forked(void)
 
 static void finish(void)
 {
-    if (collecting || table_is_entered()) {
+    if (collecting || !table_can_be_locked()) {
         journal_note("the heap was not checked at exit, since a signal handler interrupted it");
         return;
     }
@@ -152,7 +152,7 @@ static void finish(void)
 /* No marking here: this may be a signal handler, or a child that leaves all to its parent. */
 static void leave(void)
 {
-    if (!table_is_entered())
+    if (table_can_be_locked())
         check_all(FOUND_AT_EXIT, NULL);
 }
 

@@ -3,7 +3,7 @@
 #include "core/options.h"
 #include "core/quantity.h"
 #include "journal/writer.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 #include "platform/pages.h"
 
 #include <dlfcn.h>

@@ -4,7 +4,7 @@
 #include "core/schedule.h"
 #include "core/thread.h"
 #include "core/visit.h"
-#include "platform/caller.h"
+#include "platform/stack/caller.h"
 
 #include <sys/single_threaded.h>
 
@@ -31,9 +31,9 @@ static ALWAYS_INLINE void collect(struct gcstress_event event, const struct plac
     if (sites_wanted() && !site_admits(&visit, *place))
         return;
     if (!callback && __libc_single_threaded)
-        journal->purges++;
+        journal->stand_ins++;
     else if (!callback)
-        __atomic_fetch_add(&journal->purges, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_add(&journal->stand_ins, 1, __ATOMIC_RELAXED);
     collection_begin(&visit);
     if (callback)
         callback_run(callback, &visit.event);

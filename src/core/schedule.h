@@ -6,8 +6,8 @@
 #include "core/options.h"
 #include "core/quantity.h"
 #include "journal/writer.h"
+#include "platform/elf/module.h"
 #include "platform/map.h"
-#include "platform/module.h"
 
 /* Applies STRESS_PROGRAM, and begins to wait if STRESS_IN is set. */
 void schedule_start(void);

@@ -2,8 +2,8 @@
 
 #include "core/host.h"
 #include "core/task.h"
+#include "platform/elf/own_imports.h"
 #include "platform/lock.h"
-#include "platform/own_imports.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -3,8 +3,8 @@
 #include "heap/moments.h"
 #include "heap/origin.h"
 #include "journal/writer.h"
+#include "platform/elf/module.h"
 #include "platform/message.h"
-#include "platform/module.h"
 #include "platform/text.h"
 
 #include <stdlib.h>

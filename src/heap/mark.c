@@ -2,9 +2,9 @@
 
 #include "heap/origin.h"
 #include "heap/roots.h"
-#include "platform/helper.h"
-#include "platform/mappings.h"
 #include "platform/pages.h"
+#include "platform/world/helper.h"
+#include "platform/world/mappings.h"
 
 /* The link of a block that a root holds has the top bit, then the root's page as a place in
  * `root_pages`, then its word in that page. Place 0 stands for any root that is not known. */

@@ -6,7 +6,7 @@
 #define GCSTRESS_HEAP_MARK_H
 
 #include "heap/table.h"
-#include "platform/world.h"
+#include "platform/world/world.h"
 
 struct marking {
     uint64_t young_since; /* a block from this point on is too young to judge */

@@ -6,7 +6,7 @@
 #define GCSTRESS_HEAP_ORIGIN_H
 
 #include "heap/table.h"
-#include "platform/stack.h"
+#include "platform/stack/stack.h"
 
 typedef uint32_t origin_id; /* 0 stands for all that found no room */
 

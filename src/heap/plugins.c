@@ -2,7 +2,7 @@
 
 #include "allocator/backing.h"
 #include "journal/writer.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef GCSTRESS_HEAP_PLUGINS_H
 #define GCSTRESS_HEAP_PLUGINS_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void plugins_start(void);
 

@@ -79,7 +79,7 @@ static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t
 
     /* The block just freed stays whatever its size, unless there is to be no quarantine. */
     block_id leaving = lane->oldest, stays = limit == 0 ? 0 : added;
-    for (; lane->weight > limit && lane->oldest != stays; count++) {
+    for (; lane->weight > limit && lane->oldest != stays && lane->oldest != 0; count++) {
         lane->weight -= pattern_weight(block_of(lane->oldest));
         lane->oldest = block_of(lane->oldest)->link;
     }

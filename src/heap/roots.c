@@ -2,7 +2,7 @@
 
 #include "allocator/territory.h"
 #include "heap/table.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 #include "platform/pages.h"
 
 #include <string.h>

@@ -6,7 +6,7 @@
 #define GCSTRESS_HEAP_ROOTS_H
 
 #include "journal/heap_format.h"
-#include "platform/world.h"
+#include "platform/world/world.h"
 
 bool roots_start(void);
 

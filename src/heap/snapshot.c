@@ -10,7 +10,7 @@
 #include "heap/origin.h"
 #include "heap/roots.h"
 #include "journal/writer.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 #include "platform/process.h"
 #include "platform/text.h"
 

@@ -50,6 +50,16 @@ struct shard *table_lock_batch(size_t batch)
     return table_lock_shard(shard_of_batch[batch]);
 }
 
+bool table_can_be_locked(void)
+{
+    for (size_t i = 0; i < SHARDS; i++) {
+        if (table_is_entered() || !lock_try_for_a_second(&table_shards[i].lock))
+            return false;
+        lock_release(&table_shards[i].lock);
+    }
+    return true;
+}
+
 void table_lock_all(void)
 {
     for (size_t i = 0; i < SHARDS; i++)

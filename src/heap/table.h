@@ -108,6 +108,9 @@ static inline bool table_is_entered(void)
     return table_entered;
 }
 
+/* False if a signal has stopped this thread, or another, between those. For the way out. */
+bool table_can_be_locked(void);
+
 /* These need the address's shard. Adding fails when a record cannot be had, or hold the block. */
 bool table_add(struct shard *shard, const void *start, size_t size, uint32_t origin,
                uint64_t since);

@@ -1,6 +1,6 @@
 #include "interpose/ending.h"
 
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 #include "platform/message.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #ifndef GCSTRESS_INTERPOSE_ENDING_H
 #define GCSTRESS_INTERPOSE_ENDING_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 /* `leaving` runs before _exit, and with no status before exec. That may be in a signal handler, or
  * in a child of vfork. */

@@ -2,8 +2,8 @@
 
 #include "core/thread.h"
 #include "interpose/operators.h"
-#include "platform/caller.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
+#include "platform/stack/caller.h"
 
 #include <string.h>
 #include <sys/single_threaded.h>

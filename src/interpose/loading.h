@@ -4,7 +4,7 @@
 #ifndef GCSTRESS_INTERPOSE_LOADING_H
 #define GCSTRESS_INTERPOSE_LOADING_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 /* Calls `arrived` now and after each load, uncounted and under the loader's lock. The first `known`
  * modules in load order have been seen before; after an unload none counts as seen. */

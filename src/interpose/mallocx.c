@@ -2,7 +2,7 @@
 
 #include "allocator/backing.h"
 #include "interpose/resize.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 static void *counted_mallocx(size_t size, int flags)
 {

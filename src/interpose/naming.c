@@ -2,7 +2,7 @@
 
 #include "core/task.h"
 #include "core/thread.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <errno.h>
 #include <sys/prctl.h>

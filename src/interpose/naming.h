@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_INTERPOSE_NAMING_H
 #define GCSTRESS_INTERPOSE_NAMING_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void naming_start(void);
 void naming_adopt(const struct module *module);

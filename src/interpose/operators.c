@@ -2,7 +2,7 @@
 
 #include "allocator/backing.h"
 #include "core/thread.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <malloc.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "interpose/shortcut.h"
 
 #include "allocator/backing.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 static bool rebind(const struct module *module, void *hook)
 {

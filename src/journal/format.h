@@ -49,7 +49,7 @@ struct journal_header {
     uint64_t started_ns; /* CLOCK_MONOTONIC, as are all times */
     uint64_t factor;
     uint64_t events;       /* collections begun, of which the newest are kept */
-    uint64_t purges;       /* those of them that neither a runtime nor a callback ran */
+    uint64_t stand_ins;    /* those of them that neither a runtime nor a callback ran */
     uint64_t records_lost; /* for want of room */
     uint32_t kind;         /* the enum kind that the runtime runs */
     uint32_t kinds;        /* bit k: the runtime has kind k */

@@ -3,7 +3,7 @@
 #define GCSTRESS_JOURNAL_MODULES_H
 
 #include "journal/format.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 /* Records the module if it is new, and adds `flags` to its record. 0 without a journal on disk. */
 journal_ref journal_module(const struct module *module, uint32_t flags);

@@ -243,7 +243,7 @@ void journal_forked(void)
     file_disown();
 
     journal->pid = getpid();
-    journal->events = journal->purges = journal->records_lost = 0;
+    journal->events = journal->stand_ins = journal->records_lost = 0;
     journal->exit_status = 0;
     journal_set_flag(JOURNAL_EXITED | JOURNAL_STUNTED, false);
     journal_set_flag(JOURNAL_FORKED, true);

@@ -10,9 +10,13 @@ import sample_programs
 from support import LIBRARY, need, report, run
 
 ALLOCATORS = ["glibc", "jemalloc"]
-# deepbind mixes two allocators over jemalloc, with or without the shim.
-SAMPLES = list(itertools.product(sample_programs.NAMES, ALLOCATORS))
-SAMPLES.remove(("deepbind", "jemalloc"))
+# docs/heap.md states both limits.
+BEYOND_THE_HEAP = ["fork_in_handler", "memory_limit"]
+SAMPLES = [
+    (name, allocator)
+    for name, allocator in itertools.product(sample_programs.NAMES, ALLOCATORS)
+    if name not in BEYOND_THE_HEAP and (allocator == "glibc" or name not in sample_programs.GLIBC_ONLY)
+]
 
 
 @pytest.mark.parametrize("name, allocator", SAMPLES)

@@ -9,9 +9,8 @@ from support import LIBRARY, compile_to, fixed_addresses, run, stress, summaries
 
 ALLOCATORS = ["glibc", "jemalloc", "tcmalloc", "mimalloc"]
 
-# These fail with no shim too: they count on glibc's allocator, and mimalloc 2.0.9 misaligns blocks.
-GLIBC_ONLY = ["deepbind", "fork_in_handler", "memory_limit"]
-BROKEN = {*itertools.product(GLIBC_ONLY, ALLOCATORS[1:]), ("aligned_exact", "mimalloc")}
+BROKEN = set(itertools.product(sample_programs.GLIBC_ONLY, ALLOCATORS[1:]))
+BROKEN.add(("aligned_exact", "mimalloc"))  # 2.0.9 misaligns these blocks with no shim too
 PAIRS = sorted(set(itertools.product(sample_programs.NAMES, ALLOCATORS)) - BROKEN)
 
 

@@ -151,6 +151,20 @@ const struct frame *frame_at(const struct journal_module *module, uint64_t retur
     return (*known)->frame;
 }
 
+static bool is_header(const char *file)
+{
+    const char *suffix = file != NULL ? strrchr(file, '.') : NULL;
+    return suffix != NULL && strcmp(suffix, ".h") == 0;
+}
+
+const struct frame *site_frame_at(const struct journal_module *module, uint64_t return_address)
+{
+    const struct frame *frame = frame_at(module, return_address);
+    while (frame->caller != NULL && is_header(frame->file))
+        frame = frame->caller;
+    return frame;
+}
+
 char *frame_label(const struct frame *frame, const struct journal_module *module,
                   uint64_t return_address)
 {
@@ -174,7 +188,7 @@ char *frame_label(const struct frame *frame, const struct journal_module *module
 
 char *native_label(const struct journal_module *module, uint64_t return_address)
 {
-    return frame_label(frame_at(module, return_address), module, return_address);
+    return frame_label(site_frame_at(module, return_address), module, return_address);
 }
 
 const char *variable_at(const struct journal_module *module, uint64_t address, uint64_t *offset)

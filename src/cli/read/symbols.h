@@ -20,12 +20,15 @@ struct frame {
 /* The innermost frame of the call before a return address. Never NULL; `module` may be. */
 const struct frame *frame_at(const struct journal_module *module, uint64_t return_address);
 
+/* The same, past what was inlined from a header, such as a runtime's own wrappers. */
+const struct frame *site_frame_at(const struct journal_module *module, uint64_t return_address);
+
 /* "dump_body (ext.c:88)", "dump_body (ext.so+0x1a2b)", "ext.so+0x1a2b", or "?" with no module.
  * Printable; the caller frees it. */
 char *frame_label(const struct frame *frame, const struct journal_module *module,
                   uint64_t return_address);
 
-/* The label of the innermost frame. */
+/* The label of a site's frame. */
 char *native_label(const struct journal_module *module, uint64_t return_address);
 
 /* The variable that holds an address, and the offset into it; or NULL. */

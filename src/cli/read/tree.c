@@ -172,5 +172,5 @@ bool is_only_a_step(const struct member *member)
 {
     const struct process *process = &member->process;
     return member->state == PROCESS_REPLACED && (process->header.flags & JOURNAL_FORKED) &&
-           process->totals.collections <= process->header.purges;
+           process->totals.collections <= process->header.stand_ins;
 }

@@ -45,7 +45,7 @@ uint64_t stress_of(const struct process *process, bool without_purges)
         return 0;
     /* The header has room for its count even when the disk has none for a thread's. */
     uint64_t collections = process->header.events;
-    uint64_t left_out = without_purges ? process->header.purges : 0;
+    uint64_t left_out = without_purges ? process->header.stand_ins : 0;
     return collections > left_out ? collections - left_out : 0;
 }
 

@@ -82,7 +82,7 @@ static json_t *site_id(const struct site *site)
 static json_t *site_object(const struct site *site)
 {
     const struct journal_site *record = site->record;
-    const struct frame *frame = frame_at(site->module, record->address);
+    const struct frame *frame = site_frame_at(site->module, record->address);
     bool native = site->module != NULL;
     json_t *object = json_object();
     set(object, "id", site_id(site));

@@ -5,9 +5,9 @@
 #include "collectors/collector.h"
 #include "core/charge.h"
 #include "core/visit.h"
-#include "platform/hook.h"
-#include "platform/scrub.h"
-#include "platform/stack.h"
+#include "platform/elf/hook.h"
+#include "platform/stack/scrub.h"
+#include "platform/stack/stack.h"
 
 #include <errno.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef GCSTRESS_COLLECTORS_BOEHM_ALLOCATORS_H
 #define GCSTRESS_COLLECTORS_BOEHM_ALLOCATORS_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void allocators_attach(const struct module *libgc);
 

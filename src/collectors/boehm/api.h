@@ -3,7 +3,7 @@
 #define GCSTRESS_COLLECTORS_BOEHM_API_H
 
 #include "platform/compiler.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 struct boehm_api {
     unsigned (*GC_get_version)(void);

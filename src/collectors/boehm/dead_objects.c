@@ -3,7 +3,7 @@
 #include "allocator/poison.h"
 #include "collectors/boehm/api.h"
 #include "journal/writer.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 #include "platform/pages.h"
 
 #include <stdatomic.h>

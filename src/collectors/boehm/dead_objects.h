@@ -6,7 +6,7 @@
 #ifndef GCSTRESS_COLLECTORS_BOEHM_DEAD_OBJECTS_H
 #define GCSTRESS_COLLECTORS_BOEHM_DEAD_OBJECTS_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 /* If this libgc cannot be poisoned, notes why. */
 void dead_objects_attach(const struct module *libgc);

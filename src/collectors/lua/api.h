@@ -4,7 +4,7 @@
 #define GCSTRESS_COLLECTORS_LUA_API_H
 
 #include "platform/compiler.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 typedef struct lua_State lua_State; /* a coroutine, or a state's main one */
 typedef struct lua_Debug lua_Debug;

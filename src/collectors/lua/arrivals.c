@@ -2,7 +2,7 @@
 
 #include "collectors/lua/tracking.h"
 #include "collectors/lua/visits.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <string.h>
 
@@ -135,7 +135,7 @@ static size_t hooks_needed(void)
 
 /* A row of the table is a name and the function that opens that library. This is the second row,
  * since compilers fold the first into the code. */
-static void replace_open_package(const ElfW(Phdr) * segment)
+static void replace_open_package(const ElfW(Phdr) *segment)
 {
     uintptr_t start = lua.home.bias + segment->p_vaddr;
     uintptr_t *word = (uintptr_t *)(start & -sizeof *word);

@@ -5,7 +5,7 @@
 #ifndef GCSTRESS_COLLECTORS_LUA_ARRIVALS_H
 #define GCSTRESS_COLLECTORS_LUA_ARRIVALS_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void arrivals_attach(void);
 void arrivals_adopt(const struct module *module);

@@ -2,7 +2,7 @@
 
 #include "collectors/lua/tracking.h"
 #include "collectors/lua/visits.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <stdarg.h>
 

@@ -3,7 +3,7 @@
 #ifndef GCSTRESS_COLLECTORS_LUA_CALLS_H
 #define GCSTRESS_COLLECTORS_LUA_CALLS_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void calls_attach(void);
 void calls_adopt(const struct module *module);

@@ -4,7 +4,7 @@
 #include "collectors/lua/visits.h"
 #include "core/charge.h"
 #include "journal/writer.h"
-#include "platform/thunk.h"
+#include "platform/elf/thunk.h"
 
 static bool block_holds(const void *block, size_t size, const void *address)
 {

@@ -1,9 +1,9 @@
 #include "collectors/node/async_work.h"
 
+#include "platform/elf/thunk.h"
 #include "platform/lock.h"
 #include "platform/map.h"
 #include "platform/process.h"
-#include "platform/thunk.h"
 
 #include <time.h>
 

@@ -7,7 +7,7 @@
 #include "core/charge.h"
 #include "core/visit.h"
 #include "journal/writer.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <string.h>
 
@@ -188,16 +188,6 @@ static bool attach(const struct module *home)
     return true;
 }
 
-static void note_direct_use_of_v8(const struct module *addon)
-{
-    char buffer[256];
-    struct text note = TEXT_IN(buffer);
-
-    text_add_escaped(&note, addon->name, 128);
-    text_add(&note, " calls V8 directly, and only calls to Node-API are stressed");
-    journal_note(buffer);
-}
-
 static bool adopt(const struct module *module)
 {
     bool imports_node_api, calls_v8;
@@ -209,7 +199,8 @@ static bool adopt(const struct module *module)
     if (imports_node_api)
         hooks_apply(hooks, COUNT_OF(hooks), module);
     if (calls_v8)
-        note_direct_use_of_v8(module);
+        journal_note_naming("", module->name,
+                            " calls V8 directly, and only calls to Node-API are stressed");
     return imports_node_api || calls_v8 || module_exports_prefix(module, "napi_register_module_v");
 }
 

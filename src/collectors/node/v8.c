@@ -50,15 +50,10 @@ bool v8_bind(const struct module *home)
         BINDING(v8, napi_get_value_string_utf8),
     };
     const char *missing = module_bind(home, needed, COUNT_OF(needed));
-    char buffer[160];
-    struct text note = TEXT_IN(buffer);
 
-    if (!missing)
-        return true;
-    text_add(&note, "this version of Node does not export ");
-    text_add(&note, missing);
-    journal_note(buffer);
-    return false;
+    if (missing)
+        journal_note_naming("this version of Node does not export ", missing, "");
+    return !missing;
 }
 
 struct isolate *v8_current_isolate(void)

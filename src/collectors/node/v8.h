@@ -3,7 +3,7 @@
 #ifndef GCSTRESS_COLLECTORS_NODE_V8_H
 #define GCSTRESS_COLLECTORS_NODE_V8_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 struct isolate;
 struct napi_env;

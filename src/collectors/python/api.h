@@ -3,7 +3,7 @@
 #define GCSTRESS_COLLECTORS_PYTHON_API_H
 
 #include "platform/compiler.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 #include <sys/types.h>
 

@@ -5,7 +5,7 @@
 #include "collectors/python/refusals.h"
 #include "collectors/python/tripwire.h"
 #include "core/thread.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 /* How much 3.11 may allocate, with a collection due, before it gets a pending call. Any sooner, and
  * the garbage would be gone before the native calls that it could have tripped. */

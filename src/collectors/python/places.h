@@ -6,7 +6,7 @@
 #ifndef GCSTRESS_COLLECTORS_PYTHON_PLACES_H
 #define GCSTRESS_COLLECTORS_PYTHON_PLACES_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void python_places_attach(const struct module *home);
 void python_places_adopt(const struct module *extension);

@@ -7,7 +7,7 @@
 #include "collectors/python/script.h"
 #include "core/thread.h"
 #include "journal/writer.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 static uintptr_t home_start;
 static bool alive; /* from the main interpreter's birth to the end of Py_Finalize */
@@ -48,13 +48,7 @@ static bool lives_in(const struct module *module)
 
 static bool refuse(const char *what, const char *name)
 {
-    char buffer[160];
-    struct text note = TEXT_IN(buffer);
-
-    text_add(&note, "this Python is an unknown version and is not stressed: it ");
-    text_add(&note, what);
-    text_add(&note, name);
-    journal_note(buffer);
+    journal_note_naming("this Python is an unknown version and is not stressed: it ", what, name);
     return false;
 }
 

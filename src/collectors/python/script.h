@@ -7,7 +7,7 @@
 #define GCSTRESS_COLLECTORS_PYTHON_SCRIPT_H
 
 #include "core/site.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 #include <stdint.h>
 

@@ -5,7 +5,7 @@
 #include "collectors/r/package_calls.h"
 #include "collectors/r/script.h"
 #include "core/charge.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 enum { VECTOR, CONS, NODE, ENVIRONMENT, ALLOCATORS };
 

@@ -5,7 +5,7 @@
 #ifndef GCSTRESS_COLLECTORS_R_ALLOCATION_H
 #define GCSTRESS_COLLECTORS_R_ALLOCATION_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 /* Hooks R itself. False if its own calls cannot be hooked. */
 bool r_allocation_attach(void);

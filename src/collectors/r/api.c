@@ -1,7 +1,7 @@
 #include "collectors/r/api.h"
 
 #include "journal/writer.h"
-#include "platform/direct_calls.h"
+#include "platform/elf/direct_calls.h"
 #include "platform/text.h"
 
 struct r_api r;
@@ -31,16 +31,11 @@ bool r_bind(const struct module *home)
         BINDING(r, run_Rmainloop),
     };
     const char *missing = module_bind(home, needed, COUNT_OF(needed));
-    char buffer[128];
-    struct text note = TEXT_IN(buffer);
 
     r.home = *home;
-    if (!missing)
-        return true;
-    text_add(&note, "this version of R does not export ");
-    text_add(&note, missing);
-    journal_note(buffer);
-    return false;
+    if (missing)
+        journal_note_naming("this version of R does not export ", missing, "");
+    return !missing;
 }
 
 bool r_hook_itself(struct hook *hooks, size_t count)

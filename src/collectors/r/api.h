@@ -4,7 +4,7 @@
 #define GCSTRESS_COLLECTORS_R_API_H
 
 #include "platform/compiler.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <setjmp.h>
 

@@ -2,8 +2,8 @@
 
 #include "collectors/collector.h"
 #include "collectors/r/api.h"
-#include "platform/hook.h"
-#include "platform/stack.h"
+#include "platform/elf/hook.h"
+#include "platform/stack/stack.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #define GCSTRESS_COLLECTORS_R_PACKAGE_CALLS_H
 
 #include "core/site.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void package_calls_attach(void);
 void package_calls_hook(const struct module *package);

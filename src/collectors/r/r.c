@@ -7,7 +7,7 @@
 #include "collectors/r/script.h"
 #include "core/thread.h"
 #include "journal/writer.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #define GCSTRESS_COLLECTORS_RUBY_API_H
 
 #include "platform/compiler.h"
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 #include <sys/types.h>
 

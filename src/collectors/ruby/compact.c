@@ -3,7 +3,7 @@
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/threads.h"
 #include "journal/writer.h"
-#include "platform/scrub.h"
+#include "platform/stack/scrub.h"
 
 enum { PASS_KEYWORDS = 1 };
 

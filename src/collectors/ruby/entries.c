@@ -3,7 +3,7 @@
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/overflow.h"
 #include "collectors/ruby/places.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 static void enter_maker(struct call *call)
 {

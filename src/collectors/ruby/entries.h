@@ -6,7 +6,7 @@
 #ifndef GCSTRESS_COLLECTORS_RUBY_ENTRIES_H
 #define GCSTRESS_COLLECTORS_RUBY_ENTRIES_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 void ruby_entries_attach(const struct module *home);
 

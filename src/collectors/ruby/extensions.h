@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_COLLECTORS_RUBY_EXTENSIONS_H
 #define GCSTRESS_COLLECTORS_RUBY_EXTENSIONS_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 /* Whether the module holds one of Ruby's tables of encodings, which load like extensions. Ruby
  * loads the first as it boots, and so shows where it keeps its own extensions. */

@@ -3,7 +3,7 @@
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/compact.h"
 #include "collectors/ruby/requests.h"
-#include "platform/scrub.h"
+#include "platform/stack/scrub.h"
 
 /* The collections that an object survives before it is old, 3.1 to 4.0. */
 enum { OLD_AGE = 3 };

@@ -10,8 +10,8 @@
 #include "collectors/ruby/threads.h"
 #include "core/thread.h"
 #include "core/visit.h"
-#include "platform/scrub.h"
-#include "platform/stack.h"
+#include "platform/stack/scrub.h"
+#include "platform/stack/stack.h"
 
 /* An extension that is further out than this has called back into a script. */
 enum { CALL_DEPTH = 8 };

@@ -3,7 +3,7 @@
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/overflow.h"
 #include "core/charge.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <errno.h>
 #include <stdlib.h>

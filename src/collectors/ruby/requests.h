@@ -6,7 +6,7 @@
 #ifndef GCSTRESS_COLLECTORS_RUBY_REQUESTS_H
 #define GCSTRESS_COLLECTORS_RUBY_REQUESTS_H
 
-#include "platform/module.h"
+#include "platform/elf/module.h"
 
 /* False if Ruby's requests cannot be intercepted. */
 bool ruby_requests_attach(const struct module *home);

@@ -1,6 +1,5 @@
 /* The collector for CRuby: finds it, starts once its VM runs, and stops before that is torn down.
  */
-#include "allocator/backing.h"
 #include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
@@ -15,7 +14,7 @@
 #include "collectors/ruby/threads.h"
 #include "core/thread.h"
 #include "journal/writer.h"
-#include "platform/hook.h"
+#include "platform/elf/hook.h"
 
 #include <string.h>
 
@@ -27,10 +26,8 @@ static bool started;
 static void stop_stressing(void)
 {
     ruby_places_close();
-    if (poisoning && options.poison.number == POISON_AUTO) {
-        forward.free = backing.free;
-        forward.realloc = backing.realloc;
-    }
+    if (poisoning && options.poison.number == POISON_AUTO)
+        poison_stop();
 }
 
 static void stop(VALUE unused)

@@ -1,5 +1,5 @@
 /* Stands in the unwinder's library, where the heap's entry points do. */
-#include "platform/stack.h"
+#include "platform/stack/stack.h"
 
 size_t capture(const void **frames, size_t depth)
 {

@@ -8,7 +8,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-#include "platform/stack.h"
+#include "platform/stack/stack.h"
 
 #define NOINLINE __attribute__((noinline))
 

@@ -85,16 +85,6 @@ static char *build_of(const struct journal_module *module)
     return draft_close(&draft);
 }
 
-/* A function that was inlined from a header is the runtime's, and its caller is the user's. */
-static const struct frame *own_frame(const struct known_site *site)
-{
-    const struct frame *frame = frame_at(site->module, site->address);
-    while (frame->caller != NULL && frame->file != NULL &&
-           same_text(strrchr(frame->file, '.'), ".h"))
-        frame = frame->caller;
-    return frame;
-}
-
 struct landmark landmark_of(const struct known_site *site)
 {
     struct landmark landmark = {.id = site->id, .in_extension = is_extension(site->module)};
@@ -104,7 +94,7 @@ struct landmark landmark_of(const struct known_site *site)
         landmark.source = source != NULL ? copy_of(source) : NULL;
     }
     if (site->module != NULL) {
-        const struct frame *frame = own_frame(site);
+        const struct frame *frame = site_frame_at(site->module, site->address);
         landmark.native = frame_label(frame, site->module, site->address);
         landmark.module = basename(site->module->path);
         landmark.function = frame->function;

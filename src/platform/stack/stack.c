@@ -1,0 +1,196 @@
+#include "platform/stack/stack.h"
+
+#include "platform/compiler.h"
+#include "platform/stack/unwind_rule.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <unwind.h>
+
+enum {
+    CACHE_BITS = 14,
+    KIND_BITS = 2,
+    RULE_BITS = KIND_BITS + UNWIND_FRAME_BITS + UNWIND_SLOT_BITS,
+    FRAME_LIMIT = 64 << 20, /* a longer step has left the stack */
+    EDGE_DEPTH = 8,
+};
+
+/* The linker defines these around the module that holds this code. */
+extern HIDDEN const char __ehdr_start[], __etext[], __GNU_EH_FRAME_HDR[];
+
+/* A rule under a hash of its instruction. One word holds both, so no access needs an order. */
+static _Atomic uint64_t cache[1 << CACHE_BITS];
+
+/* The module whose frames are being walked. */
+struct code {
+    uintptr_t start, size;
+    const void *eh_frame_hdr;
+    uint64_t identity; /* differs when another module takes an unloaded one's addresses */
+};
+
+struct walk {
+    bool (*wanted)(const void *address, void *data); /* for stack_find */
+    void *data;
+    const void **frames, *found;
+    size_t count, depth;
+    size_t repeated; /* frames that the whole unwinder meets again */
+};
+
+static struct code own_code(void)
+{
+    uintptr_t start = (uintptr_t)__ehdr_start;
+
+    return (struct code){start, (uintptr_t)__etext - start, __GNU_EH_FRAME_HDR, 0};
+}
+
+static bool is_own(uintptr_t address)
+{
+    return address - own_code().start < own_code().size;
+}
+
+static bool find_code(uintptr_t instruction, struct code *code)
+{
+    struct dl_find_object object;
+
+    if (_dl_find_object((void *)instruction, &object) != 0 || object.dlfo_eh_frame == NULL)
+        return false;
+    code->start = (uintptr_t)object.dlfo_map_start;
+    code->size = (uintptr_t)object.dlfo_map_end - code->start;
+    code->eh_frame_hdr = object.dlfo_eh_frame;
+    code->identity = ((uintptr_t)object.dlfo_eh_frame ^ code->size << 32) * 0xff51afd7ed558ccd;
+    return true;
+}
+
+static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uintptr_t instruction)
+{
+    /* The code before a return address tells a module from a rebuilt one of the same size. */
+    uint32_t call;
+    __builtin_memcpy(&call, (const char *)instruction - 3, sizeof call);
+
+    uint64_t hash = (instruction ^ code->identity) * 0x9e3779b97f4a7c15;
+    _Atomic uint64_t *slot = &cache[hash >> (64 - CACHE_BITS)];
+    uint64_t tag = (hash ^ call) << RULE_BITS;
+    uint64_t entry = atomic_load_explicit(slot, memory_order_relaxed) ^ tag;
+
+    if (LIKELY(entry >> RULE_BITS == 0))
+        return (struct unwind_rule){entry % (1 << KIND_BITS),
+                                    (unsigned)entry >> (KIND_BITS + UNWIND_SLOT_BITS),
+                                    (entry >> KIND_BITS) % (1 << UNWIND_SLOT_BITS)};
+
+    struct unwind_rule rule = unwind_rule_at(code->eh_frame_hdr, instruction);
+    entry = (rule.frame_words << UNWIND_SLOT_BITS | rule.fp_slot) << KIND_BITS | rule.kind;
+    atomic_store_explicit(slot, tag | entry, memory_order_relaxed);
+    return rule;
+}
+
+/* Takes a return address outside the library. False when the walk is over. */
+static ALWAYS_INLINE bool take(struct walk *walk, uintptr_t address)
+{
+    if (walk->frames != NULL)
+        walk->frames[walk->count] = (const void *)address;
+    if (walk->wanted != NULL && walk->wanted((const void *)address, walk->data)) {
+        walk->found = (const void *)address;
+        return false;
+    }
+    return ++walk->count < walk->depth;
+}
+
+static _Unwind_Reason_Code take_unwound(struct _Unwind_Context *context, void *data)
+{
+    struct walk *walk = data;
+    uintptr_t address = _Unwind_GetIP(context);
+
+    if (address == 0 || is_own(address))
+        return _URC_NO_REASON;
+    if (walk->repeated > 0) {
+        walk->repeated--;
+        return _URC_NO_REASON;
+    }
+    return take(walk, address) ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static ALWAYS_INLINE void walk_stack(struct walk *walk, struct stack_start start)
+{
+    uintptr_t fp = start.fp, address = start.address, sp = start.sp;
+    struct code code = own_code();
+
+    while (walk->depth > 0 && address != 0 && (is_own(address) || take(walk, address))) {
+        uintptr_t instruction = address - 1;
+        if (instruction - code.start >= code.size && !find_code(instruction, &code))
+            return;
+
+        struct unwind_rule rule = cached_rule(&code, instruction);
+        if (UNLIKELY(rule.kind == UNWIND_INTRICATE)) {
+            walk->repeated = walk->count;
+            _Unwind_Backtrace(take_unwound, walk);
+            return;
+        }
+        const uintptr_t *caller = (const uintptr_t *)(rule.kind == UNWIND_FROM_SP ? sp : fp);
+        caller += rule.frame_words;
+        if (rule.kind == UNWIND_OUTERMOST || (uintptr_t)caller - sp - 1 >= FRAME_LIMIT)
+            return;
+        if (rule.fp_slot != 0)
+            fp = *(caller - rule.fp_slot);
+        sp = (uintptr_t)caller;
+        address = caller[-1];
+    }
+}
+
+const void *stack_find(bool (*wanted)(const void *address, void *data), void *data, size_t depth)
+{
+    struct walk walk = {.wanted = wanted, .data = data, .depth = depth};
+
+    walk_stack(&walk, STACK_START());
+    return walk.found;
+}
+
+static NOINLINE size_t capture(const struct stack_start *start, const void **frames, size_t depth)
+{
+    struct walk walk = {.frames = frames, .depth = depth};
+
+    walk_stack(&walk, *start);
+    return walk.count;
+}
+
+size_t stack_capture(const struct stack_start *start, const void **frames, size_t depth)
+{
+    if (depth != 1 || is_own(start->address))
+        return capture(start, frames, depth);
+    frames[0] = (const void *)start->address;
+    return 1;
+}
+
+struct edge_search {
+    const void *function;
+    struct stack_edge *edge;
+    size_t count; /* of frames outside the library */
+    bool in_function;
+};
+
+static _Unwind_Reason_Code note_edge(struct _Unwind_Context *context, void *data)
+{
+    struct edge_search *search = data;
+
+    if (is_own(_Unwind_GetIP(context)))
+        return _URC_NO_REASON;
+    if (search->count++ == 0 || search->in_function) {
+        /* libgcc gives the frame address of the callee, which is this frame's stack pointer. */
+        search->edge->pointer = _Unwind_GetCFA(context);
+        search->edge->registers[0] = _Unwind_GetGR(context, DWARF_RBX);
+        search->edge->registers[1] = _Unwind_GetGR(context, DWARF_RBP);
+        for (int i = 2; i < KEPT_REGISTERS; i++)
+            search->edge->registers[i] = _Unwind_GetGR(context, DWARF_R12 + i - 2);
+    }
+    if (search->function == NULL || search->in_function || search->count == EDGE_DEPTH)
+        return _URC_END_OF_STACK;
+    search->in_function = _Unwind_GetRegionStart(context) == (uintptr_t)search->function;
+    return _URC_NO_REASON;
+}
+
+bool stack_edge(const void *function, struct stack_edge *edge)
+{
+    struct edge_search search = {.function = function, .edge = edge};
+
+    _Unwind_Backtrace(note_edge, &search);
+    return search.count > 0;
+}

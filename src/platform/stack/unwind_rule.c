@@ -1,0 +1,228 @@
+#include "platform/stack/unwind_rule.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+/* The encodings of pointers, from the Linux Standard Base's "Exception Frames". */
+enum {
+    ENCODING_UDATA4 = 0x03,
+    ENCODING_PCREL_SDATA4 = 0x1b,
+    ENCODING_DATAREL_SDATA4 = 0x3b,
+};
+
+/* The call frame instructions of DWARF 5, section 6.4.2. The last three hold an operand. */
+enum {
+    CFA_NOP = 0x00,
+    CFA_ADVANCE_LOC1 = 0x02,
+    CFA_ADVANCE_LOC2 = 0x03,
+    CFA_ADVANCE_LOC4 = 0x04,
+    CFA_UNDEFINED = 0x07,
+    CFA_REMEMBER_STATE = 0x0a,
+    CFA_RESTORE_STATE = 0x0b,
+    CFA_DEF_CFA = 0x0c,
+    CFA_DEF_CFA_REGISTER = 0x0d,
+    CFA_DEF_CFA_OFFSET = 0x0e,
+    CFA_GNU_ARGS_SIZE = 0x2e,
+    CFA_ADVANCE_LOC = 0x40,
+    CFA_OFFSET = 0x80,
+    CFA_RESTORE = 0xc0,
+    CFA_OPERAND = 0x3f,
+};
+
+enum { WORD = 8, REMEMBERED_ROWS = 4 };
+
+/* An entry of the sorted table in .eh_frame_hdr. Both are distances from that section. */
+struct index_entry {
+    int32_t function, description;
+};
+
+/* Slots are in words below the caller's stack pointer. */
+struct row {
+    uint64_t base, distance;
+    uint64_t fp_slot, return_slot;
+};
+
+struct machine {
+    uintptr_t location, target;
+    struct row row, initial, remembered[REMEMBERED_ROWS];
+    size_t depth;
+};
+
+static uint64_t take_fixed(const unsigned char **at, size_t size)
+{
+    uint64_t value = 0;
+
+    memcpy(&value, *at, size);
+    *at += size;
+    return value;
+}
+
+static uint64_t take_leb128(const unsigned char **at)
+{
+    uint64_t value = 0;
+
+    for (unsigned shift = 0;; shift += 7) {
+        unsigned char byte = *(*at)++;
+
+        value |= (uint64_t)(byte & 0x7f) << (shift & 63);
+        if (byte < 0x80)
+            return value;
+    }
+}
+
+static void set_slot(struct row *row, uint64_t column, uint64_t slot)
+{
+    if (column == DWARF_RBP)
+        row->fp_slot = slot;
+    else if (column == DWARF_RETURN)
+        row->return_slot = slot;
+}
+
+/* Runs one instruction. False if it is not one of the plain ones. */
+static bool execute(struct machine *machine, const unsigned char **at)
+{
+    struct row *row = &machine->row;
+    unsigned code = *(*at)++, operand = code & CFA_OPERAND;
+
+    switch (code > CFA_OPERAND ? code - operand : code) {
+    case CFA_NOP:
+        return true;
+    case CFA_ADVANCE_LOC:
+        machine->location += operand;
+        return true;
+    case CFA_ADVANCE_LOC1:
+    case CFA_ADVANCE_LOC2:
+    case CFA_ADVANCE_LOC4:
+        machine->location += take_fixed(at, (size_t)1 << (code - CFA_ADVANCE_LOC1));
+        return true;
+    case CFA_OFFSET:
+        set_slot(row, operand, take_leb128(at));
+        return true;
+    case CFA_RESTORE:
+        set_slot(row, operand,
+                 operand == DWARF_RBP ? machine->initial.fp_slot : machine->initial.return_slot);
+        return true;
+    case CFA_UNDEFINED:
+        set_slot(row, take_leb128(at), 0);
+        return true;
+    case CFA_REMEMBER_STATE:
+        if (machine->depth == REMEMBERED_ROWS)
+            return false;
+        machine->remembered[machine->depth++] = *row;
+        return true;
+    case CFA_RESTORE_STATE:
+        if (machine->depth == 0)
+            return false;
+        *row = machine->remembered[--machine->depth];
+        return true;
+    case CFA_DEF_CFA:
+        row->base = take_leb128(at);
+        row->distance = take_leb128(at);
+        return true;
+    case CFA_DEF_CFA_REGISTER:
+        row->base = take_leb128(at);
+        return true;
+    case CFA_DEF_CFA_OFFSET:
+        row->distance = take_leb128(at);
+        return true;
+    case CFA_GNU_ARGS_SIZE:
+        take_leb128(at);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool execute_all(struct machine *machine, const unsigned char *at, const unsigned char *end)
+{
+    while (at < end && machine->location <= machine->target)
+        if (!execute(machine, &at))
+            return false;
+    return true;
+}
+
+/* Reads a length, and returns where its entry ends. */
+static const unsigned char *take_entry(const unsigned char **at)
+{
+    uint64_t length = take_fixed(at, 4);
+
+    return *at + length;
+}
+
+/* Runs a common information entry, if it has the form that gcc, clang and gas give it. */
+static bool execute_common(struct machine *machine, const unsigned char *at)
+{
+    static const unsigned char factors[] = {1, -WORD & 0x7f, DWARF_RETURN};
+    const unsigned char *end = take_entry(&at);
+    const char *augmentation = (const char *)at + 5; /* after the id and the version */
+
+    bool throws = strcmp(augmentation, "zPLR") == 0;
+    if (!throws && strcmp(augmentation, "zR") != 0)
+        return false;
+    at = (const unsigned char *)strchr(augmentation, '\0') + 1;
+    if (memcmp(at, factors, sizeof factors) != 0)
+        return false;
+    at += sizeof factors;
+
+    uint64_t length = take_leb128(&at);
+    at += length;
+    return at[-1] == ENCODING_PCREL_SDATA4 && execute_all(machine, at, end);
+}
+
+static struct unwind_rule rule_of(const struct row *row)
+{
+    if (row->return_slot == 0)
+        return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
+    if (row->return_slot != 1 || (row->base != DWARF_RSP && row->base != DWARF_RBP) ||
+        row->distance % WORD != 0 || (row->distance / WORD) >> UNWIND_FRAME_BITS != 0 ||
+        row->fp_slot >> UNWIND_SLOT_BITS != 0)
+        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
+    return (struct unwind_rule){row->base == DWARF_RSP ? UNWIND_FROM_SP : UNWIND_FROM_FP,
+                                (unsigned)(row->distance / WORD), (unsigned)row->fp_slot};
+}
+
+static struct unwind_rule rule_in(const unsigned char *at, uintptr_t function, uintptr_t target)
+{
+    const unsigned char *end = take_entry(&at), *common = at;
+    struct machine machine = {.location = function, .target = target};
+
+    common -= take_fixed(&at, 4);
+    if (!execute_common(&machine, common))
+        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
+    machine.initial = machine.row;
+
+    at += 4; /* the function's address again */
+    if (target - function >= take_fixed(&at, 4))
+        return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
+
+    uint64_t augmentation = take_leb128(&at);
+    if (!execute_all(&machine, at + augmentation, end))
+        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
+    return rule_of(&machine.row);
+}
+
+struct unwind_rule unwind_rule_at(const void *eh_frame_hdr, uintptr_t instruction)
+{
+    static const unsigned char usual[] = {1, ENCODING_PCREL_SDATA4, ENCODING_UDATA4,
+                                          ENCODING_DATAREL_SDATA4};
+    const unsigned char *header = eh_frame_hdr, *at = header + sizeof usual + 4;
+
+    if (memcmp(header, usual, sizeof usual) != 0)
+        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
+
+    size_t low = 0, high = take_fixed(&at, 4);
+    const struct index_entry *index = (const void *)at;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if ((uintptr_t)(header + index[middle].function) <= instruction)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == 0)
+        return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
+    return rule_in(header + index[low - 1].description,
+                   (uintptr_t)(header + index[low - 1].function), instruction);
+}

@@ -1,0 +1,110 @@
+#include "platform/world/helper.h"
+
+#include "platform/compiler.h"
+#include "platform/pages.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STACK_BYTES = 256 << 10, JUMP_WORDS = 5, FILES_AT_ONCE = 2 };
+
+static char *stack;
+static volatile bool finished, trying;
+
+/* For the compiler's own jump: libc's would run the cleanup handlers of the calling thread. */
+static void *escape[JUMP_WORDS];
+
+static void on_bad_read(int number)
+{
+    if (trying)
+        __builtin_longjmp(escape, 1);
+    syscall(SYS_exit, number);
+}
+
+NOINLINE bool helper_try(void (*read)(uintptr_t from, uintptr_t to), uintptr_t from, uintptr_t to)
+{
+    if (__builtin_setjmp(escape)) {
+        trying = false;
+        return false;
+    }
+    trying = true;
+    read(from, to);
+    trying = false;
+    return true;
+}
+
+/* By system call, since libc keeps its own two signals out of any mask. */
+static uint64_t set_mask(uint64_t mask)
+{
+    uint64_t old = 0;
+
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof mask);
+    return old;
+}
+
+/* The descriptors and their limit are the helper's own copies, and the program may have used all.
+ */
+static void make_room_for_files(void)
+{
+    struct rlimit limit;
+
+    for (int file = 0; file < FILES_AT_ONCE; file++)
+        helper_close(file);
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < FILES_AT_ONCE) {
+        limit.rlim_cur = FILES_AT_ONCE;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int helper_main(void *work)
+{
+    struct sigaction action = {.sa_handler = on_bad_read, .sa_flags = SA_NODEFER};
+
+    /* __sigaction, because a program or a runtime may define a sigaction of its own. */
+    extern int __sigaction(int, const struct sigaction *, struct sigaction *);
+    __sigaction(SIGSEGV, &action, NULL);
+    __sigaction(SIGBUS, &action, NULL);
+    __sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL); /* to hear of stops */
+    set_mask(~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1)));
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    make_room_for_files();
+    (*(void (**)(void))work)();
+    finished = true;
+    return 0;
+}
+
+bool helper_run(void (*work)(void))
+{
+    if (stack == NULL && (stack = pages_map(STACK_BYTES)) == NULL)
+        return false;
+
+    uint64_t mask = set_mask(UINT64_MAX);
+    finished = trying = false;
+    int helper = clone(helper_main, stack + STACK_BYTES,
+                       CLONE_VM | CLONE_FS | CLONE_VFORK | CLONE_UNTRACED, &work);
+    if (helper > 0)
+        syscall(SYS_wait4, helper, NULL, __WCLONE, NULL);
+    set_mask(mask);
+    return finished;
+}
+
+int helper_open(const char *path)
+{
+    return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY);
+}
+
+long helper_read(int file, void *buffer, size_t size, size_t offset)
+{
+    return syscall(SYS_pread64, file, buffer, size, offset);
+}
+
+void helper_close(int file)
+{
+    syscall(SYS_close, file);
+}

@@ -1,0 +1,210 @@
+#include "platform/world/resumed_call.h"
+
+#include "platform/compiler.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define QUOTE(text) #text
+#define NUMBER(macro) QUOTE(macro)
+
+enum {
+    /* The kernel's own ERESTARTNOHAND: call again, or give EINTR if a signal's handler runs. */
+    RESTART_UNLESS_HANDLED = 514,
+    PIECES_LIMIT = 128, /* take less stack than a signal's frame would */
+};
+
+/* At the stack pointer of a thread in the stub, which has these offsets as numbers. */
+struct frame {
+    uint64_t rip, rsp, rdi, rsi, rdx, r10;
+    uint64_t done; /* bytes that had been moved before */
+    uint64_t result;
+    uint64_t rbx, rbp, r12, r13, r14, r15, r8, r9, fs_base; /* the stub leaves these alone */
+};
+
+/* Follows the frame, for what is left of a writev or a sendmsg. */
+struct rest {
+    struct msghdr message;
+    struct iovec pieces[];
+};
+
+static_assert(offsetof(struct frame, done) == 48 && offsetof(struct frame, result) == 56, "stub");
+
+__attribute__((used)) static _Atomic uint32_t gate_closed;
+
+extern HIDDEN const char resumed_call_return[];
+
+/* A system call destroys rcx and r11 anyway. The escapes tell an unwinder that the caller's stack
+ * pointer is at 8(%rsp) and the return address at (%rsp), as a cancelled thread needs. */
+// clang-format off
+__asm__(".pushsection .text\n"
+        ".type resumed_call, @function\n"
+        "resumed_call:\n"
+        "    .cfi_startproc\n"
+        "    .cfi_escape 0x0f, 3, 0x77, 8, 0x06\n"
+        "    .cfi_escape 0x10, 16, 2, 0x77, 0\n"
+        "    syscall\n"
+        "resumed_call_return:\n"
+        "    mov %rax, 56(%rsp)\n"
+        "1:  mov gate_closed(%rip), %edx\n"
+        "    test %edx, %edx\n"
+        "    jz 2f\n"
+        "    lea gate_closed(%rip), %rdi\n"
+        "    mov $" NUMBER(FUTEX_WAIT_PRIVATE) ", %esi\n"
+        "    xor %r10d, %r10d\n"
+        "    mov $" NUMBER(SYS_futex) ", %eax\n"
+        "    syscall\n"
+        "    jmp 1b\n"
+        "2:  mov 56(%rsp), %rax\n"
+        "    mov 48(%rsp), %rcx\n"
+        "    jrcxz 3f\n"
+        "    test %rax, %rax\n"     /* an error after some bytes gives those bytes */
+        "    cmovs %rdx, %rax\n"
+        "    add %rcx, %rax\n"
+        "3:  mov 16(%rsp), %rdi\n"
+        "    mov 24(%rsp), %rsi\n"
+        "    mov 32(%rsp), %rdx\n"
+        "    mov 40(%rsp), %r10\n"
+        "    mov (%rsp), %rcx\n"
+        "    mov 8(%rsp), %rsp\n"
+        "    .cfi_def_cfa %rsp, 0\n"
+        "    .cfi_register %rip, %rcx\n"
+        "    jmp *%rcx\n"
+        "    .cfi_endproc\n"
+        ".size resumed_call, . - resumed_call\n"
+        ".popsection\n");
+// clang-format on
+
+/* Sends the thread into the stub, unless it is there. `extra` bytes follow the frame. */
+static struct frame *enter_stub(struct user_regs_struct *r, size_t extra)
+{
+    if (r->rip != (uintptr_t)resumed_call_return) {
+        struct frame *frame = (struct frame *)((r->rsp - RED_ZONE - extra) & -sizeof r->rsp) - 1;
+
+        *frame =
+            (struct frame){r->rip, r->rsp, r->rdi, r->rsi, r->rdx, r->r10, 0,     0,         r->rbx,
+                           r->rbp, r->r12, r->r13, r->r14, r->r15, r->r8,  r->r9, r->fs_base};
+        r->rsp = (uintptr_t)frame;
+        r->rip = (uintptr_t)resumed_call_return;
+    }
+    r->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
+    return (struct frame *)r->rsp;
+}
+
+static bool resume_bytes(struct user_regs_struct *r, size_t done)
+{
+    if (done >= r->rdx)
+        return false;
+    enter_stub(r, 0)->done += done;
+    r->rsi += done;
+    r->rdx -= done;
+    return true;
+}
+
+static bool resume_pieces(struct user_regs_struct *r, size_t done, struct msghdr message)
+{
+    size_t into = done;
+
+    for (; message.msg_iovlen > 0 && into >= message.msg_iov->iov_len; message.msg_iovlen--)
+        into -= message.msg_iov++->iov_len;
+    if (message.msg_iovlen == 0 || message.msg_iovlen > PIECES_LIMIT)
+        return false;
+
+    size_t size = message.msg_iovlen * sizeof *message.msg_iov;
+    struct frame *frame = enter_stub(r, sizeof(struct rest) + size);
+    struct rest *rest = (struct rest *)(frame + 1);
+
+    frame->done += done;
+    memmove(rest->pieces, message.msg_iov, size);
+    rest->pieces[0].iov_base = (char *)rest->pieces[0].iov_base + into;
+    rest->pieces[0].iov_len -= into;
+    rest->message = (struct msghdr){.msg_iov = rest->pieces, .msg_iovlen = message.msg_iovlen};
+    if (r->orig_rax == SYS_sendmsg) {
+        r->rsi = (uintptr_t)&rest->message;
+    } else {
+        r->rsi = (uintptr_t)rest->pieces;
+        r->rdx = message.msg_iovlen;
+    }
+    return true;
+}
+
+static bool waits_for_whole_stream(const struct user_regs_struct *r)
+{
+    int type = 0;
+    socklen_t size = sizeof type;
+
+    return (r->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+           syscall(SYS_getsockopt, r->rdi, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
+           type == SOCK_STREAM;
+}
+
+bool resume_call(struct user_regs_struct *r)
+{
+    long call = (long)r->orig_rax, result = (long)r->rax;
+
+    /* Close has done its work even when it fails. */
+    if (call >= 0 && call != SYS_close && result == -EINTR)
+        return enter_stub(r, 0) != NULL;
+    if (result <= 0)
+        return false;
+
+    /* If it was not the stop that cut the call short, the rest meets the same cause, and fails. */
+    switch (call) {
+    case SYS_write:
+    case SYS_sendto:
+        return resume_bytes(r, r->rax);
+    case SYS_recvfrom:
+        return waits_for_whole_stream(r) && resume_bytes(r, r->rax);
+    case SYS_writev:
+        return resume_pieces(r, r->rax,
+                             (struct msghdr){.msg_iov = (void *)r->rsi, .msg_iovlen = r->rdx});
+    case SYS_sendmsg:
+        return resume_pieces(r, r->rax, *(const struct msghdr *)r->rsi);
+    default:
+        return false;
+    }
+}
+
+bool resumed_call_registers(uintptr_t pc, uintptr_t sp, struct user_regs_struct *r)
+{
+    const struct frame *f = (const struct frame *)sp;
+
+    if (pc != (uintptr_t)resumed_call_return)
+        return false;
+    *r = (struct user_regs_struct){.rsp = f->rsp,
+                                   .rdi = f->rdi,
+                                   .rsi = f->rsi,
+                                   .rdx = f->rdx,
+                                   .r10 = f->r10,
+                                   .rbx = f->rbx,
+                                   .rbp = f->rbp,
+                                   .r12 = f->r12,
+                                   .r13 = f->r13,
+                                   .r14 = f->r14,
+                                   .r15 = f->r15,
+                                   .r8 = f->r8,
+                                   .r9 = f->r9,
+                                   .fs_base = f->fs_base};
+    return true;
+}
+
+void resumed_calls_close_gate(void)
+{
+    /* A full fence: a thread that is then seen asleep in the stub will find the gate closed. */
+    atomic_store(&gate_closed, 1);
+}
+
+void resumed_calls_open_gate(void)
+{
+    /* Pairs with the stub's load. */
+    atomic_store_explicit(&gate_closed, 0, memory_order_release);
+    syscall(SYS_futex, &gate_closed, FUTEX_WAKE_PRIVATE, INT_MAX);
+}

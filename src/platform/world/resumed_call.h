@@ -1,0 +1,28 @@
+/* Hides a stop by ptrace from a thread that was in a system call.
+ *
+ * The kernel restarts most calls by itself. It fails others with EINTR, such as epoll_wait, and
+ * cuts a long write short. Those go on in a stub that then returns the whole result to the caller.
+ *
+ * A timeout starts again in the stub, so a thread must not be stopped there time after time. Nor
+ * need it be: its registers are on its stack, and it cannot leave while the gate is closed. */
+#ifndef GCSTRESS_PLATFORM_WORLD_RESUMED_CALL_H
+#define GCSTRESS_PLATFORM_WORLD_RESUMED_CALL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/user.h>
+
+/* The bytes below the stack pointer that a function may use without moving it. */
+#define RED_ZONE 128
+
+/* Takes the registers of a stopped thread, and returns whether it changed them. For a helper. */
+bool resume_call(struct user_regs_struct *registers);
+
+/* For a thread that sleeps in a system call: whether that is the stub's. If so, this gives the
+ * registers that the call keeps, with the stack pointer and the thread pointer. */
+bool resumed_call_registers(uintptr_t pc, uintptr_t sp, struct user_regs_struct *registers);
+
+void resumed_calls_close_gate(void);
+void resumed_calls_open_gate(void);
+
+#endif

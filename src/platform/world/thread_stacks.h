@@ -1,0 +1,34 @@
+/* Where glibc keeps each thread's stack and TLS. After the start, only a helper may call these.
+ *
+ * A thread's descriptor lies at its thread pointer, with its static TLS just below and, on every
+ * thread but the first, its stack below that. This holds for glibc 2.34 and later on x86-64. */
+#ifndef GCSTRESS_PLATFORM_WORLD_THREAD_STACKS_H
+#define GCSTRESS_PLATFORM_WORLD_THREAD_STACKS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct range {
+    uintptr_t start, end;
+};
+
+static inline bool range_holds(struct range range, uintptr_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
+void thread_stacks_start(void);
+
+/* Empty for the first thread, whose stack is the kernel's, and for a thread that is not glibc's. */
+struct range thread_stack(uintptr_t thread_pointer);
+
+/* The static TLS and the descriptor, which holds the values of pthread keys. */
+struct range thread_storage(uintptr_t thread_pointer);
+
+/* Whether a part of a stack has a frame at which makecontext began another stack. */
+bool stack_holds_coroutine(struct range part);
+
+/* Lists what is dead of the stacks of threads that have ended, which glibc keeps for reuse. */
+void ended_threads_each(void (*visit)(struct range dead));
+
+#endif

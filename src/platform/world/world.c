@@ -1,0 +1,258 @@
+#include "platform/world/world.h"
+
+#include "platform/compiler.h"
+#include "platform/pages.h"
+#include "platform/process.h"
+#include "platform/text.h"
+#include "platform/world/helper.h"
+#include "platform/world/resumed_call.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/single_threaded.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { THREAD_LIMIT = 16384, LINE_BYTES = 512, LISTING_BYTES = 8192, NAP_NS = 10000000 };
+
+/* For a thread in a sleep that nothing interrupts, such as a vfork whose child does not exec. */
+#define PATIENCE_NS UINT64_C(5000000000)
+
+static const char forbidden[] = "a thread cannot be stopped: ptrace is forbidden, or the process "
+                                "is already being traced";
+static const char too_slow[] = "a thread cannot be stopped: it is stuck in the kernel";
+static const char no_proc[] = "/proc cannot be read";
+
+static struct world world;
+static void (*pending_work)(const struct world *world);
+static const char *failure;
+
+static int open_about(int tid, const char *name)
+{
+    char buffer[64];
+    struct text path = TEXT_IN(buffer);
+
+    text_add(&path, "/proc/");
+    text_add_number(&path, (uint64_t)world.process);
+    text_add(&path, "/task/");
+    if (tid != 0)
+        text_add_number(&path, (uint64_t)tid);
+    text_add(&path, name);
+    return helper_open(buffer);
+}
+
+static bool read_about(int tid, const char *name, char line[LINE_BYTES])
+{
+    int file = open_about(tid, name);
+    long count = helper_read(file, line, LINE_BYTES - 1, 0);
+
+    helper_close(file);
+    line[count > 0 ? count : 0] = '\0';
+    return count > 0;
+}
+
+/* The first thread stays listed after its end, and then never stops. */
+static bool has_ended(int tid)
+{
+    char line[LINE_BYTES];
+    const char *name_end = read_about(tid, "/stat", line) ? strrchr(line, ')') : NULL;
+
+    return name_end == NULL || name_end[2] == 'Z' || name_end[2] == 'X';
+}
+
+static void take_registers(struct stopped_thread *thread, const struct user_regs_struct *r)
+{
+    const uintptr_t general[GENERAL_REGISTERS] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                                  r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+                                                  r->r12, r->r13, r->r14, r->r15};
+
+    memcpy(thread->registers, general, sizeof general);
+    thread->sp = r->rsp;
+    thread->dead_below = r->rsp - RED_ZONE;
+    thread->thread_pointer = r->fs_base;
+}
+
+/* The line of a thread that sleeps in a system call ends with its stack pointer and its pc. */
+static bool take_if_resumed(struct stopped_thread *thread)
+{
+    char line[LINE_BYTES];
+    struct user_regs_struct registers;
+    char *pc = read_about(thread->tid, "/syscall", line) ? strrchr(line, ' ') : NULL;
+    char *sp = pc == NULL ? NULL : memrchr(line, ' ', (size_t)(pc - line));
+
+    if (sp == NULL ||
+        !resumed_call_registers(strtoul(pc, NULL, 16), strtoul(sp, NULL, 16), &registers))
+        return false;
+    take_registers(thread, &registers);
+    return true;
+}
+
+static void ask_to_stop(int tid)
+{
+    struct stopped_thread *thread = &world.threads[world.count];
+
+    if (world.count == THREAD_LIMIT) {
+        failure = "the process has more than 16384 threads";
+        return;
+    }
+    *thread = (struct stopped_thread){.tid = tid};
+    if (take_if_resumed(thread)) {
+        world.count++;
+    } else if (syscall(SYS_ptrace, PTRACE_SEIZE, tid, 0L, 0L) == 0) {
+        syscall(SYS_ptrace, PTRACE_INTERRUPT, tid, 0L, 0L);
+        thread->traced = true;
+        world.count++;
+    } else if (errno != ESRCH && !has_ended(tid)) {
+        failure = forbidden;
+    }
+}
+
+static bool take_if_stopped(struct stopped_thread *thread)
+{
+    struct user_regs_struct registers;
+    struct user_fpregs_struct vectors;
+    siginfo_t change = {0};
+
+    /* Left unreaped, a stop for a signal still delivers the signal when the helper ends. */
+    syscall(SYS_waitid, P_PID, thread->tid, &change, WSTOPPED | WNOWAIT | WNOHANG | __WALL, NULL);
+    if (change.si_pid == 0 || syscall(SYS_ptrace, PTRACE_GETREGS, thread->tid, 0L, &registers) != 0)
+        return false;
+    take_registers(thread, &registers);
+
+    /* Vector registers are stale at a system call, which C code reaches through a function. */
+    if ((long)registers.orig_rax < 0 &&
+        syscall(SYS_ptrace, PTRACE_GETFPREGS, thread->tid, 0L, &vectors) == 0)
+        memcpy(thread->registers + GENERAL_REGISTERS, vectors.xmm_space, sizeof vectors.xmm_space);
+    if (resume_call(&registers))
+        syscall(SYS_ptrace, PTRACE_SETREGS, thread->tid, 0L, &registers);
+    return true;
+}
+
+/* A thread that ends instead keeps a stack pointer of 0. */
+static void await_stop(struct stopped_thread *thread, uint64_t deadline)
+{
+    const uint64_t child_changed = UINT64_C(1) << (SIGCHLD - 1);
+
+    while (thread->traced && !take_if_stopped(thread) && !has_ended(thread->tid)) {
+        if (process_time_ns() > deadline) {
+            failure = too_slow;
+            return;
+        }
+        syscall(SYS_rt_sigtimedwait, &child_changed, NULL, &(struct timespec){.tv_nsec = NAP_NS},
+                sizeof child_changed);
+    }
+}
+
+/* Threads are listed in the same order each time, so the search goes on where it last ended. */
+static bool is_known(int tid, size_t known)
+{
+    static size_t cursor;
+
+    for (size_t i = 0; i < known; i++, cursor++)
+        if (world.threads[cursor % known].tid == tid)
+            return true;
+    return tid == world.threads[0].tid;
+}
+
+/* Returns how many were listed. */
+static size_t ask_new_threads_to_stop(void)
+{
+    _Alignas(struct dirent64) char listing[LISTING_BYTES];
+    int folder = open_about(0, "");
+    size_t known = world.count, listed = 0;
+    bool saw_caller = false;
+    long size;
+
+    while ((size = syscall(SYS_getdents64, folder, listing, sizeof listing)) > 0) {
+        const struct dirent64 *entry;
+
+        for (char *at = listing; at < listing + size; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)at;
+            int tid = (int)strtol(entry->d_name, NULL, 10);
+
+            listed += tid != 0;
+            saw_caller |= tid == world.threads[0].tid;
+            if (tid != 0 && failure == NULL && !is_known(tid, known))
+                ask_to_stop(tid);
+        }
+    }
+    helper_close(folder);
+    if (failure == NULL && size < 0)
+        failure = no_proc;
+    return saw_caller ? listed : 0;
+}
+
+static void stop_others(void)
+{
+    uint64_t deadline = process_time_ns() + PATIENCE_NS;
+    size_t known, listed = 0, listed_before;
+
+    /* A thread may start another before it stops, and one that ends can cut a listing short. */
+    do {
+        known = world.count;
+        listed_before = listed;
+        listed = ask_new_threads_to_stop();
+        /* After a failure too, since each of these may have a system call to resume. */
+        for (size_t i = known; i < world.count; i++)
+            await_stop(&world.threads[i], deadline);
+    } while (failure == NULL && (world.count > known || listed != listed_before));
+    if (failure == NULL && listed == 0)
+        failure = no_proc;
+}
+
+/* The helper's end lets the threads go. */
+static void stop_and_work(void)
+{
+    if (!__libc_single_threaded)
+        stop_others();
+    if (failure == NULL)
+        pending_work(&world);
+}
+
+static void attempt(const struct stack_edge *edge)
+{
+    const uintptr_t *kept = edge->registers;
+    struct stopped_thread *caller = &world.threads[0];
+
+    *caller = (struct stopped_thread){.tid = (int)syscall(SYS_gettid)};
+    take_registers(caller,
+                   &(struct user_regs_struct){.rbx = kept[0],
+                                              .rbp = kept[1],
+                                              .r12 = kept[2],
+                                              .r13 = kept[3],
+                                              .r14 = kept[4],
+                                              .r15 = kept[5],
+                                              .rsp = edge->pointer,
+                                              .fs_base = (uintptr_t)__builtin_thread_pointer()});
+    caller->dead_below = edge->pointer;
+    world.count = 1;
+    failure = NULL;
+    resumed_calls_close_gate();
+    if (!helper_run(stop_and_work))
+        failure = "a helper process could not run";
+    resumed_calls_open_gate();
+}
+
+const char *world_stop(const struct stack_edge *edge, void (*work)(const struct world *world))
+{
+    if (world.threads == NULL &&
+        (world.threads = pages_map(THREAD_LIMIT * sizeof *world.threads)) == NULL)
+        return "there is no memory for it";
+    world.process = (int)syscall(SYS_getpid);
+    pending_work = work;
+    attempt(edge);
+
+    /* Under Yama, a child traces its parent only by leave. This gives it, for the moment, to the
+     * process's own descendants. */
+    if (failure == forbidden && prctl(PR_SET_PTRACER, (unsigned long)world.process) == 0) {
+        attempt(edge);
+        prctl(PR_SET_PTRACER, 0UL);
+    }
+    return failure;
+}
