@@ -5,8 +5,9 @@ import shutil
 from measure import SCRATCH, SOURCE, Ratio, Run, compare, compile_to, sample, shim, show
 
 ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2"}
-PAIRS = 8_000_000
-ROUNDS = 21
+# Many short rounds, since a shared machine changes its pace from second to second.
+PAIRS = 3_000_000
+ROUNDS = 61
 
 # Factor, busy threads, idle threads, target.
 CASES = [
@@ -24,6 +25,8 @@ def threads(busy: int, idle: int = 0) -> str:
 
 
 def loop(busy: int, idle: int = 0, pairs: int = PAIRS) -> list[str]:
+    # Long enough for each of many threads to be preempted while it holds a lease.
+    pairs *= max(1, busy // 16)
     return [str(SCRATCH / "malloc_loop"), str(busy), str(idle), str(pairs)]
 
 
@@ -63,7 +66,7 @@ def heaptrack(words: list[str]) -> float:
 def peer_rows() -> None:
     jemalloc = {"LD_PRELOAD": ALLOCATORS["jemalloc"]}
     for busy in 1, 2:
-        words = loop(busy, pairs=PAIRS // 8)
+        words = loop(busy, pairs=PAIRS // 6)
         glibc, profiled = Run(words).printed, jemalloc | {"MALLOC_CONF": "prof:true"}
         peers = {
             "glibc's memusage": (Run(words, {"LD_PRELOAD": "libmemusage.so"}).printed, glibc),

@@ -3,6 +3,7 @@
 #ifndef CHECK_H
 #define CHECK_H
 #include <errno.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +27,18 @@ static inline void churn(size_t bytes)
         p[0] = p[3999] = 1;
         free(p);
     }
+}
+
+/* Unlike getrusage, this starts afresh at exec. It allocates nothing. */
+static inline long peak_kib(void)
+{
+    char status[4096] = "";
+    int file = open("/proc/self/status", O_RDONLY);
+    CHECK(read(file, status, sizeof status - 1) > 0 && close(file) == 0);
+
+    const char *line = strstr(status, "VmHWM:");
+    CHECK(line);
+    return strtol(line + strlen("VmHWM:"), NULL, 10);
 }
 
 static inline int filled(const void *p, int byte, size_t n)

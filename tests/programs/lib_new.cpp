@@ -26,6 +26,6 @@ extern "C" int blocks_of_one_new()
     int before = library_blocks;
     int *volatile number = new int;
     int blocks = library_blocks - before;
-    delete number;
+    delete number; // NOLINT(clang-analyzer-unix.MismatchedDeallocator): it looks inside new
     return blocks;
 }

@@ -2,13 +2,10 @@
  * and prints its peak memory in KiB. */
 #include "../../programs/check.h"
 
-#include <sys/resource.h>
-
 static void **volatile list;
 
 int main(int count, char **words)
 {
-    struct rusage usage;
 
     CHECK(count == 3);
     for (long left = atol(words[1]); left > 0; left--) {
@@ -18,6 +15,5 @@ int main(int count, char **words)
         list = node;
     }
     churn((size_t)atol(words[2]));
-    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
-    printf("%ld\n", usage.ru_maxrss);
+    printf("%ld\n", peak_kib());
 }

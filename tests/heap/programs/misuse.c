@@ -145,12 +145,11 @@ static void freed_with_its_guard_page(void)
 
 static void quarantine_keeps_to_its_limit(void)
 {
-    struct rusage usage;
 
     for (int i = 0; i < 100; i++)
         free(memset(malloc(i % 10 ? MIB : 20 * MIB), 1, i % 10 ? MIB : 20 * MIB));
     churn(200 * MIB);
-    CHECK(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 100 << 10);
+    CHECK(peak_kib() < 100 << 10);
 }
 
 static void quarantine_yields_when_memory_runs_out(void)

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <ucontext.h>
 
 enum { FIBERS = 100, TURNS = 10, STACK_BYTES = 65536 };
@@ -93,7 +92,6 @@ static void *live_briefly(void *unused)
 /* THREADS TASKS. Prints the clock and the peak of memory in KiB. */
 static void short_lives(void)
 {
-    struct rusage usage;
     char line[64];
 
     pthread_key_create(&key, request_late);
@@ -107,8 +105,7 @@ static void short_lives(void)
         request(20);
         gcstress_task_free(task);
     }
-    getrusage(RUSAGE_SELF, &usage);
-    CHECK(write(1, line, sprintf(line, "%lu %ld\n", gcstress_bytes(), usage.ru_maxrss)) > 0);
+    CHECK(write(1, line, sprintf(line, "%lu %ld\n", gcstress_bytes(), peak_kib())) > 0);
 }
 
 static void *rename_and_exit(void *unused)
