@@ -13,8 +13,9 @@ enum {
     PARKING_SPINS = 32,   /* about a third of what a fence costs */
     FENCE_PENALTY = 32,   /* the trips to the lock that cost as much as a fence */
 
-    TURNS_FACTOR_LEAST = 1024, /* below this, a period is a few trips to the lock either way */
-    SHARED_PERIOD_NS = 1000,   /* two threads cannot get through a period much faster than this */
+    TURNS_FACTOR_LEAST = 1024,    /* below this, a period is a few trips to the lock either way */
+    TURNS_FACTOR_MOST = 32 << 10, /* above this, it is long enough to share */
+    SHARED_PERIOD_NS = 1000, /* two threads cannot get through a period much faster than this */
     ASIDE_NS = 50 * 1000,
     FIRST_PATIENCE = 256,
     LEAST_PATIENCE = 2,
@@ -271,7 +272,7 @@ void clock_charge(struct lease *lease, uint64_t size, struct tick *tick)
 
     bool counted = give_back(lease);
     if (UNLIKELY(state.contenders > 1) && state.factor >= TURNS_FACTOR_LEAST &&
-        ++lease->vexed >= lease->patience)
+        state.factor <= TURNS_FACTOR_MOST && ++lease->vexed >= lease->patience)
         stand_aside(lease);
     note_visit(lease);
     totals_of(lease)->allocations++;

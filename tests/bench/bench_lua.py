@@ -2,11 +2,12 @@
 
 import shutil
 
-from measure import Run, compare, shim, show
+from measure import Run, compare, cores, shim, show
 
 LOOP = 'for i = 1, 500000 do KEPT = { "key" .. i } end'
 
 
+@cores(1)
 def main() -> None:
     for lua in filter(shutil.which, ["lua5.1", "lua5.4", "luajit"]):
         command = [lua, "-e", LOOP]

@@ -2,12 +2,12 @@
 
 import shutil
 
-from measure import SCRATCH, SOURCE, Ratio, Run, compare, compile_to, sample, shim, show
+from measure import SCRATCH, SOURCE, Ratio, Run, compare, compile_to, cores, sample, shim, show
 
 ALLOCATORS = {"glibc": "", "jemalloc": "libjemalloc.so.2"}
 # Many short rounds, since a shared machine changes its pace from second to second.
-PAIRS = 3_000_000
-ROUNDS = 61
+PAIRS = 2_000_000
+ROUNDS = 101
 
 # Factor, busy threads, idle threads, target.
 CASES = [
@@ -26,7 +26,7 @@ def threads(busy: int, idle: int = 0) -> str:
 
 def loop(busy: int, idle: int = 0, pairs: int = PAIRS) -> list[str]:
     # Long enough for each of many threads to be preempted while it holds a lease.
-    pairs *= max(1, busy // 16)
+    pairs *= max(1, busy // 10)
     return [str(SCRATCH / "malloc_loop"), str(busy), str(idle), str(pairs)]
 
 
@@ -35,7 +35,8 @@ def shim_rows() -> None:
         for factor, busy, idle, target in CASES:
             bare = Run(loop(busy, idle), {"LD_PRELOAD": allocator})
             stressed = Run(loop(busy, idle), shim(allocator, factor=factor, collector="none"))
-            ratio = compare(stressed.printed, bare.printed, ROUNDS)
+            with cores(min(busy, 2)):
+                ratio = compare(stressed.printed, bare.printed, ROUNDS)
             show(f"{name}, factor {factor}, {threads(busy, idle)}", ratio, "ns", at_most=target)
 
 
@@ -66,7 +67,7 @@ def heaptrack(words: list[str]) -> float:
 def peer_rows() -> None:
     jemalloc = {"LD_PRELOAD": ALLOCATORS["jemalloc"]}
     for busy in 1, 2:
-        words = loop(busy, pairs=PAIRS // 6)
+        words = loop(busy, pairs=PAIRS // 4)
         glibc, profiled = Run(words).printed, jemalloc | {"MALLOC_CONF": "prof:true"}
         peers = {
             "glibc's memusage": (Run(words, {"LD_PRELOAD": "libmemusage.so"}).printed, glibc),
@@ -81,6 +82,8 @@ def peer_rows() -> None:
 def main() -> None:
     compile_to("malloc_loop", SOURCE / "tests/bench/malloc_loop.c")
     shim_rows()
-    journal_row()
-    floor_rows()
-    peer_rows()
+    with cores(1):
+        journal_row()
+        floor_rows()
+    with cores(2):
+        peer_rows()

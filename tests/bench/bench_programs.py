@@ -1,6 +1,6 @@
 """Real programs at factor 1M under the collector none, and start-up"""
 
-from measure import LIBRARY, SOURCE, Run, compare, compile_to, shim, show
+from measure import LIBRARY, SOURCE, Run, compare, compile_to, cores, shim, show
 
 JQ = "[range(60000) | {name: \"row \\(.)\", group: (. % 37)}] | group_by(.group) | map(length)"
 SQL = """
@@ -19,6 +19,7 @@ PROGRAMS = {
 }
 
 
+@cores(1)
 def main() -> None:
     for name, words in PROGRAMS.items():
         ratio = compare(Run(words, shim(factor="1M", collector="none")), Run(words), rounds=41)

@@ -1,10 +1,11 @@
 """CPython under stress, against a plain run and against its own gc.set_threshold(1)"""
 
-from measure import SOURCE, Run, Word, compare, shim, show
+from measure import SOURCE, Run, Word, compare, cores, shim, show
 
 PROGRAM: list[Word] = ["/usr/bin/python3", SOURCE / "tests/bench/python_records.py"]
 
 
+@cores(1)
 def main() -> None:
     plain, own = Run(PROGRAM), Run([*PROGRAM, "own"])
     hunt = shim(factor=1, kind="minor", per_site=2, loading="off")

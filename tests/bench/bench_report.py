@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from measure import COMMAND, SCRATCH, SOURCE, Run, compare, compile_to, shim, show
+from measure import COMMAND, SCRATCH, SOURCE, Run, compare, compile_to, cores, shim, show
 
 FEW = 50_000  # ten times as many still fit in one journal
 
@@ -16,6 +16,7 @@ def record(program: Path, events: int) -> Path:
     return folder
 
 
+@cores(1)
 def main() -> None:
     program = compile_to("steps", "-rdynamic", SOURCE / "tests/command/programs/steps.c")
     folders = record(program, 10 * FEW), record(program, FEW)

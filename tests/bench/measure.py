@@ -4,7 +4,8 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -83,6 +84,17 @@ def sample(trials: Sequence[Trial], rounds: int) -> list[list[float]]:
         for index in sorted(range(len(trials)), reverse=turn % 2 == 1):
             results[index].append(trials[index]())
     return results
+
+
+@contextmanager
+def cores(count: int) -> Iterator[None]:
+    """Keeps both sides on the same cores, since each core of a shared machine has its own pace."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[-count:])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def compare(subject: Trial, peer: Trial, rounds: int = 15) -> Ratio:
