@@ -55,7 +55,8 @@ build() {
         cd "$GCSTRESS_BUILD" &&
             { [[ -e $source_folder/configure ]] || autoreconf -i "$source_folder"; } &&
             { [[ -e Makefile ]] || "$(realpath --relative-to=. "$source_folder")/configure"; } &&
-            make -j"$(nproc)" "$@"
+            # One at a time: `all` runs a second make, which would race with the first.
+            printf '%s\n' "$@" | xargs -n 1 make -j"$(nproc)"
     ) >"$log" 2>&1 </dev/null && return
     tail -n 40 "$log" >&2
     say "the build failed; all its output is in $log"
