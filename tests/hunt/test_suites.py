@@ -6,7 +6,8 @@ from planted_cases import DEFAULT, build
 from support import need, run
 
 TESTS, GUILTY = 200, 137
-RUBY_BUG = 'l = Label.make(7); 20.times { |i| "filler #{i}" }; l.text == "label-7"'
+# After GC.start, no collection of Ruby's own falls in the test, whatever the shuffle put before it.
+RUBY_BUG = 'GC.start; l = Label.make(7); 20.times { |i| "filler #{i}" }; l.text == "label-7"'
 
 
 def write_tests(path, head, line, innocent, guilty, tail=""):
@@ -63,6 +64,7 @@ def test_the_one_guilty_test_is_named(tmp_path, suite, flags):
     env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}
     found = hunt(tmp_path, command, *flags, env=env, expect=FOUND)
     assert set(found.scripts) == {place} and len(found.scripts) <= 3
+    assert found.plan["kind"] == "minor"
     replay(found.path, cwd=tmp_path, env=env, expect=STILL_FAILS)
 
     first, *others = [line.split() for line in (tmp_path / "turns").read_text().strip().split("\n")]

@@ -80,12 +80,17 @@ static void visit_if_due(enum where where, const void *native)
     }
 }
 
+/* It scrubs even if the call that has just returned took the visit. The script's next block would
+ * build its frames over what that call left, and their gaps would be roots for as long as it ran. */
 static void at_job(void)
 {
     tail_caller = NULL;
     awaits_literal = collects_in_calls();
-    if (may_collect())
-        visit_if_due(IN_JOB, NULL);
+    if (!may_collect())
+        return;
+    scrub_dead_stack();
+    if (visit_is_due())
+        visit_place(IN_JOB, NULL);
 }
 
 /* Up to 3.2 only the GVL's holder may ask, and from 3.3 only a thread that has a Ruby thread. What
