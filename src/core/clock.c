@@ -37,6 +37,7 @@ static struct {
     uint64_t leased;
     uint64_t period; /* points so far */
     uint64_t factor;
+    struct lease *lone;   /* the one that is held, if its thread is the only contender */
     struct lease *listed; /* every lease that is not empty, and some that are */
 
     uint64_t lease_most;
@@ -98,6 +99,7 @@ static ALWAYS_INLINE void take_back(struct lease *lease)
     tally_bytes(lease);
     state.leased -= lease->tallied_left;
     state.holders--;
+    state.lone = NULL;
 }
 
 /* Empties the caller's own lease. True if a recall has already counted the caller's request. */
@@ -184,21 +186,32 @@ static ALWAYS_INLINE uint64_t pass_limit(uint64_t before)
     return state.tallied / state.factor - before / state.factor;
 }
 
+/* True if the bytes end in a point. */
+static ALWAYS_INLINE bool count(struct journal_totals *totals, uint64_t bytes, struct tick *tick)
+{
+    uint64_t before = state.tallied, after;
+
+    if (UNLIKELY(__builtin_add_overflow(before, bytes, &after)))
+        after = UINT64_MAX;
+    totals->bytes += after - before;
+    state.tallied = after;
+    if (after < state.limit)
+        return false;
+    tick->event.clock = after;
+    tick->event.crossed = pass_limit(before);
+    tick->number = ++state.period;
+    return true;
+}
+
 static ALWAYS_INLINE void advance(struct journal_totals *totals, uint64_t size, struct tick *tick)
 {
     /* ROOM */
     if (UNLIKELY(state.holders != 0) && size >= state.limit - state.tallied - state.leased)
         recall_all();
-
-    uint64_t before = state.tallied;
-    if (UNLIKELY(__builtin_add_overflow(before, size, &state.tallied)))
-        state.tallied = UINT64_MAX;
-    totals->bytes += state.tallied - before;
-    if (state.tallied < state.limit)
-        return;
-    *tick = (struct tick){pass_limit(before), state.tallied, ++state.period};
-    state.contenders = state.visitors;
-    state.visitors = 0;
+    if (count(totals, size, tick)) {
+        state.contenders = state.visitors;
+        state.visitors = 0;
+    }
 }
 
 static ALWAYS_INLINE void note_visit(struct lease *lease)
@@ -263,14 +276,10 @@ static ALWAYS_INLINE void renew(struct lease *lease)
     }
 }
 
-void clock_charge(struct lease *lease, uint64_t size, struct tick *tick)
+static NOINLINE void charge_among_others(struct lease *lease, uint64_t size, struct tick *tick)
 {
-    /* HANDSHAKE: pairs with the acquire in parks_soon. */
-    atomic_store_explicit(&lease->parked, true, memory_order_release);
-    lock_take(&state.lock);
-    atomic_store_explicit(&lease->parked, false, memory_order_relaxed);
-
     bool counted = give_back(lease);
+
     if (UNLIKELY(state.contenders > 1) && state.factor >= TURNS_FACTOR_LEAST &&
         state.factor <= TURNS_FACTOR_MOST && ++lease->vexed >= lease->patience)
         stand_aside(lease);
@@ -280,6 +289,41 @@ void clock_charge(struct lease *lease, uint64_t size, struct tick *tick)
         advance(totals_of(lease), size, tick);
     note_visit(lease);
     renew(lease);
+
+    bool is_lone = state.contenders == 1 && state.visitors == 1 && state.holders == 1;
+    state.lone = is_lone && is_held(lease) ? lease : NULL;
+}
+
+/* What that comes to when there is nothing to recall and nobody to share with. */
+static ALWAYS_INLINE void charge_alone(struct lease *lease, uint64_t size, struct tick *tick)
+{
+    struct journal_totals *totals = totals_of(lease);
+
+    tally_requests(lease);
+    totals->allocations++;
+    count(totals, lease->tallied_left - left_of(lease) + size, tick);
+    lease->period = state.period + 1;
+
+    /* ROOM */
+    uint64_t room = state.limit - state.tallied, share = room - (room != 0);
+    if (share > state.lease_most)
+        share = state.lease_most;
+    state.leased = lease->tallied_left = share;
+    atomic_store_explicit(&lease->left, share, memory_order_relaxed);
+    if (UNLIKELY(share == 0))
+        take_back(lease);
+}
+
+void clock_charge(struct lease *lease, uint64_t size, struct tick *tick)
+{
+    /* HANDSHAKE: pairs with the acquire in parks_soon. */
+    atomic_store_explicit(&lease->parked, true, memory_order_release);
+    lock_take(&state.lock);
+    atomic_store_explicit(&lease->parked, false, memory_order_relaxed);
+    if (LIKELY(state.lone == lease))
+        charge_alone(lease, size, tick);
+    else
+        charge_among_others(lease, size, tick);
     lock_release(&state.lock);
 }
 

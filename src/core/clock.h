@@ -16,6 +16,7 @@
 #ifndef GCSTRESS_CORE_CLOCK_H
 #define GCSTRESS_CORE_CLOCK_H
 
+#include "gcstress.h"
 #include "journal/format.h"
 #include "platform/compiler.h"
 
@@ -75,10 +76,10 @@ static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
     return true;
 }
 
-/* All zero for a request that is no point. */
+/* Left as it was by a request that is no point. */
 struct tick {
-    uint64_t crossed, clock;
-    uint64_t number; /* of the point, from 1 */
+    struct gcstress_event event; /* the clock leaves its size alone */
+    uint64_t number;             /* of the point, from 1 */
 };
 
 /* Counts a request below REQUEST_LIMIT, and renews the lease. */

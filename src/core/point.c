@@ -22,6 +22,14 @@ static NOINLINE bool site_admits(struct visit *visit, struct place place)
     return site_visit(&place, &visit->site);
 }
 
+static void count_stand_in(void)
+{
+    if (__libc_single_threaded)
+        journal->stand_ins++;
+    else
+        __atomic_fetch_add(&journal->stand_ins, 1, __ATOMIC_RELAXED);
+}
+
 /* Runs the callback if there is one, else the action. */
 static ALWAYS_INLINE void collect(struct gcstress_event event, const struct place *place,
                                   const struct callback *callback, const struct action *action)
@@ -30,10 +38,8 @@ static ALWAYS_INLINE void collect(struct gcstress_event event, const struct plac
 
     if (sites_wanted() && !site_admits(&visit, *place))
         return;
-    if (!callback && __libc_single_threaded)
-        journal->stand_ins++;
-    else if (!callback)
-        __atomic_fetch_add(&journal->stand_ins, 1, __ATOMIC_RELAXED);
+    if (!callback)
+        count_stand_in();
     collection_begin(&visit);
     if (callback)
         callback_run(callback, &visit.event);
@@ -42,20 +48,16 @@ static ALWAYS_INLINE void collect(struct gcstress_event event, const struct plac
     collection_end(&visit);
 }
 
-void point_reach(const struct tick *tick, size_t size, const struct place *place)
+static NOINLINE void dispatch(const struct gcstress_event *point, const struct place *place,
+                              const struct action *action)
 {
-    this_thread.totals->points++;
-    if (!schedule_admits(tick))
-        return;
     if (this_thread.paused) {
-        this_thread.missed += tick->crossed;
+        this_thread.missed += point->crossed;
         return;
     }
 
-    struct gcstress_event event = {tick->clock, tick->crossed + this_thread.missed, size};
+    struct gcstress_event event = {point->clock, point->crossed + this_thread.missed, point->size};
     struct callback *callback = callback_is_set() ? callback_acquire() : NULL;
-    /* Pairs with the release in point_arm. */
-    const struct action *action = atomic_load_explicit(&armed, memory_order_acquire);
 
     this_thread.missed = 0;
     if (callback ? !callback->deferred : action && action->collect) {
@@ -69,6 +71,31 @@ void point_reach(const struct tick *tick, size_t size, const struct place *place
     }
     if (callback)
         callback_release(callback);
+}
+
+/* Whether the action runs on the spot, with no other multiples to join it and no site to find. */
+static bool is_plain(const struct action *action)
+{
+    return action && action->collect && !callback_is_set() && !sites_wanted() &&
+           (this_thread.paused | this_thread.missed | visit_multiples_due()) == 0;
+}
+
+void point_reach(const struct tick *tick, const struct place *place)
+{
+    /* Pairs with the release in point_arm. */
+    const struct action *action = atomic_load_explicit(&armed, memory_order_acquire);
+
+    this_thread.totals->points++;
+    if (!schedule_admits(tick))
+        return;
+    if (UNLIKELY(!is_plain(action))) {
+        dispatch(&tick->event, place, action);
+        return;
+    }
+    this_thread.totals->collections++;
+    count_stand_in();
+    gcstress_breakpoint();
+    action->collect(&tick->event);
 }
 
 void point_run_deferred(const struct place *place)

@@ -17,7 +17,7 @@ void point_arm(const struct action *action);
 
 /* Both are for a prepared thread inside one uncounted_begin. `place->native` is a return address
  * as it is, perhaps in libc. */
-void point_reach(const struct tick *tick, size_t size, const struct place *place);
+void point_reach(const struct tick *tick, const struct place *place);
 void point_run_deferred(const struct place *place);
 
 #endif

@@ -19,9 +19,9 @@ static inline bool schedule_admits(const struct tick *point)
 {
     /* The draw depends on the point's number, which drifts less between runs than its clock. */
     return !journal_has_flag(JOURNAL_EXCLUDED | JOURNAL_WAITING) &&
-           point->clock >= options.from.number &&
-           (point->clock < options.until.number || options.until.number == UINT64_MAX) &&
-           (options.chance.number == FRACTION_ONE ||
+           point->event.clock >= options.from.number &&
+           (point->event.clock < options.until.number || options.until.number == UINT64_MAX) &&
+           (LIKELY(options.chance.number == FRACTION_ONE) ||
             hash_number(hash_number(0, options.seed.number), point->number) / 2 <
                 options.chance.number);
 }

@@ -33,9 +33,9 @@ static void request(struct lease *lease, uint64_t size, int seed)
         clock_charge_to(&totals, size, &tick);
     else if (!lease_spend(lease, size))
         clock_charge(lease, size, &tick);
-    if (tick.crossed != crossed || (crossed > 0 && tick.clock != model_clock))
-        ck_abort_msg("seed %d: %lu multiples at %lu, not %lu at %lu", seed, tick.crossed,
-                     tick.clock, crossed, model_clock);
+    if (tick.event.crossed != crossed || (crossed > 0 && tick.event.clock != model_clock))
+        ck_abort_msg("seed %d: %lu multiples at %lu, not %lu at %lu", seed, tick.event.crossed,
+                     tick.event.clock, crossed, model_clock);
 }
 
 static void wander(int seed, uint64_t headroom)
@@ -52,9 +52,12 @@ static void wander(int seed, uint64_t headroom)
     }
     for (int i = 0; i < LEASES; i++)
         leases[i] = lease_new(&totals);
-    for (int step = 0; step < STEPS; step++) {
-        uint64_t who = draw(LEASES + 1), what = draw(1000);
+    for (uint64_t step = 0, who = 0; step < STEPS; step++) {
+        uint64_t what = draw(1000);
 
+        /* Odd seeds give each thread long turns, in which it has the clock to itself. */
+        if (seed % 2 == 0 || draw(100) == 0)
+            who = draw(LEASES + 1);
         if (what < 3) {
             clock_set_factor(model_factor = factors[draw(COUNT_OF(factors))]);
         } else if (what < 10 && leases[who]) {

@@ -41,15 +41,15 @@ static void *request(void *unused)
 
     for (uint64_t i = 0; i < REQUESTS; i++) {
         uint64_t size = i % 97;
-        struct tick tick = {0};
+        struct tick tick = {.event.size = size};
 
         if (!lease_spend(lease, size))
             clock_charge(lease, size, &tick);
         sum += size;
-        if (tick.crossed != 0) {
+        if (tick.event.crossed != 0) {
             struct callback *callback = callback_acquire();
 
-            callback_run(callback, &(struct gcstress_event){tick.clock, tick.crossed, size});
+            callback_run(callback, &tick.event);
             callback_release(callback);
         }
     }
