@@ -46,6 +46,13 @@ install_packages() {
     rm -f "$GCSTRESS_BUILD/Makefile"
 }
 
+# Installs what the tests need, and any other groups that are named.
+install_test_packages() {
+    local groups=(build check "$@")
+    command -v node >/dev/null || groups+=(node)
+    install_packages "${groups[@]}"
+}
+
 # Builds the given make targets in $GCSTRESS_BUILD, and is silent unless that fails.
 build() {
     local log=$GCSTRESS_BUILD/build.log
