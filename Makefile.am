@@ -69,7 +69,9 @@ libgcstress_la_SOURCES = \
 	src/journal/events.c src/journal/events.h \
 	src/journal/file.c src/journal/file.h \
 	src/journal/format.h \
+	src/journal/launches.c src/journal/launches.h \
 	src/journal/modules.c src/journal/modules.h \
+	src/journal/variables.h \
 	src/journal/writer.c src/journal/writer.h \
 	src/platform/elf/direct_calls.c src/platform/elf/direct_calls.h \
 	src/platform/elf/dynamic.c src/platform/elf/dynamic.h \
@@ -109,7 +111,8 @@ bin_PROGRAMS += gcstress
 gcstress_SOURCES =
 nodist_gcstress_SOURCES =
 gcstress_CFLAGS = $(AM_CFLAGS) $(COMMAND_CFLAGS)
-gcstress_LDADD = libinternal.la $(COMMAND_LIBS)
+# The demangler is linked by its file name, which needs no C++ compiler.
+gcstress_LDADD = libinternal.la $(COMMAND_LIBS) -l:libstdc++.so.6
 include src/cli/sources.am
 include src/cli/heap/sources.am
 include src/cli/hunt/sources.am

@@ -17,6 +17,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+enum { PRIVATE = S_IRUSR | S_IWUSR };
+
 /* The file is sparse, and grows by this factor. */
 enum { FIRST_SIZE = 64 << 10, GROWTH = 4, VIEWS = 6 };
 
@@ -41,7 +43,7 @@ static char file_path[PATH_MAX + 1];
 /* The bare system call is no cancellation point. */
 static int open_new(const char *path)
 {
-    return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
 }
 
 static void make_folders(char *path)
@@ -167,6 +169,9 @@ static bool map_file(int descriptor)
 
     if (fstat(descriptor, &status) != 0)
         return false;
+    /* It grows by its name, which the program's umask could forbid. */
+    if ((status.st_mode & PRIVATE) != PRIVATE)
+        fchmod(descriptor, PRIVATE);
     file.device = status.st_dev;
     file.inode = status.st_ino;
     file.size = file.ready = 0;

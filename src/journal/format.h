@@ -12,7 +12,8 @@
 #define JOURNAL_MAGIC "gcstress"
 #define JOURNAL_SUFFIX ".journal" /* after PID-N, where N is the first number not yet taken */
 
-/* A decimal number by which the command tells its own processes in a shared folder. */
+/* "NUMBER FOLDER": the command has made that folder, and tells its own journals there by that
+ * decimal number. */
 #define JOURNAL_RUN_VARIABLE "GCSTRESS_RUN"
 
 enum {
@@ -54,7 +55,7 @@ struct journal_header {
     uint32_t kind;         /* the enum kind that the runtime runs */
     uint32_t kinds;        /* bit k: the runtime has kind k */
     int32_t exit_status;   /* with JOURNAL_EXITED */
-    uint32_t run;          /* JOURNAL_RUN_VARIABLE, or 0 */
+    uint32_t run;          /* the number of JOURNAL_RUN_VARIABLE, or 0 */
     uint32_t reserved[6];
     char allocator[JOURNAL_NAME_SIZE];
     char collector[16]; /* a name from STRESS_COLLECTOR, or "callback" */
@@ -69,6 +70,7 @@ enum journal_type {
     JOURNAL_SITE,
     JOURNAL_TASK,
     JOURNAL_EVENTS,
+    JOURNAL_LAUNCH,
     JOURNAL_HEAP_TYPES = 32, /* the first type of heap_format.h */
 };
 
@@ -148,6 +150,20 @@ struct journal_events {
     struct journal_record record;
     uint64_t reserved;
     struct journal_event events[JOURNAL_EVENTS_PER_BLOCK];
+};
+
+enum {
+    JOURNAL_LAUNCH_REPLACES = 1 << 0,    /* by an exec in this very process */
+    JOURNAL_LAUNCH_UNPRELOADED = 1 << 1, /* with an LD_PRELOAD that lacks the library */
+};
+
+#define JOURNAL_DEFAULT_PATH "/bin:/usr/bin" /* where glibc looks when PATH is unset */
+
+/* An attempt to start a program, which may have failed. */
+struct journal_launch {
+    struct journal_record record;
+    uint32_t flags;
+    char strings[]; /* the program, the working folder or "", and where a bare name is sought */
 };
 
 static_assert(sizeof(struct journal_header) == 1024, "format 1 is fixed");

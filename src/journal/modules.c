@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,21 +27,25 @@ void journal_modules_forked(void)
 static const char *absolute_path(const struct module *module)
 {
     static char path[PATH_MAX];
+    const char *given = module->path;
 
-    if (module->path[0] == '\0') {
+    /* With no base of its own, the loader was run as a command, and is the process's file. */
+    if (given[0] == '\0' && getauxval(AT_BASE) == 0)
+        given = (const char *)getauxval(AT_EXECFN);
+    if (given[0] == '\0') {
         ssize_t length = readlink("/proc/thread-self/exe", path, sizeof path - 1);
 
         path[length < 0 ? 0 : length] = '\0';
         return length < 0 ? module->name : path;
     }
     /* The vDSO has a name and no file. */
-    if (module->path[0] == '/' || !strchr(module->path, '/'))
-        return module->path;
+    if (given[0] == '/' || !strchr(given, '/'))
+        return given;
     process_folder(path, sizeof path);
 
     struct text text = {path, sizeof path, strlen(path)};
     text_add(&text, "/");
-    text_add(&text, module->path);
+    text_add(&text, given);
     return path;
 }
 

@@ -101,6 +101,7 @@ static bool seal(struct journal_record *record)
         break;
     case JOURNAL_COMMAND:
     case JOURNAL_TEXT:
+    case JOURNAL_LAUNCH:
         break;
     default:
         return true;

@@ -1,6 +1,7 @@
 #include "journal/writer.h"
 
 #include "journal/file.h"
+#include "journal/variables.h"
 #include "platform/lock.h"
 #include "platform/message.h"
 #include "platform/pages.h"
@@ -206,16 +207,15 @@ static const char *absolute(const char *path, const char *working_folder)
     return buffer;
 }
 
+/* 0 for a process that keeps its journal elsewhere than the command does. */
 static uint32_t run_number(void)
 {
-    static const char prefix[] = JOURNAL_RUN_VARIABLE "=";
+    const char *at = environment_value(process_environment(), JOURNAL_RUN_VARIABLE);
     uint32_t number = 0;
 
-    for (char **entry = process_environment(); *entry && number == 0; entry++)
-        if (strncmp(*entry, prefix, strlen(prefix)) == 0)
-            for (const char *at = *entry + strlen(prefix); *at >= '0' && *at <= '9'; at++)
-                number = number * 10 + (uint32_t)(*at - '0');
-    return number;
+    for (; at && *at >= '0' && *at <= '9'; at++)
+        number = number * 10 + (uint32_t)(*at - '0');
+    return at && *at == ' ' && strcmp(at + 1, folder) == 0 ? number : 0;
 }
 
 void journal_start(const char *wanted_folder)

@@ -157,3 +157,22 @@ def test_a_child_that_outlives_the_command_is_not_waited_for(steps):
         assert child.wait() == 0
         os.kill(pid, 0)
         assert "steps take 100 wait (still running)" in child.stderr.read()
+
+
+def test_a_child_that_outlives_the_command_leaves_no_journals_behind(tmp_path, steps):
+    script = 'exec 3<&0; (read -r line <&3; "$0" take 1; echo done) &'
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    with started("run", "-q", "--factor=1", "--", "sh", "-c", script, steps, env=env) as child:
+        assert child.wait() == 0
+        assert child.communicate("\n") == ("done\n", "")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_command_may_keep_journals_of_its_own_in_a_new_folder(tmp_path, steps):
+    record(tmp_path / "outer", "env", f"STRESS_JOURNAL={tmp_path}/own", steps, "take", 3)
+    assert report(tmp_path / "own")[0]["collections"] == 3
+
+
+def test_a_journal_is_its_users_whatever_the_umask(tmp_path, steps):
+    record(tmp_path, "sh", "-c", 'umask 777; exec "$0" take 3', steps)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600] * 2

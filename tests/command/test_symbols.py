@@ -6,7 +6,7 @@ import shutil
 import socket
 
 import pytest
-from command.helpers import PROGRAMS, line_of_site, record
+from command.helpers import LOADER, PROGRAMS, line_of_site, record
 from support import SOURCE, gcstress, need, report, run
 
 NAMED = f"take_one (steps.c:{line_of_site('steps.c')})"
@@ -40,6 +40,11 @@ def test_debug_information_gives_the_inlined_function_and_its_line(tmp_path, com
 def test_a_cxx_name_is_demangled(tmp_path, compiler):
     program = build(tmp_path, "-g", "-O2", compiler=compiler, source="method.cpp")
     assert site_of(program) == f"shop::basket::fill(int) (method.cpp:{line_of_site('method.cpp')})"
+
+
+def test_a_program_that_the_loader_was_asked_to_run_is_its_own_module(tmp_path, steps):
+    record(tmp_path / "j", LOADER, steps, "take", 20)
+    assert busiest(tmp_path) == NAMED
 
 
 def test_a_symbol_alone_gives_the_function_and_an_offset(tmp_path):

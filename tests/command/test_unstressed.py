@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from command.helpers import PROGRAMS, rows
+from command.helpers import LOADER, PROGRAMS, rows
 from support import COMMAND, TESTS, compile_to, gcstress, need, run
 
 PREFIX = "gcstress: nothing was stressed: "
@@ -57,9 +57,8 @@ def test_a_static_position_independent_executable_is_named(tmp_path):
     assert "statically linked" in reason("--", program)
 
 
-def test_a_wrapper_that_became_a_static_executable_is_suspected_of_it(static):
-    assert "such as a static one" in reason("--", "env", "A=b", static)
-    assert "such as a static one" in gcstress("run", "--factor=1", "env", "A=b", static).stderr
+def test_the_loader_as_a_command_is_not_taken_for_a_static_executable(steps):
+    assert "never reached the factor" in reason("--", LOADER, steps, "take", 1)
 
 
 def test_a_set_uid_executable_is_named(tmp_path, steps):

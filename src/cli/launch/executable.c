@@ -1,41 +1,59 @@
 #include "cli/launch/executable.h"
 
 #include "cli/base/memory.h"
+#include "journal/format.h"
+#include "platform/text.h"
 
 #include <fcntl.h>
 #include <gelf.h>
+#include <gnu/lib-names.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define DEFAULT_PATH "/bin:/usr/bin"
 #define IGNORES_PRELOAD ", so the loader ignores LD_PRELOAD for it; run a plain copy of it"
 
 /* The kernel's limits on a script's first line, and on scripts that interpret scripts. */
 enum { FIRST_LINE_SIZE = 256, INTERPRETER_LIMIT = 4 };
 
-static char *search_path(const char *program)
+/* NULL unless exec would accept the file. */
+static char *executable_in(const char *folder, const char *path)
+{
+    while (strncmp(path, "./", 2) == 0)
+        path += 1 + strspn(path + 1, "/");
+    bool is_whole = path[0] == '/' || folder[0] == '\0';
+    char *whole = is_whole ? copy_of(path) : formatted("%s/%s", folder, path);
+    struct stat status;
+    if (stat(whole, &status) == 0 && S_ISREG(status.st_mode) && access(whole, X_OK) == 0)
+        return whole;
+    free(whole);
+    return NULL;
+}
+
+char *find_program(const char *program, const char *folder, const char *search)
 {
     if (strchr(program, '/') != NULL)
-        return copy_of(program);
-    const char *variable = getenv("PATH");
-    char *folders = copy_of(variable != NULL ? variable : DEFAULT_PATH), *found = NULL;
-    for (char *rest = folders, *folder; found == NULL && (folder = strsep(&rest, ":")) != NULL;) {
-        char *path = formatted("%s/%s", folder[0] != '\0' ? folder : ".", program);
-        struct stat status;
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
-            found = path;
-        else
-            free(path);
+        return executable_in(folder, program);
+    char *places = copy_of(search != NULL ? search : JOURNAL_DEFAULT_PATH), *found = NULL;
+    for (char *rest = places, *place; found == NULL && (place = strsep(&rest, ":")) != NULL;) {
+        char *path = formatted("%s/%s", place[0] != '\0' ? place : ".", program);
+        found = executable_in(folder, path);
+        free(path);
     }
-    free(folders);
+    free(places);
     return found;
 }
 
 static const char *privilege_of(const char *path, const struct stat *status)
 {
+    struct statvfs mount;
+    if (prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1 ||
+        (statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOSUID)))
+        return NULL;
     if ((status->st_mode & S_ISUID) && status->st_uid != getuid())
         return "is set-uid" IGNORES_PRELOAD;
     if ((status->st_mode & S_ISGID) && status->st_gid != getgid())
@@ -89,7 +107,8 @@ static bool is_script(Elf *elf, char line[FIRST_LINE_SIZE])
 static char *why_file_unloadable(const char *path, int interpreters)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    /* The loader names no interpreter, yet it preloads as usual when it is run as a command. */
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || strcmp(path_name(path), LD_SO) == 0)
         return NULL;
     char line[FIRST_LINE_SIZE];
     Elf *elf = read_elf(path);
@@ -107,10 +126,15 @@ static char *why_file_unloadable(const char *path, int interpreters)
     return reason != NULL ? formatted("%s %s", path, reason) : NULL;
 }
 
-char *why_unloadable(const char *program)
+char *why_unloadable(const char *path)
 {
-    char *path = search_path(program);
-    char *reason = path != NULL ? why_file_unloadable(path, 0) : NULL;
+    return why_file_unloadable(path, 0);
+}
+
+char *why_command_unloadable(const char *program)
+{
+    char *path = find_program(program, "", getenv("PATH"));
+    char *reason = path != NULL ? why_unloadable(path) : NULL;
     free(path);
     return reason;
 }

@@ -6,14 +6,15 @@
 #include "journal/reader.h"
 #include "platform/text.h"
 
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef char *demangle_fn(const char *name, char *buffer, size_t *length, int *status);
+/* From the C++ library, whose header is not C. */
+char *demangle(const char *name, char *buffer, size_t *length,
+               int *status) __asm__("__cxa_demangle");
 
 struct known_frame {
     const struct debug_file *file;
@@ -21,27 +22,13 @@ struct known_frame {
     const struct frame *frame;
 };
 
-/* Loaded on demand, so that the command needs no C++ library to build or to start. */
-static demangle_fn *demangler(void)
-{
-    static demangle_fn *demangle;
-    static bool looked;
-    if (!looked) {
-        void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
-        demangle = library != NULL ? (demangle_fn *)dlsym(library, "__cxa_demangle") : NULL;
-        looked = true;
-    }
-    return demangle;
-}
-
 /* A symbol as a person knows it: demangled, and without a version. */
 static char *readable(const char *symbol)
 {
     if (symbol == NULL)
         return NULL;
     char *name = checked(strndup(symbol, strcspn(symbol, "@")));
-    bool mangled = strncmp(name, "_Z", 2) == 0 && demangler() != NULL;
-    char *demangled = mangled ? demangler()(name, NULL, NULL, &(int){0}) : NULL;
+    char *demangled = strncmp(name, "_Z", 2) == 0 ? demangle(name, NULL, NULL, &(int){0}) : NULL;
     if (demangled == NULL)
         return name;
     free(name);

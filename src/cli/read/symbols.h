@@ -2,7 +2,7 @@
  *
  * A name is given only if the file on disk is still the one that ran, and the symbol covers the
  * address. Nothing is fetched from a network. Results are cached and last until exit; their
- * strings are raw bytes, with C++ names demangled when the C++ library is installed. */
+ * strings are raw bytes, with C++ names demangled. */
 #ifndef GCSTRESS_CLI_READ_SYMBOLS_H
 #define GCSTRESS_CLI_READ_SYMBOLS_H
 

@@ -3,6 +3,7 @@
 #include "cli/base/memory.h"
 #include "cli/launch/executable.h"
 #include "cli/read/labels.h"
+#include "cli/read/unseen.h"
 #include "core/quantity.h"
 
 #include <inttypes.h>
@@ -49,10 +50,14 @@ uint64_t stress_of(const struct process *process, bool without_purges)
     return collections > left_out ? collections - left_out : 0;
 }
 
-/* A program with its own malloc is not stressed for the sake of the shell that started it. */
-static bool was_stressed(const struct tree *tree, bool without_purges)
+/* A program that is unseen, or has its own malloc, is not stressed for the sake of the shell that
+ * started it. */
+static bool was_stressed(const struct tree *tree, const struct unseen_list *unseen,
+                         bool without_purges)
 {
     bool *leads_to_bypass = allocate(tree->count, sizeof *leads_to_bypass), stressed = false;
+    for (size_t i = 0; i < unseen->count; i++)
+        leads_to_bypass[unseen->items[i].starter - tree->members] |= !unseen->items[i].is_aside;
     for (size_t i = tree->count; !stressed && i-- > 0;) {
         const struct member *member = &tree->members[i];
         uint32_t flags = member->process.header.flags;
@@ -144,14 +149,23 @@ static char *why_held_back(const struct member *member, const struct options *as
     return draft_close(&draft);
 }
 
-char *why_unstressed(const struct tree *tree, const struct settings *settings, const char *program)
+/* NULL if no unseen program is to blame. */
+static char *why_unseen(const struct unseen_list *list)
 {
-    if (was_stressed(tree, purges_prove_nothing(tree, settings)))
-        return NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct unseen *unseen = &list->items[i];
+        if (unseen->is_aside)
+            continue;
+        if (unseen->replaced)
+            return copy_of(unseen->reason);
+        return formatted("%s, or name the program to stress with --program", unseen->reason);
+    }
+    return NULL;
+}
 
-    char *unloadable = why_unloadable(program);
-    if (unloadable != NULL)
-        return unloadable;
+static char *why_no_process_collected(const struct tree *tree, const struct settings *settings,
+                                      const char *program)
+{
     if (tree->count == 0)
         return formatted("%s kept no journal: it did not load the library, or could not write one",
                          program);
@@ -169,4 +183,20 @@ char *why_unstressed(const struct tree *tree, const struct settings *settings, c
         return formatted("no process had the runtime that --collector %s needs",
                          collector_name(settings));
     return why_held_back(telling, &asked);
+}
+
+char *why_unstressed(const struct tree *tree, const struct settings *settings, const char *program)
+{
+    bool without_purges = purges_prove_nothing(tree, settings);
+    struct unseen_list unseen = unseen_in(tree, settings);
+    char *reason = NULL;
+    if (!was_stressed(tree, &unseen, without_purges)) {
+        reason = why_command_unloadable(program);
+        if (reason == NULL && !without_purges && !(chosen_flags(tree) & JOURNAL_BYPASSED))
+            reason = why_unseen(&unseen);
+        if (reason == NULL)
+            reason = why_no_process_collected(tree, settings, program);
+    }
+    unseen_free(&unseen);
+    return reason;
 }

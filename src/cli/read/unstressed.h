@@ -10,8 +10,7 @@
 
 /* Said of a process that stopped short in a run that passed. */
 #define MAY_HAVE_SLIPPED_AWAY                                                                      \
-    "never called exit, so it may have become a program that keeps no journal, such as a static "  \
-    "one"
+    "never called exit, so it may have become a program that kept no journal"
 
 /* Whether only the collections of runtimes and callbacks count in this run. */
 bool purges_prove_nothing(const struct tree *tree, const struct settings *settings);

@@ -7,6 +7,7 @@
 #include "cli/launch/environment.h"
 #include "cli/launch/executable.h"
 #include "cli/read/labels.h"
+#include "cli/read/unseen.h"
 #include "cli/read/unstressed.h"
 #include "cli/report/formats.h"
 #include "cli/run/child.h"
@@ -34,19 +35,20 @@ static char *kept_folder(const struct settings *settings)
     const char *kept = settings_parsed(settings).journal.text;
     if (!make_folders(kept))
         fail("--journal: cannot keep journals in '%s': %m", kept);
-    return copy_of(kept);
+    return absolute_path(kept);
 }
 
-/* Marks the journals of this run, since their folder may hold those of others. */
-static uint32_t mark_run(char ***environment)
+/* Marks the journals of this run, since their folder may hold those of others. A marked process
+ * that outlives the run does not make the folder again. */
+static uint32_t mark_run(char ***environment, const char *folder)
 {
     uint32_t run = ANY_RUN;
     while (run == ANY_RUN)
         if (getentropy(&run, sizeof run) != 0)
             run = (uint32_t)getpid();
-    char *number = formatted("%" PRIu32, run);
-    environment_set(environment, JOURNAL_RUN_VARIABLE, number);
-    free(number);
+    char *mark = formatted("%" PRIu32 " %s", run, folder);
+    environment_set(environment, JOURNAL_RUN_VARIABLE, mark);
+    free(mark);
     return run;
 }
 
@@ -72,7 +74,7 @@ static int by_last_collection(const void *left, const void *right)
 /* The process that crashed is often a child of a shell or of make. Only its parent learns how it
  * ended, but its journal shows that it never reached exit. */
 static void print_suspects(const struct tree *tree, const struct member *command,
-                           bool without_purges)
+                           const struct unseen_list *unseen, bool without_purges)
 {
     const struct process **suspects = allocate(tree->count, sizeof *suspects);
     size_t count = 0;
@@ -80,7 +82,7 @@ static void print_suspects(const struct tree *tree, const struct member *command
          member++)
         if (member != command && member->state == PROCESS_STOPPED_SHORT &&
             has_telling_collections(&member->process) &&
-            stress_of(&member->process, without_purges) > 0)
+            stress_of(&member->process, without_purges) > 0 && !became_unseen(unseen, member))
             suspects[count++] = &member->process;
     qsort(suspects, count, sizeof *suspects, by_last_collection);
 
@@ -113,26 +115,29 @@ static bool only_counts(const struct settings *settings)
 }
 
 /* Other processes may have been stressed while the one that the user cares about was not. */
-static void warn_if_unseen(const struct member *command, const char *program, int status)
+static void warn_of_command(const struct member *command, const struct unseen_list *unseen,
+                            const char *program, int status)
 {
-    char *text = command != NULL ? process_label(&command->process) : why_unloadable(program);
+    char *text = command ? process_label(&command->process) : why_command_unloadable(program);
     if (command == NULL && text != NULL)
-        tell("%s", text);
-    else if (command != NULL && command->state == PROCESS_STOPPED_SHORT && status == 0)
+        tell(NOT_STRESSED "%s", text);
+    else if (command != NULL && command->state == PROCESS_STOPPED_SHORT && status == 0 &&
+             !became_unseen(unseen, command))
         tell("%s " MAY_HAVE_SLIPPED_AWAY, text);
     free(text);
 }
 
 /* Turns the status of a run that passed with nothing stressed into an error. */
 static int judge_stress(const struct tree *tree, const struct invocation *invocation,
-                        const struct member *command, int status)
+                        const struct member *command, const struct unseen_list *unseen, int status)
 {
     const char *program = invocation->command[0];
     char *reason = NULL;
     if (status == 0 && !only_counts(&invocation->settings))
         reason = why_unstressed(tree, &invocation->settings, program);
+    print_unseen(unseen, reason);
     if (reason == NULL) {
-        warn_if_unseen(command, program, status);
+        warn_of_command(command, unseen, program, status);
         return status;
     }
     tell("nothing was stressed: %s", reason);
@@ -145,6 +150,7 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
                     struct child child)
 {
     const struct member *command = tree_find(tree, child.pid);
+    struct unseen_list unseen = unseen_in(tree, &invocation->settings);
     if (!quiet.given)
         print_tree(stderr, tree);
     print_notes(tree);
@@ -152,12 +158,14 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
         tell("%s", tree->problems[i]);
     heap_print_findings(stderr, tree);
     if (child.status != 0)
-        print_suspects(tree, command, purges_prove_nothing(tree, &invocation->settings));
+        print_suspects(tree, command, &unseen, purges_prove_nothing(tree, &invocation->settings));
     if (WIFSIGNALED(child.status))
         print_death(command, invocation->command[0], WTERMSIG(child.status));
 
     int status = WIFEXITED(child.status) ? WEXITSTATUS(child.status) : EXIT_FAILURE;
-    return judge_stress(tree, invocation, command, heap_judge(tree, status));
+    status = judge_stress(tree, invocation, command, &unseen, heap_judge(tree, status));
+    unseen_free(&unseen);
+    return status;
 }
 
 static int run(struct invocation *invocation)
@@ -171,12 +179,12 @@ static int run(struct invocation *invocation)
     settings->journal = folder;
 
     char **environment = stressed_environment(settings);
-    uint32_t mark = keeps_journals ? mark_run(&environment) : ANY_RUN;
+    uint32_t mark = mark_run(&environment, folder);
     struct child child = child_run(invocation->command, environment);
     free_strings(environment);
 
     struct tree tree;
-    if (!tree_read_run(&tree, folder, LAST_COLLECTIONS, mark))
+    if (!tree_read_run(&tree, folder, LAST_COLLECTIONS, keeps_journals ? mark : ANY_RUN))
         tell("cannot read the journals in '%s': %m", folder);
     int status = conclude(&tree, invocation, child);
     tree_free(&tree);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PROCESS_ROWS = 200, COMMAND_COLUMNS = 48, DEEPEST_INDENT = 8 };
+enum { PROCESS_ROWS = 200, COMMAND_COLUMNS = 48, DEEPEST_INDENT = 8, UNSEEN_SHOWN = 5 };
 
 #define FIGURES "%" PRIu64 "\t%" PRIu64 "\t%" PRIu64
 #define FIGURES_OF(totals) (totals).bytes, (totals).allocations, (totals).collections
@@ -145,4 +145,24 @@ void print_notes(const struct tree *tree)
         free(name);
     }
     free(noted);
+}
+
+void print_unseen(const struct unseen_list *unseen, const char *verdict)
+{
+    const char *shown[UNSEEN_SHOWN];
+    size_t count = 0;
+    for (size_t i = 0; i < unseen->count; i++) {
+        const char *reason = unseen->items[i].reason;
+        bool is_told = verdict != NULL && strstr(verdict, reason) != NULL;
+        for (size_t k = 0; k < count; k++)
+            is_told |= strcmp(shown[k], reason) == 0;
+        if (is_told)
+            continue;
+        if (count == UNSEEN_SHOWN) {
+            tell(NOT_STRESSED "other programs too");
+            return;
+        }
+        shown[count++] = reason;
+        tell(NOT_STRESSED "%s", reason);
+    }
 }

@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_CLI_RUN_SUMMARY_H
 #define GCSTRESS_CLI_RUN_SUMMARY_H
 
-#include "cli/read/tree.h"
+#include "cli/read/unseen.h"
 
 #include <stdio.h>
 
@@ -11,5 +11,10 @@ void print_tree(FILE *out, const struct tree *tree);
 
 /* What the library left out and why, each note once. */
 void print_notes(const struct tree *tree);
+
+#define NOT_STRESSED "not stressed: "
+
+/* The first few unseen programs, each once, but for one that `verdict` names. That may be NULL. */
+void print_unseen(const struct unseen_list *unseen, const char *verdict);
 
 #endif

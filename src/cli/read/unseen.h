@@ -1,0 +1,27 @@
+/* The programs that the processes of a tree started, and that cannot have loaded the library. */
+#ifndef GCSTRESS_CLI_READ_UNSEEN_H
+#define GCSTRESS_CLI_READ_UNSEEN_H
+
+#include "cli/launch/settings.h"
+#include "cli/read/tree.h"
+
+struct unseen {
+    const struct member *starter;
+    char *reason;  /* one line that names the program, and what to do */
+    bool replaced; /* the starter became this program */
+    bool is_aside; /* the starter only gave a child an environment of its own, as many do */
+};
+
+struct unseen_list {
+    struct unseen *items; /* in order of their starters */
+    size_t count;
+};
+
+/* Leaves out those that are gone from the disk, and those whose path --program does not match. */
+struct unseen_list unseen_in(const struct tree *tree, const struct settings *settings);
+void unseen_free(struct unseen_list *list);
+
+/* Whether a member ended by becoming one of them. */
+bool became_unseen(const struct unseen_list *list, const struct member *member);
+
+#endif
