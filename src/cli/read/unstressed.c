@@ -152,14 +152,9 @@ static char *why_held_back(const struct member *member, const struct options *as
 /* NULL if no unseen program is to blame. */
 static char *why_unseen(const struct unseen_list *list)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        const struct unseen *unseen = &list->items[i];
-        if (unseen->is_aside)
-            continue;
-        if (unseen->replaced)
-            return copy_of(unseen->reason);
-        return formatted("%s, or name the program to stress with --program", unseen->reason);
-    }
+    for (size_t i = 0; i < list->count; i++)
+        if (!list->items[i].is_aside)
+            return formatted("%s, or name another to stress with --program", list->items[i].reason);
     return NULL;
 }
 
