@@ -87,6 +87,7 @@ void host_start(void)
 
 void host_forked(void)
 {
+    message_forked();
     journal_forked();
     journal_modules_forked();
     events_forked();

@@ -1,5 +1,5 @@
 /* The ways in which programs slip past an exit handler: ls closes stderr first, dash calls
- * _exit, and env calls exec. */
+ * _exit, and env calls exec. Each start of a program is journalled on the way. */
 #ifndef GCSTRESS_INTERPOSE_ENDING_H
 #define GCSTRESS_INTERPOSE_ENDING_H
 

@@ -60,6 +60,14 @@ void message_keep_open(void)
     errno = saved;
 }
 
+void message_forked(void)
+{
+    if (descriptor > STDERR_FILENO && is_stderr_file(descriptor)) {
+        syscall(SYS_close, descriptor);
+        descriptor = -1;
+    }
+}
+
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* A closed pipe, a file at its size limit and a background terminal each answer with a signal. */

@@ -72,6 +72,12 @@ def test_the_summary_never_goes_to_another_file(tmp_path):
     assert (tmp_path / "own-file").read_text() == ""
 
 
+@pytest.mark.parametrize("close_first", [0, 1])
+def test_a_daemon_that_closed_stderr_does_not_hold_its_pipe_open(close_first):
+    result = passes("effects", "forks_and_closes_stderr", close_first, summary="always")
+    assert len(summaries(result)) == 1
+
+
 def test_a_closed_pipe_does_not_change_the_exit_status():
     reading, writing = os.pipe()
     os.close(reading)

@@ -4,6 +4,8 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 
 enum { BLOCKS = 2048, BLOCK_BYTES = 60000 };
 
@@ -51,6 +53,24 @@ static void reuses_stderr(void)
     CHECK(open("own-file", O_WRONLY | O_CREAT, 0600) == 2);
 }
 
+/* CLOSE_FIRST. A daemon that has closed stderr has no copy of it, whoever made the call. */
+static void forks_and_closes_stderr(void)
+{
+    struct stat was, file;
+    int status;
+
+    CHECK(fstat(2, &was) == 0 && (!numbers[0] || fclose(stderr) == 0));
+    if (fork() == 0) {
+        if (!numbers[0])
+            fclose(stderr);
+        for (int descriptor = 2; descriptor < 256; descriptor++)
+            if (fstat(descriptor, &file) == 0 && file.st_ino == was.st_ino)
+                _exit(1);
+        _exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
 static void *(*volatile from_table)(const char *, int) = dlopen;
 
 /* THROUGH_TABLE */
@@ -78,4 +98,4 @@ static void one_calloc(void)
 }
 
 SCENARIOS(SCENARIO(idle_callback), SCENARIO(one_calloc), SCENARIO(resident), SCENARIO(dead_bytes),
-          SCENARIO(reuses_stderr), SCENARIO(loads_library))
+          SCENARIO(reuses_stderr), SCENARIO(forks_and_closes_stderr), SCENARIO(loads_library))

@@ -69,6 +69,11 @@ static void read_journals(const struct subject *subject, struct trial *trial, co
     sites_learn(&trial->tree, without_purges, &trial->visited, &trial->collected);
     for (size_t i = 0; i < trial->tree.count; i++)
         trial->collections += stress_of(&trial->tree.members[i].process, without_purges);
+    /* A wrapper's purges do not stand in for a program that it started unseen. */
+    char *unstressed = why_unstressed(&trial->tree, &subject->settings, subject->command[0]);
+    if (unstressed != NULL && trial->ending.how == ENDED_WELL)
+        trial->collections = 0;
+    free(unstressed);
     /* A script may ignore its child's death, but a fault is a fault. */
     if (trial->ending.how == ENDED_WELL && trial_fault(trial) != NULL)
         trial->ending = (struct ending){ENDED_BY_SIGNAL, SIGABRT};
