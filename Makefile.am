@@ -4,7 +4,6 @@ AM_CFLAGS = -std=c11 -Wall -Wextra -fvisibility=hidden -fasynchronous-unwind-tab
 	-fsemantic-interposition \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
 
-bin_PROGRAMS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 BUILT_SOURCES =
@@ -33,7 +32,7 @@ libinternal_la_SOURCES = \
 	src/platform/text.c src/platform/text.h
 EXTRA_libinternal_la_DEPENDENCIES = Makefile
 
-lib_LTLIBRARIES = libgcstress.la
+noinst_LTLIBRARIES += libgcstress.la
 libgcstress_la_SOURCES = \
 	src/preload.c \
 	src/interpose/ending.c src/interpose/ending.h \
@@ -93,7 +92,8 @@ libgcstress_la_SOURCES = \
 	src/platform/world/world.c src/platform/world/world.h
 libgcstress_la_LIBADD = libinternal.la
 # The unwinder is a private copy, so that the library needs only libc and replaces nobody's.
-libgcstress_la_LDFLAGS = -avoid-version -no-undefined -Wc,-static-libgcc \
+# Any -rpath makes libtool build a shared library; the folder is not recorded in it.
+libgcstress_la_LDFLAGS = -rpath /nowhere -avoid-version -no-undefined -Wc,-static-libgcc \
 	-Wl,--version-script=$(srcdir)/src/libgcstress.map \
 	-Wl,-z,now,-z,relro,-z,nodelete,-z,noexecstack,-z,defs
 EXTRA_libgcstress_la_DEPENDENCIES = src/libgcstress.map
@@ -107,7 +107,7 @@ include src/collectors/ruby/sources.am
 include src/heap/sources.am
 
 if COMMAND
-bin_PROGRAMS += gcstress
+noinst_PROGRAMS += gcstress
 gcstress_SOURCES =
 nodist_gcstress_SOURCES =
 gcstress_CFLAGS = $(AM_CFLAGS) $(COMMAND_CFLAGS)
@@ -116,6 +116,21 @@ gcstress_LDADD = libinternal.la $(COMMAND_LIBS) -l:libstdc++.so.6
 include src/cli/sources.am
 include src/cli/heap/sources.am
 include src/cli/hunt/sources.am
+endif
+
+# These two are installed without libtool, which would split a folder's name at a space.
+install-exec-local: $(noinst_LTLIBRARIES) $(noinst_PROGRAMS)
+	$(MKDIR_P) "$(DESTDIR)$(libdir)"
+	$(INSTALL_PROGRAM) .libs/libgcstress.so "$(DESTDIR)$(libdir)/libgcstress.so"
+if COMMAND
+	$(MKDIR_P) "$(DESTDIR)$(bindir)"
+	$(INSTALL_PROGRAM) gcstress "$(DESTDIR)$(bindir)/gcstress"
+endif
+
+uninstall-local:
+	rm -f "$(DESTDIR)$(libdir)/libgcstress.so"
+if COMMAND
+	rm -f "$(DESTDIR)$(bindir)/gcstress"
 endif
 
 include tests/sources.am

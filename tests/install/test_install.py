@@ -1,6 +1,7 @@
 """What is built and installed, and that it works where it lands."""
 
 import os
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -53,17 +54,17 @@ def install(stage):
 
 
 def test_install_gives_every_file_and_uninstall_takes_them_back(tmp_path):
-    assert files_in(install(tmp_path)) == {
+    stage = tmp_path / "a space"
+    assert files_in(install(stage)) == {
         "bin/gcstress",
         "include/gcstress.h",
-        "lib/libgcstress.la",
         "lib/libgcstress.so",
         "lib/pkgconfig/gcstress.pc",
         "share/bash-completion/completions/gcstress",
         "share/man/man1/gcstress.1",
         "share/man/man3/gcstress.3",
     }
-    succeeds(["make", "-C", BUILD, "uninstall", f"DESTDIR={tmp_path}"])
+    succeeds(["make", "-C", BUILD, "uninstall", f"DESTDIR={stage}"])
     assert files_in(tmp_path) == set()
 
 
@@ -88,13 +89,18 @@ def test_the_tarball_builds_the_library_with_no_autotools_and_no_packages(tmp_pa
     sources = tmp_path / "sources"
     succeeds([need("make"), "-C", BUILD, "distdir", f"distdir={sources}"])
     absent = [f"{tool}=false" for tool in ("ACLOCAL", "AUTOCONF", "AUTOMAKE", "AUTOHEADER")]
-    choices = ["--disable-command", f"--prefix={tmp_path}/prefix", "PKG_CONFIG=false", "CFLAGS=-O0"]
+    choices = ["--disable-command", f"--prefix={tmp_path}/a b", "PKG_CONFIG=false", "CFLAGS=-O0"]
     configured = succeeds(["./configure", *choices], cwd=sources)
     assert "unit tests will be skipped" in configured.stdout
     succeeds(["make", "install", *absent], cwd=sources, timeout=900)
     shutil.rmtree(sources)
-    preload = {"LD_PRELOAD": tmp_path / "prefix/lib/libgcstress.so", "STRESS_FACTOR": 1}
-    assert summary(succeeds(["ls"], env=preload | {"STRESS_SUMMARY": "always"})).collections > 0
+    preload = {"LD_LIBRARY_PATH": tmp_path / "a b/lib", "LD_PRELOAD": "libgcstress.so"}
+    options = {"STRESS_FACTOR": 1, "STRESS_SUMMARY": "always"}
+    assert summary(succeeds(["ls"], env=preload | options)).collections > 0
+
+    search = {"PKG_CONFIG_PATH": tmp_path / "a b/lib/pkgconfig"}
+    flags = succeeds([need("pkg-config"), "--cflags", "gcstress"], env=search).stdout
+    assert shlex.split(flags) == [f"-I{tmp_path}/a b/include"]
 
 
 def test_the_manual_page_renders_and_names_every_function():
