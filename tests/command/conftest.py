@@ -1,6 +1,6 @@
 import pytest
 from command.helpers import PROGRAMS, record
-from support import compile_to
+from support import TESTS, compile_to
 
 
 @pytest.fixture(scope="session")
@@ -8,6 +8,12 @@ def steps(tmp_path_factory):
     """See programs/steps.c."""
     folder = tmp_path_factory.mktemp("programs")
     return compile_to(folder / "steps", "-O2", "-rdynamic", PROGRAMS / "steps.c")
+
+
+@pytest.fixture(scope="session")
+def static(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("static")
+    return compile_to(folder / "lonely", "-static", TESTS / "programs/static_link.c")
 
 
 @pytest.fixture(scope="session")

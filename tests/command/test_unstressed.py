@@ -18,12 +18,6 @@ def reason(*arguments, **keywords):
     return last
 
 
-@pytest.fixture(scope="module")
-def static(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("static")
-    return compile_to(folder / "lonely", "-static", TESTS / "programs/static_link.c")
-
-
 @pytest.mark.parametrize(
     "flags, words",
     [
