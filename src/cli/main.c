@@ -43,7 +43,12 @@ static bool is_either(const char *word, const char *one, const char *other)
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
-/* Answers one of lone_flags. False if the first word is none of them. */
+static bool asks_for_version(const char *word)
+{
+    return word != NULL && is_either(word, "--version", "-V");
+}
+
+/* Answers one of lone_flags. False if the words begin with none of them. */
 static bool print_page(char **words)
 {
     bool wants_help = is_either(words[0], "--help", "-h") || strcmp(words[0], "help") == 0;
@@ -51,7 +56,8 @@ static bool print_page(char **words)
         print_help(stdout, subcommand_named(words[1]));
     else if (wants_help)
         print_overview(stdout, subcommands);
-    else if (is_either(words[0], "--version", "-V"))
+    else if (asks_for_version(words[0]) || strcmp(words[0], "version") == 0 ||
+             (asks_for_version(words[1]) && subcommand_named(words[0])))
         puts("gcstress " PACKAGE_VERSION);
     else if (strcmp(words[0], "--manual") == 0)
         print_manual(stdout, subcommands);

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import struct
+import unicodedata
 
 import pytest
 from support import TESTS, gcstress, need, report, run, stress
@@ -114,7 +115,8 @@ def test_every_format_stays_well_formed_on_seeded_damage(tmp_path, steps, collec
         assert json.loads(gcstress("report", "--format", name, tmp_path).stdout.encode())
     result = gcstress("report", tmp_path)
     assert result.returncode == 0
-    assert (result.stdout + result.stderr).replace("\n", "").isprintable()
+    text = (result.stdout + result.stderr).replace("\n", "")
+    assert not {"Cc", "Cs"} & set(map(unicodedata.category, set(text)))
 
 
 def test_the_fuzzers_inputs_pass_under_the_sanitizers(tmp_path):

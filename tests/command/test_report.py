@@ -6,8 +6,8 @@ import re
 import signal
 
 import pytest
-from command.helpers import FIXTURES, is_one_line, record, started
-from support import gcstress, report, stress
+from command.helpers import FIXTURES, PROGRAMS, is_one_line, record, started
+from support import compile_to, gcstress, report, stress
 
 AWKWARD = os.fsdecode(b'"\\\n\x1b[2J\xff\xc3\xa9\xe2\x80\xae')
 AS_JSON = '"\\\n\x1b[2J\ufffd\xe9\u202e'
@@ -71,6 +71,13 @@ def test_a_process_is_reported_while_it_runs_and_after_kill_9(tmp_path, steps):
         child.wait()
     assert (running["state"], running["pid"], len(running["events"])) == ("running", pid, 200)
     assert report(tmp_path) == [running | {"state": "stopped-short"}]
+
+
+def test_a_process_still_runs_without_its_first_thread_and_in_any_folder(tmp_path):
+    program = compile_to(tmp_path / "headless", PROGRAMS / "headless.c")
+    with started("run", "--journal", tmp_path / AWKWARD, program) as child:
+        assert child.stdout.readline() == "alone\n"
+        assert report(tmp_path / AWKWARD)[0]["state"] == "running"
 
 
 def test_a_journal_that_is_being_written_never_looks_damaged(tmp_path, steps):

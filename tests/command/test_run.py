@@ -31,6 +31,9 @@ def test_a_command_that_cannot_start_ends_as_under_env(tmp_path):
     (tmp_path / "plain").touch()
     assert is_one_line(gcstress("run", "absent", env={"PATH": tmp_path}), 127, "'absent'")
     assert is_one_line(gcstress("run", "--", tmp_path / "plain"), 126, "plain", "Permission")
+    (tmp_path / "plain").write_bytes(b"#!/bin/sh\r\n")
+    (tmp_path / "plain").chmod(0o755)
+    assert is_one_line(gcstress("run", "--", tmp_path / "plain"), 127, "interpreter", "CRLF")
 
 
 def test_the_command_gets_no_descriptor_of_ours():

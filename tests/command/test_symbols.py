@@ -65,6 +65,11 @@ def test_a_separate_debug_file_is_used_only_if_it_belongs(tmp_path):
     assert re.fullmatch(NAMELESS, busiest(tmp_path))
 
 
+def test_a_debug_file_that_nothing_vouches_for_is_not_used(tmp_path):
+    build(tmp_path, "-g", "-O0").rename(tmp_path / "steps.debug")
+    assert re.fullmatch(NAMELESS, site_of(build(tmp_path, "-O2", "-s", "-Wl,--build-id=none")))
+
+
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_a_module_that_was_rebuilt_or_removed_gives_an_offset(tmp_path, build_id):
     program = build(tmp_path, "-g", "-O2", f"-Wl,--build-id={build_id}")

@@ -26,7 +26,8 @@ def flags_in_help(name):
 
 def test_version_is_that_of_the_package():
     version = re.search(r"AC_INIT\(\[gcstress\], \[(.*?)\]", (SOURCE / "configure.ac").read_text())
-    assert gcstress("--version").stdout == f"gcstress {version[1]}\n"
+    for words in ["--version"], ["version"], ["run", "--version"], ["report", "-V"]:
+        assert gcstress(*words).stdout == f"gcstress {version[1]}\n"
 
 
 def test_overview_names_each_subcommand_and_is_an_error_only_when_unasked():
@@ -69,6 +70,7 @@ def test_the_page_of_options_is_in_step_with_the_table():
         (["run", "-factor=4k", "true"], 125, ["'-factor'", "did you mean --factor?"]),
         (["run", "--per_site=2", "true"], 125, ["did you mean --per-site?"]),
         (["run", "--zzz\n\x1b", "true"], 125, [r"'--zzz\x0a\x1b'", "run --help"]),
+        (["run", "--\u200f", "true"], 125, [r"'--\xe2\x80\x8f'"]),
         (["run", "--factor"], 125, ["--factor needs a value"]),
         (["run", "--factor", "--", "true"], 125, ["--factor needs a value"]),
         (["run", "--factor", "4x", "true"], 125, ["--factor", "'4x'", "4 KiB"]),

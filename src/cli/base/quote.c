@@ -30,7 +30,9 @@ static struct character first_character(const char *bytes, size_t length)
 static bool is_printable(struct character character)
 {
     wchar_t code = character.code;
-    bool turns_direction = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    bool turns_direction = (code >= 0x202a && code <= 0x202e) ||
+                           (code >= 0x2066 && code <= 0x2069) || code == 0x200e || code == 0x200f ||
+                           code == 0x61c;
     return character.valid && iswprint((wint_t)code) && !turns_direction;
 }
 

@@ -4,6 +4,7 @@
 #include "journal/format.h"
 #include "platform/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <gnu/lib-names.h>
@@ -137,6 +138,15 @@ char *why_command_unloadable(const char *program)
     char *reason = path != NULL ? why_unloadable(path) : NULL;
     free(path);
     return reason;
+}
+
+const char *why_not_started(const char *program, int error)
+{
+    char *path = error == ENOENT ? find_program(program, "", getenv("PATH")) : NULL;
+    bool is_there = path != NULL;
+    free(path);
+    return is_there ? "its interpreter is missing, as when a script is saved with CRLF line ends"
+                    : strerror(error);
 }
 
 static bool table_defines(Elf *elf, Elf_Scn *section, const char *wanted)

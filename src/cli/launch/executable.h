@@ -15,6 +15,9 @@ char *why_unloadable(const char *path);
 /* The same for the first word of a command that this process starts. */
 char *why_command_unloadable(const char *program);
 
+/* What an error from execvp means for that word, as a static string. */
+const char *why_not_started(const char *program, int error);
+
 bool defines_malloc(const char *library);
 
 #endif

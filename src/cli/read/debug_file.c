@@ -41,6 +41,11 @@ static int find_debuginfo_on_disk(Dwfl_Module *module, void **data, const char *
                                   Dwarf_Addr base, const char *file, const char *link,
                                   GElf_Word checksum, char **found)
 {
+    /* With neither a build id nor a link's checksum, it would take any file of the right name. */
+    const unsigned char *id;
+    if (link == NULL && dwfl_module_build_id(module, &id, &(GElf_Addr){0}) <= 0)
+        return -1;
+
     char *servers = getenv(SERVERS_VARIABLE);
     if (servers != NULL)
         servers = copy_of(servers);

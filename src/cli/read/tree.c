@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,20 +40,39 @@ static int may_be_journal(const struct dirent *entry)
            strcmp(entry->d_name, "..") != 0;
 }
 
-/* A pid may be another process's by now, so this asks whether that one has the journal mapped. */
+/* A file's path as the kernel's list of mappings has it. */
+static char *as_mapped(const char *path)
+{
+    struct draft draft;
+    FILE *out = draft_open(&draft);
+    char *real = realpath(path, NULL);
+    for (const char *at = real != NULL ? real : path; *at != '\0'; at++)
+        fprintf(out, *at == '\n' ? "\\%03o" : "%c", *at);
+    free(real);
+    return draft_close(&draft);
+}
+
+/* A pid may be another process's by now, so this asks whether that one has the journal mapped.
+ * A thread that has ended lists no mappings, and that may be the first. */
 static bool is_being_written(const struct member *member)
 {
-    char *name = formatted("/proc/%d/maps", member->process.header.pid);
-    char *path = realpath(member->path, NULL), *line = NULL;
-    FILE *maps = path != NULL ? fopen(name, "re") : NULL;
-    bool mapped = false;
-    for (size_t size = 0; maps != NULL && !mapped && getline(&line, &size, maps) > 0;)
-        mapped = strstr(line, path) != NULL;
-    if (maps != NULL)
-        fclose(maps);
+    char *pattern = formatted("/proc/%d/task/*/maps", member->process.header.pid);
+    char *path = as_mapped(member->path), *line = NULL;
+    bool listed = false, mapped = false;
+    size_t size = 0;
+    glob_t lists = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc && !listed; i++) {
+        FILE *maps = fopen(lists.gl_pathv[i], "re");
+        for (; maps != NULL && !mapped && getline(&line, &size, maps) > 0; listed = true)
+            mapped = strstr(line, path) != NULL;
+        if (maps != NULL)
+            fclose(maps);
+    }
+    globfree(&lists);
     free(line);
     free(path);
-    free(name);
+    free(pattern);
     return mapped;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/base/fail.h"
 #include "cli/base/files.h"
+#include "cli/launch/executable.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -45,9 +46,8 @@ static pid_t start(char **command, char **environment, const struct inheritance 
     close(errors[1]);
     if (read(errors[0], &error, sizeof error) == sizeof error) {
         waitpid(pid, NULL, 0);
-        errno = error;
         failure_status = error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE;
-        fail("cannot run '%s': %m", command[0]);
+        fail("cannot run '%s': %s", command[0], why_not_started(command[0], error));
     }
     close(errors[0]);
     return pid;

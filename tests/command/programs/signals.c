@@ -7,7 +7,8 @@ int main(void)
     sigset_t all;
     sigfillset(&all);
     sigdelset(&all, SIGTSTP);
-    sigprocmask(SIG_BLOCK, &all, NULL);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGTSTP, SIG_DFL); /* the runner of the tests may ignore it */
     setvbuf(stdout, NULL, _IOLBF, 0);
     puts("ready");
     for (int number = 0; number != SIGTERM;)
