@@ -1,6 +1,7 @@
 """Ruby 3.1 to 4.0: stock interpreters, with extensions that are built for each."""
 
 import ctypes.util
+import functools
 import struct
 from pathlib import Path
 
@@ -22,6 +23,7 @@ FAULTS = [
     "last_call",
     "append",
     "own_buffer",
+    "across_a_block",
     "unregistered_static",
     "only_a_literal_between",
     "moved_class",
@@ -69,6 +71,17 @@ class Ruby:
         """At factor 1 from the moment that the probe is loaded, unless told otherwise."""
         options = {"factor": 1, "in_": "probe.so", "summary": "always"} | options
         return stress(self.command(*words), env=LEAN | (env or {}), **options)
+
+    @functools.cached_property
+    def faults(self):
+        buggy = self.extension("faults", self.folder / "buggy")
+        return buggy, self.extension("faults", self.folder / "fixed", "-DFIXED")
+
+    def assert_only_the_fault_bites(self, *words, **options):
+        buggy, fixed = self.faults
+        options |= HUNTING | {"in_": "faults.so"}
+        assert_bitten(self.stress("-I", buggy, *words, **options))
+        assert_stressed_and_ok(self.stress("-I", fixed, *words, **options))
 
     def host(self):
         flags = [*self.headers, DATA / "host.c", self.library()]
@@ -131,23 +144,18 @@ def test_a_planted_bug_bites_ten_times_of_ten(ruby, case, tmp_path):
         assert_bitten(stress(buggy.command, env=LEAN, factor=1, in_="ext.so", **options))
 
 
-def test_other_faults_of_those_kinds_bite_too(ruby, tmp_path):
-    buggy = ruby.extension("faults", tmp_path / "buggy")
-    fixed = ruby.extension("faults", tmp_path / "fixed", "-DFIXED")
-
-    for fault in FAULTS:
-        options = {"in_": "faults.so", "kind": "compact" if fault == "moved_class" else "major"}
-        assert_bitten(ruby.stress("-I", buggy, "faults.rb", fault, **options, **HUNTING))
-        assert_stressed_and_ok(ruby.stress("-I", fixed, "faults.rb", fault, **options, **HUNTING))
+@pytest.mark.parametrize("fault", FAULTS)
+def test_other_faults_of_those_kinds_bite_too(ruby, fault):
+    ruby.assert_only_the_fault_bites(
+        "faults.rb", fault, kind="compact" if fault == "moved_class" else "major"
+    )
 
 
-@oldest_and_newest
-def test_an_expected_value_does_not_take_the_slot_of_the_dead_one(ruby, tmp_path):
-    buggy = build("ruby/missing_mark", tmp_path, interpreter=ruby.program)
-    script = 'label = Label.make(3)\nputs "ok" if "label-3" == label.text'
-    result = ruby.stress("-I", tmp_path, "-rext", "-e", script, in_=buggy.library)
-
-    assert "ok" not in result.stdout.split() and "LoadError" not in result.stderr
+@pytest.mark.parametrize(
+    "lost", ["string", "formatted", "array", "hash", "argument"]
+)
+def test_one_lost_object_bites_and_its_expected_value_does_not_take_its_place(ruby, lost):
+    ruby.assert_only_the_fault_bites("one_object.rb", lost)
 
 
 @pytest.mark.parametrize("poison, least, most", [("auto", 15, 20), ("off", 0, 0)])
@@ -155,6 +163,11 @@ def test_poison_fills_a_dead_string_that_lies_in_its_slot(ruby, poison, least, m
     result = ruby.stress("-rprobe", "-e", "p Probe.poisoned_of(20)", factor="1G", poison=poison)
 
     assert least <= int(result.stdout) <= most
+
+
+@oldest_and_newest
+def test_poison_fills_a_fresh_block_so_that_marking_an_unset_field_fails(ruby):
+    assert ruby.stress("-rprobe", "-e", "print Probe.fresh_byte", factor="1G").stdout == str(0xC8)
 
 
 @pytest.mark.parametrize("kind", KINDS)

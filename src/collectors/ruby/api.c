@@ -52,6 +52,7 @@ static const struct binding needed[] = {
     BINDING(ruby, rb_define_method),
     BINDING(ruby, rb_remove_method),
     BINDING(ruby, rb_data_typed_object_wrap),
+    BINDING(ruby, rb_str_tmp_new),
     BINDING(ruby, rb_hash_new),
     BINDING(ruby, rb_hash_aset),
     BINDING(ruby, rb_ary_shift),

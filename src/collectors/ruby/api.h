@@ -86,6 +86,7 @@ struct ruby_api {
     void (*rb_define_method)(VALUE klass, const char *name, any_fn *run, int arity);
     void (*rb_remove_method)(VALUE klass, const char *name);
     VALUE (*rb_data_typed_object_wrap)(VALUE klass, void *data, const struct data_type *type);
+    VALUE (*rb_str_tmp_new)(long length);
     VALUE (*rb_hash_new)(void);
     VALUE (*rb_hash_aset)(VALUE hash, VALUE key, VALUE value);
     VALUE (*rb_ary_shift)(VALUE array);

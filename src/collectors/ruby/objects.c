@@ -5,7 +5,8 @@
 #include "core/charge.h"
 #include "journal/writer.h"
 
-enum { SLOT_BYTES_3_1 = 40 };
+/* 3.1 has only the smallest slots. In 3.2 to 4.0 their sizes double up to the largest. */
+enum { SMALLEST_SLOT = 40, LARGEST_SLOT = 640 };
 
 /* From rstring.h and rarray.h, 3.1 to 4.0. An interned string is read once more, to unlist it. */
 enum { STRING_NOT_EMBEDDED = 1 << 13, STRING_INTERNED = 1 << 29, ARRAY_EMBEDDED = 1 << 13 };
@@ -18,7 +19,7 @@ static void (*ractor_is_coming)(void);
 
 static size_t slot_size(VALUE object)
 {
-    return ruby.rb_gc_obj_slot_size ? ruby.rb_gc_obj_slot_size(object) : SLOT_BYTES_3_1;
+    return ruby.rb_gc_obj_slot_size ? ruby.rb_gc_obj_slot_size(object) : SMALLEST_SLOT;
 }
 
 static void charge_object(VALUE object)
@@ -80,15 +81,26 @@ void ruby_objects_stop(void)
 
 void ruby_objects_shift(void)
 {
-    enum { STEPS = 4, SLOTS_A_STEP = 8 };
+    enum { FEWEST = 8, STRIDE = 7, PERIOD = 31 };
     static const struct data_type filler = {.name = "gcstress"};
     static unsigned step;
 
     /* These show in GC.stat, so they are only for the most thorough runs. */
     if (!poisoning || !ruby_objects_are_all_points())
         return;
-    for (unsigned slots = (step++ % STEPS + 1) * SLOTS_A_STEP; slots > 0; slots--)
+
+    long largest = ruby.rb_gc_obj_slot_size ? LARGEST_SLOT : SMALLEST_SLOT;
+    /* Where the slots of a size run out, Ruby must add some, and not collect. */
+    VALUE was_disabled = ruby.rb_gc_disable();
+
+    step = (step + STRIDE) % PERIOD;
+    for (unsigned slots = FEWEST + step; slots > 0; slots--) {
         ruby.rb_data_typed_object_wrap(0, NULL, &filler);
+        for (long smaller = SMALLEST_SLOT; smaller < largest; smaller *= 2)
+            ruby.rb_str_tmp_new(smaller);
+    }
+    if (was_disabled == QFALSE)
+        ruby.rb_gc_enable();
 }
 
 uint64_t ruby_objects_counted(void)

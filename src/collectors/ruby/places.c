@@ -81,7 +81,8 @@ static void visit_if_due(enum where where, const void *native)
 }
 
 /* It scrubs even if the call that has just returned took the visit. The script's next block would
- * build its frames over what that call left, and their gaps would be roots for as long as it ran. */
+ * build its frames over what that call left, and their gaps would be roots for as long as it ran.
+ */
 static void at_job(void)
 {
     tail_caller = NULL;

@@ -1,5 +1,6 @@
 #include "collectors/ruby/requests.h"
 
+#include "allocator/poison.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/overflow.h"
 #include "core/charge.h"
@@ -50,7 +51,13 @@ static void *malloc_for_ruby(size_t size)
     if (!is_legal(CALLER()))
         return malloc(size);
     arrive(size, CALLER());
-    return served(malloc(size));
+
+    void *block = malloc(size);
+
+    /* So that marking a field before it is set fails, whatever the block held before. */
+    if (block && poisoning)
+        poison_fill(block, POISON_FRESH, size);
+    return served(block);
 }
 
 static void *calloc_for_ruby(size_t count, size_t size)

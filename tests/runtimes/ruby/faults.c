@@ -8,6 +8,7 @@
 #endif
 
 static VALUE greeting, cached_class, remembered;
+static const char *remembered_bytes;
 
 static VALUE text_of(VALUE object)
 {
@@ -63,6 +64,17 @@ static VALUE own_buffer(VALUE self, VALUE object)
     return copy;
 }
 
+/* Only the block could collect. */
+static VALUE across_a_block(VALUE self, VALUE object)
+{
+    VALUE text = text_of(object);
+
+    for (const char *byte = RSTRING_PTR(text); *byte; byte++)
+        rb_yield(INT2FIX((unsigned char)*byte));
+    GUARD(text);
+    return Qnil;
+}
+
 static VALUE unregistered_static(VALUE self)
 {
     return greeting;
@@ -78,6 +90,37 @@ static VALUE remember(VALUE self, VALUE object)
 static VALUE recall(VALUE self)
 {
     return remembered;
+}
+
+static VALUE remember_string(VALUE self)
+{
+    return remember(self, rb_str_new("abab", 4));
+}
+
+static VALUE remember_formatted(VALUE self)
+{
+    return remember(self, rb_sprintf("ab%s", "ab"));
+}
+
+static VALUE remember_array(VALUE self)
+{
+    return remember(self, rb_ary_new());
+}
+
+static VALUE remember_hash(VALUE self)
+{
+    return remember(self, rb_hash_new());
+}
+
+static VALUE remember_bytes(VALUE self, VALUE text)
+{
+    remembered_bytes = RSTRING_PTR(text);
+    return remember(self, text);
+}
+
+static VALUE recall_bytes(VALUE self, VALUE length)
+{
+    return rb_str_new(remembered_bytes, NUM2LONG(length));
 }
 
 static VALUE moved_class(VALUE self)
@@ -103,5 +146,12 @@ void Init_faults(void)
     rb_define_module_function(faults, "unregistered_static", unregistered_static, 0);
     rb_define_module_function(faults, "remember", remember, 1);
     rb_define_module_function(faults, "recall", recall, 0);
+    rb_define_module_function(faults, "remember_string", remember_string, 0);
+    rb_define_module_function(faults, "remember_formatted", remember_formatted, 0);
+    rb_define_module_function(faults, "remember_array", remember_array, 0);
+    rb_define_module_function(faults, "remember_hash", remember_hash, 0);
+    rb_define_module_function(faults, "remember_bytes", remember_bytes, 1);
+    rb_define_module_function(faults, "recall_bytes", recall_bytes, 1);
+    rb_define_module_function(faults, "across_a_block", across_a_block, 1);
     rb_define_module_function(faults, "moved_class", moved_class, 0);
 }

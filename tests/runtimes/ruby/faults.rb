@@ -4,7 +4,7 @@ Subject = Struct.new(:length) { def to_s = "x" * length }
 Thread.new { Object.const_set(:Cached, Class.new) && require("faults") }.join
 
 method = ARGV.first
-subject = Subject.new(method == "short_string" ? 8 : 2000)
+subject = Subject.new(%w[short_string across_a_block].include?(method) ? 8 : 2000)
 3.times do
   case method
   when "unregistered_static" then got, wanted = [+"other", Faults.unregistered_static].last, "hello"
@@ -12,6 +12,9 @@ subject = Subject.new(method == "short_string" ? 8 : 2000)
     wanted = "abab"
     Faults.remember("ab" * 2)
     _, got = [], Faults.recall
+  when "across_a_block"
+    got, wanted = +"", subject.to_s
+    Faults.across_a_block(subject) { |byte| got << byte.chr }
   when "moved_class" then got, wanted = Faults.moved_class.name, "Cached"
   else got, wanted = Faults.send(method, subject), subject.to_s
   end

@@ -64,6 +64,15 @@ static VALUE poisoned_of(VALUE self, VALUE count)
     return INT2NUM(poisoned);
 }
 
+static VALUE fresh_byte(VALUE self)
+{
+    volatile unsigned char *block = xmalloc(64);
+    int byte = block[63];
+
+    xfree((void *)block);
+    return INT2NUM(byte);
+}
+
 static VALUE kept(VALUE self)
 {
     return assigned_first;
@@ -81,5 +90,6 @@ void Init_probe(void)
     rb_define_module_function(probe, "xmalloc", ruby_malloc, 1);
     rb_define_module_function(probe, "make_arrays", make_arrays, 1);
     rb_define_module_function(probe, "poisoned_of", poisoned_of, 1);
+    rb_define_module_function(probe, "fresh_byte", fresh_byte, 0);
     rb_define_module_function(probe, "kept", kept, 0);
 }
