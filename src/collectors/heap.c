@@ -6,15 +6,16 @@
 #include "allocator/territory.h"
 #include "collectors/collector.h"
 #include "heap/blocks.h"
+#include "heap/bypasses.h"
 #include "heap/check.h"
 #include "heap/moments.h"
 #include "heap/origin.h"
-#include "heap/plugins.h"
 #include "heap/quarantine.h"
 #include "heap/requests.h"
 #include "heap/snapshot.h"
 #include "journal/writer.h"
 #include "platform/process.h"
+#include "platform/world/sandbox.h"
 
 /* Work is in bytes read. */
 enum {
@@ -54,13 +55,13 @@ static bool attach(const struct module *home)
         return false;
     }
     requests_start();
-    plugins_start();
+    bypasses_close();
     return true;
 }
 
 static bool adopt(const struct module *module)
 {
-    plugins_adopt(module);
+    sandbox_adopt(module);
     territory_adopt(module);
     origins_doubt();
     return false;
@@ -128,6 +129,8 @@ static void forked(void)
 {
     pace = (__typeof__(pace)){0};
     moments = (struct moments){0};
+    table_forked();
+    quarantine_forked();
     territory_forked();
     origins_forked();
     check_forked();

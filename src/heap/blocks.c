@@ -18,11 +18,13 @@ enum { MALLOCX_ZERO = 0x40, MALLOCX_ARENA_SHIFT = 20 };
 enum { GLIBC_MAPS_FROM = 128 << 10 };
 
 /* A resized block moves, so that a stale pointer to it meets poison. But to copy a large block for
- * each small step would take quadratic time, so those steps are left to the allocator. */
-enum { ALWAYS_MOVED = 64 << 10, SMALL_STEP = 8 /* a step of less than an eighth */ };
+ * each small step would take quadratic time, and to copy a vast one would fill in its untouched
+ * pages. Those are left to the allocator. */
+enum { ALWAYS_MOVED = 64 << 10, NEVER_MOVED = 32 << 20, SMALL_STEP = 8 /* under an eighth */ };
 
 static struct lock *resizing;
 static THREAD_LOCAL volatile bool holds_resizing;
+static atomic_bool unrecorded; /* no other data hangs on it */
 
 /* glibc keeps the size of its free space just after the highest block, and dies at the next request
  * if an overflow has run that far. So that request looks at the block first. */
@@ -35,6 +37,11 @@ bool blocks_start(void)
 {
     resizing = pages_map_unforked(sizeof *resizing);
     return resizing != NULL;
+}
+
+bool blocks_are_all_recorded(void)
+{
+    return !unrecorded;
 }
 
 bool blocks_hold_resizing(void)
@@ -74,7 +81,7 @@ static ALWAYS_INLINE void *ask_backing(struct request *request, size_t size)
     return NULL;
 }
 
-/* Without memory for its record, a block goes unchecked. */
+/* Without memory for its record, a block goes unchecked, and no marking can follow its pointers. */
 static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id origin)
 {
     guard_write(start, size);
@@ -84,6 +91,8 @@ static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id ori
     table_unlock(shard);
     if (added)
         origin_count_allocated(origin, size);
+    else
+        unrecorded = true;
 }
 
 static NOINLINE void check_highest(void)
@@ -216,15 +225,24 @@ static NOINLINE void *resize_in_place(void *start, size_t size, origin_id origin
     table_remove(shard, id);
     table_unlock(shard);
 
+    int saved = errno;
     unsigned char *resized = backing.realloc(start, size + GUARD_BYTES);
+    if (resized == NULL && quarantine_empty())
+        resized = backing.realloc(start, size + GUARD_BYTES);
     if (resized == NULL) {
         enter(start, old.size, old.origin);
         return NULL;
     }
+    errno = saved;
     if (size > old.size)
         pattern_fill_fresh(resized + old.size, size - old.size);
     enter(resized, size, origin);
     return resized;
+}
+
+static bool is_left_to_allocator(size_t kept, size_t step)
+{
+    return kept >= NEVER_MOVED || (kept >= ALWAYS_MOVED && step < kept / SMALL_STEP);
 }
 
 static ALWAYS_INLINE void *resize(void *start, struct block old, struct request *request)
@@ -234,9 +252,8 @@ static ALWAYS_INLINE void *resize(void *start, struct block old, struct request 
 
     if (old.state == BLOCK_FREED)
         fault_freed_twice(old);
-    if (request->way == BY_MALLOC && kept >= ALWAYS_MOVED &&
-        size + old.size - 2 * kept < kept / SMALL_STEP && size >> BLOCK_SIZE_BITS == 0 &&
-        blocks_hold_resizing()) {
+    if (request->way == BY_MALLOC && size >> BLOCK_SIZE_BITS == 0 &&
+        is_left_to_allocator(kept, size + old.size - 2 * kept) && blocks_hold_resizing()) {
         void *resized = resize_in_place(start, size, origin);
 
         blocks_allow_resizing();

@@ -27,6 +27,9 @@ void block_retire(void *start, origin_id origin);
 /* A copy of the record of the block at an address; its state is BLOCK_NONE if there is none. */
 struct block block_look_up(const void *start);
 
+/* False once there was no memory for a record. */
+bool blocks_are_all_recorded(void);
+
 /* A large block that the allocator resizes is in no table meanwhile. Between these none is. Hold
  * before any shard; it fails on a thread that a signal interrupted in the heap. */
 bool blocks_hold_resizing(void);

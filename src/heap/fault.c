@@ -2,6 +2,7 @@
 
 #include "heap/moments.h"
 #include "heap/origin.h"
+#include "heap/pattern.h"
 #include "journal/writer.h"
 #include "platform/elf/module.h"
 #include "platform/message.h"
@@ -9,7 +10,7 @@
 
 #include <stdlib.h>
 
-enum { NAME_LIMIT = 64 };
+enum { NAME_LIMIT = 64, GAP_LIMIT = 64 << 10 };
 
 static atomic_flag told = ATOMIC_FLAG_INIT;
 
@@ -72,9 +73,39 @@ static void end_with(struct journal_fault fault, const struct block *block)
     abort();
 }
 
+/* The block that ends nearest below one, or 0. Needs every shard. */
+static block_id neighbour_below(const struct block *block)
+{
+    block_id id = 0;
+
+    for (size_t gap = BLOCK_ALIGNMENT; id == 0 && gap <= GAP_LIMIT; gap += BLOCK_ALIGNMENT)
+        id = table_holding((uintptr_t)block_start(block) - gap);
+    return id;
+}
+
+/* A long overflow damages the blocks above its own, and a check may come to those first. Returns
+ * whether it found such a source. */
+static bool trace_to_source(struct block *block, size_t *offset)
+{
+    const void *damaged = block_start(block);
+
+    if (!table_can_be_locked())
+        return false;
+    table_lock_all();
+    for (block_id id; (id = neighbour_below(block)) != 0 && guard_is_overrun(block_of(id));) {
+        *block = *block_of(id);
+        *offset = pattern_damage(block);
+    }
+    table_unlock_all();
+    return block_start(block) != damaged;
+}
+
 void fault_damaged(struct block block, size_t offset, enum fault_moment found,
                    const struct gcstress_event *point)
 {
+    if (trace_to_source(&block, &offset) && (found == FOUND_AT_FREE || found == FOUND_AT_RELEASE))
+        found = FOUND_AT_NEIGHBOUR;
+
     bool freed = block.state == BLOCK_FREED;
     uint64_t until = moment_now(point), from = moment(&moments.intact);
 

@@ -3,12 +3,13 @@
 #include "heap/origin.h"
 #include "journal/writer.h"
 #include "platform/map.h"
-#include "platform/pages.h"
+#include "platform/world/room.h"
 
 enum { LEAK_LIMIT = 1 << ORIGIN_BITS };
 
 /* A lost block's `fate` is a place in `records`; 0 if it has no record. */
 static struct journal_leak **records;
+static struct room room; /* of those */
 static size_t count = 1;
 static struct map places; /* by the origins of a block and of its leader */
 
@@ -21,9 +22,11 @@ static size_t place_for(const struct block *block, const struct block *leader,
 
     if (place != 0 || !journal_on_disk)
         return place;
-    if (records == NULL)
-        records = pages_map(LEAK_LIMIT * sizeof *records);
-    if (records == NULL || count == LEAK_LIMIT || !journal_has_room(PAGE_BYTES) ||
+
+    struct journal_leak **grown = room_for(&room, (count + 1) * sizeof *records);
+    if (grown != NULL)
+        records = grown;
+    if (grown == NULL || count == LEAK_LIMIT || !journal_has_room(PAGE_BYTES) ||
         (records[count] = journal_add(sizeof **records)) == NULL || !map_put(&places, key, count)) {
         journal_note("the journal had no room for every leak");
         return 0;

@@ -5,11 +5,12 @@
 #include "platform/pages.h"
 #include "platform/world/helper.h"
 #include "platform/world/mappings.h"
+#include "platform/world/room.h"
 
 /* The link of a block that a root holds has the top bit, then the root's page as a place in
  * `root_pages`, then its word in that page. Place 0 stands for any root that is not known. */
 #define FROM_ROOT (UINT32_C(1) << 31)
-enum { WORDS_PER_PAGE = PAGE_BYTES / sizeof(uintptr_t), ROOT_PAGE_LIMIT = 1 << 20 };
+enum { WORDS_PER_PAGE = PAGE_BYTES / sizeof(uintptr_t), ROOT_PAGE_LIMIT = 1 << 17 };
 
 enum { WORK_PER_BLOCK = 64, LOOK_AHEAD = 4 };
 
@@ -17,7 +18,7 @@ enum phase { REACHING, SPARING, LOSING };
 
 static struct {
     block_id *ids;
-    size_t capacity, taken, added;
+    size_t taken, added;
     size_t reached; /* the first of them, from roots */
 } queue;
 
@@ -35,14 +36,9 @@ static struct {
 
 bool mark_prepare(void)
 {
-    size_t records = table_batches() * RECORDS_PER_BATCH;
+    static struct room room;
 
-    if (queue.capacity < records) {
-        if (queue.ids != NULL)
-            pages_unmap(queue.ids, queue.capacity * sizeof *queue.ids);
-        queue.ids = pages_map(2 * records * sizeof *queue.ids);
-        queue.capacity = queue.ids == NULL ? 0 : 2 * records;
-    }
+    queue.ids = room_for(&room, table_batches() * RECORDS_PER_BATCH * sizeof *queue.ids);
     if (root_pages == NULL)
         root_pages = pages_map(ROOT_PAGE_LIMIT * sizeof *root_pages);
     return queue.ids != NULL && root_pages != NULL;

@@ -1,14 +1,17 @@
 #include "heap/origin.h"
 
 #include "core/options.h"
+#include "core/thread.h"
 #include "journal/modules.h"
 #include "journal/writer.h"
 #include "platform/pages.h"
+#include "platform/stack/outline.h"
 
 #include <string.h>
 
 enum {
     BUCKET_BITS = 16,
+    GUESS_BITS = 12,
     ORIGIN_LIMIT = 1 << ORIGIN_BITS,
     JOURNAL_RESERVE = 8 << 20, /* for sites and findings, which matter more than a profile */
 };
@@ -17,7 +20,11 @@ static struct origin **origins;
 static _Atomic origin_id count;
 static _Atomic unsigned arrivals;
 
-static _Atomic(struct origin *) *buckets; /* empty again in a forked child */
+/* Empty again in a forked child. */
+static struct {
+    _Atomic(struct origin *) buckets[1 << BUCKET_BITS];
+    _Atomic(struct origin *) guesses[1 << GUESS_BITS]; /* by the caller and its stack pointer */
+} * known;
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
@@ -61,8 +68,8 @@ void origins_forked(void)
 bool origins_start(void)
 {
     origins = pages_map(ORIGIN_LIMIT * sizeof *origins);
-    buckets = pages_map_unforked(sizeof *buckets << BUCKET_BITS);
-    if (origins == NULL || buckets == NULL || (origins[0] = pages_carve(sizeof **origins)) == NULL)
+    known = pages_map_unforked(sizeof *known);
+    if (origins == NULL || known == NULL || (origins[0] = pages_carve(sizeof **origins)) == NULL)
         return false;
     count = 1;
     origins_forked();
@@ -105,7 +112,7 @@ static ALWAYS_INLINE bool is_at_home(struct origin *origin)
 
 static _Atomic(struct origin *) *bucket_of(uint64_t hash)
 {
-    return &buckets[hash >> (64 - BUCKET_BITS)];
+    return &known->buckets[hash >> (64 - BUCKET_BITS)];
 }
 
 /* Equal hashes are taken for equal stacks: of a million, two collide in one run of 30 million. */
@@ -116,14 +123,15 @@ static ALWAYS_INLINE struct origin *find(struct origin *origin, uint64_t hash)
     return origin;
 }
 
-static struct origin *make(uint64_t hash, const void *const *frames, size_t depth)
+static struct origin *make(uint64_t hash, const struct stack_start *start,
+                           const void *const *frames, size_t depth)
 {
     if (origin_count() == ORIGIN_LIMIT)
         return NULL;
 
     origin_id id = atomic_fetch_add_explicit(&count, 1, memory_order_relaxed);
-    struct origin *origin =
-        id < ORIGIN_LIMIT ? pages_carve(sizeof *origin + depth * sizeof *frames) : NULL;
+    size_t size = sizeof(struct origin) + depth * (sizeof *frames + sizeof(uint32_t));
+    struct origin *origin = id < ORIGIN_LIMIT ? pages_carve(size) : NULL;
     if (origin == NULL)
         return NULL;
     if (id == ORIGIN_LIMIT - 1)
@@ -135,6 +143,10 @@ static struct origin *make(uint64_t hash, const void *const *frames, size_t dept
     origin->id = id;
     origin->depth = (uint32_t)depth;
     memcpy(origin->frames, frames, depth * sizeof *frames);
+
+    uint32_t *places = (uint32_t *)&origin->frames[depth];
+    if (outline_measure(start, frames, depth, options.depth.number, places))
+        origin->outline = places;
     if (journal_on_disk && journal_has_room(JOURNAL_RESERVE))
         origin->counter = write_record(origin);
     else if (journal_on_disk)
@@ -143,24 +155,27 @@ static struct origin *make(uint64_t hash, const void *const *frames, size_t dept
 }
 
 /* Of two threads that meet a new stack at once, one leaves its origin unused. */
-static NOINLINE struct origin *add(uint64_t hash, const void *const *frames, size_t depth)
+static NOINLINE struct origin *add(uint64_t hash, const struct stack_start *start,
+                                   const void *const *frames, size_t depth)
 {
     static THREAD_LOCAL volatile bool adding; /* then a signal handler must not use the journal */
 
     if (adding)
         return origins[0];
     adding = true;
-    struct origin *made = make(hash, frames, depth), *found = NULL;
+    uncounted_begin(); /* and a child that one forks keeps the journal until this is done */
+    struct origin *made = make(hash, start, frames, depth), *found = NULL;
+    uncounted_end();
     adding = false;
     if (made == NULL)
         return origins[0];
-    /* Pairs with the acquire in origin_at, and with itself. */
+    /* Pairs with the acquire in unwind, and with itself. */
     while (found == NULL && !atomic_compare_exchange_strong(bucket_of(hash), &made->next, made))
         found = find(made->next, hash);
     return found != NULL ? found : made;
 }
 
-origin_id origin_at(const struct stack_start *start)
+static NOINLINE struct origin *unwind(const struct stack_start *start)
 {
     const void *frames[DEPTH_LIMIT];
     size_t depth = stack_capture(start, frames, options.depth.number);
@@ -170,7 +185,22 @@ origin_id origin_at(const struct stack_start *start)
         hash = mix(hash, (uintptr_t)frames[i]);
 
     struct origin *origin = find(atomic_load_explicit(bucket_of(hash), memory_order_acquire), hash);
-    return (LIKELY(origin != NULL) ? origin : add(hash, frames, depth))->id;
+    return LIKELY(origin != NULL) ? origin : add(hash, start, frames, depth);
+}
+
+origin_id origin_at(const struct stack_start *start)
+{
+    _Atomic(struct origin *) *guess =
+        &known->guesses[mix(start->sp, start->address) >> (64 - GUESS_BITS)];
+    struct origin *origin = atomic_load_explicit(guess, memory_order_acquire);
+
+    if (origin != NULL && is_at_home(origin) &&
+        outline_matches(start, origin->frames, origin->depth, origin->outline))
+        return origin->id;
+    origin = unwind(start);
+    if (origin->outline != NULL) /* Pairs with the acquire above. */
+        atomic_store_explicit(guess, origin, memory_order_release);
+    return origin->id;
 }
 
 struct origin *origin_of(origin_id id)

@@ -18,6 +18,7 @@ struct origin {
     unsigned generation;        /* of the journal */
     origin_id id;
     uint32_t depth;
+    const uint32_t *outline;       /* or NULL */
     struct journal_stack *counter; /* NULL if the journal had no room at its first use */
     journal_ref ref;
     unsigned ref_generation;

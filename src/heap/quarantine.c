@@ -6,27 +6,41 @@
 #include "heap/pattern.h"
 #include "platform/pages.h"
 
-enum { LANES = 8, PREFETCHED_BYTES = 4 * CACHE_LINE };
+#include <string.h>
 
-/* Its lock guards the `link` of its blocks. The rest of a freed block's record does not change. */
+enum { LANES = 8, STRANDS = 8, PREFETCHED_BYTES = 4 * CACHE_LINE, GLIBC_HEADER_BYTES = 8 };
+
+/* What leaves has long been out of the cache. So blocks join several lists in turn, whose heads
+ * name the next few to leave, in time to fetch them. */
 struct lane {
-    _Alignas(CACHE_LINE) struct lock lock;
-    block_id oldest, newest;
-    size_t weight;
+    _Alignas(CACHE_LINE) block_id oldest[STRANDS], newest[STRANDS];
+    size_t joined, left, weight;
 };
 
+static struct lane lanes[LANES];
+static _Atomic unsigned threads; /* that have chosen a lane; no other data hangs on it */
+
+/* One guards a lane and the `link` of its blocks. The rest of a freed block's record is fixed. */
 static struct {
-    struct lane lanes[LANES];
-    _Atomic unsigned threads; /* that have chosen a lane; no other data hangs on it */
-} * unforked;
+    _Alignas(CACHE_LINE) struct lock lock;
+} * locks;
 
 static THREAD_LOCAL struct lane *own_lane;
 static THREAD_LOCAL volatile bool in_lane; /* a signal handler that frees must not wait */
 
 bool quarantine_start(void)
 {
-    unforked = pages_map_unforked(sizeof *unforked);
-    return unforked != NULL;
+    locks = pages_map_unforked(LANES * sizeof *locks);
+    return locks != NULL;
+}
+
+void quarantine_forked(void)
+{
+    if (__libc_single_threaded)
+        return;
+    memset(lanes, 0, sizeof lanes);
+    threads = 0;
+    own_lane = NULL;
 }
 
 static void release(block_id id)
@@ -45,47 +59,68 @@ static void release(block_id id)
         backing.free(start);
 }
 
-/* What leaves next has long been out of the cache. Each step here uses what the last call fetched:
- * the third record, then that block's bytes and its cell, then the record first in that cell. */
-static void prefetch_ahead(const struct block *next)
+static block_id next_to_leave(const struct lane *lane, size_t after)
 {
-    table_prefetch_neighbour(block_start(next));
-    if (next->link == 0)
+    return lane->oldest[(lane->left + after) % STRANDS];
+}
+
+/* Each step uses what an earlier call fetched: a record, then that block's bytes and its cell, then
+ * the record that is first in that cell. */
+static void prefetch_ahead(const struct lane *lane)
+{
+    if (lane->joined - lane->left < STRANDS)
         return;
 
-    const struct block *second = block_of(next->link);
-    const unsigned char *start = block_start(second);
+    const struct block *middle = block_of(next_to_leave(lane, STRANDS / 2));
+    const unsigned char *start = block_start(middle), *first = start - GLIBC_HEADER_BYTES;
+    size_t end = GLIBC_HEADER_BYTES + middle->size + GUARD_BYTES;
 
-    __builtin_prefetch(block_of(second->link));
+    __builtin_prefetch(block_of(next_to_leave(lane, STRANDS - 1)));
+    for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
+        __builtin_prefetch(first + (at < end ? at : end));
+    __builtin_prefetch(first + end);
     table_prefetch_cell(start);
-    for (size_t at = 0; at < second->size && at < PREFETCHED_BYTES; at += CACHE_LINE)
-        __builtin_prefetch(start + at);
-    __builtin_prefetch(start + second->size + GUARD_BYTES);
+    table_prefetch_neighbour(block_start(block_of(next_to_leave(lane, 1))));
+}
+
+static ALWAYS_INLINE void join(struct lane *lane, block_id id, size_t weight)
+{
+    size_t strand = lane->joined++ % STRANDS;
+
+    *(lane->oldest[strand] == 0 ? &lane->oldest[strand] : &block_of(lane->newest[strand])->link) =
+        id;
+    lane->newest[strand] = id;
+    lane->weight += weight;
+}
+
+static ALWAYS_INLINE block_id leave(struct lane *lane)
+{
+    block_id id = next_to_leave(lane, 0);
+
+    lane->oldest[lane->left++ % STRANDS] = block_of(id)->link;
+    lane->weight -= pattern_weight(block_of(id));
+    prefetch_ahead(lane);
+    return id;
 }
 
 /* Adds a block, if one is given, and releases the oldest until the lane is within `limit`. */
 static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t weight,
                                        size_t limit)
 {
+    struct lock *lock = &locks[lane - lanes].lock;
+    block_id leaving = 0, *last = &leaving;
     size_t count = 0;
 
     in_lane = true;
-    lock_take(&lane->lock);
-    if (added != 0) {
-        *(lane->oldest == 0 ? &lane->oldest : &block_of(lane->newest)->link) = added;
-        lane->newest = added;
-        lane->weight += weight;
-    }
-
+    lock_take(lock);
+    if (added != 0)
+        join(lane, added, weight);
     /* The block just freed stays whatever its size, unless there is to be no quarantine. */
-    block_id leaving = lane->oldest, stays = limit == 0 ? 0 : added;
-    for (; lane->weight > limit && lane->oldest != stays && lane->oldest != 0; count++) {
-        lane->weight -= pattern_weight(block_of(lane->oldest));
-        lane->oldest = block_of(lane->oldest)->link;
+    for (; lane->weight > limit && (limit == 0 || next_to_leave(lane, 0) != added); count++) {
+        *last = leave(lane);
+        last = &block_of(*last)->link;
     }
-    if (count > 0 && lane->oldest != 0)
-        prefetch_ahead(block_of(lane->oldest));
-    lock_release(&lane->lock);
+    lock_release(lock);
     in_lane = false;
 
     for (size_t i = 0; i < count; i++) {
@@ -99,10 +134,10 @@ static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t
 
 static size_t share(void)
 {
-    unsigned threads = atomic_load_explicit(&unforked->threads, memory_order_relaxed);
+    unsigned sharing = atomic_load_explicit(&threads, memory_order_relaxed);
     size_t limit = options.quarantine.number;
 
-    return threads <= 1 ? limit : limit / (threads < LANES ? threads : LANES);
+    return sharing <= 1 ? limit : limit / (sharing < LANES ? sharing : LANES);
 }
 
 static NOINLINE bool trim_all(size_t limit)
@@ -110,15 +145,15 @@ static NOINLINE bool trim_all(size_t limit)
     bool released = false;
 
     for (size_t i = 0; i < LANES; i++)
-        released |= pass_through(&unforked->lanes[i], 0, 0, limit);
+        released |= pass_through(&lanes[i], 0, 0, limit);
     return released;
 }
 
 static NOINLINE void choose_lane(void)
 {
-    unsigned turn = atomic_fetch_add_explicit(&unforked->threads, 1, memory_order_relaxed);
+    unsigned turn = atomic_fetch_add_explicit(&threads, 1, memory_order_relaxed);
 
-    own_lane = &unforked->lanes[turn % LANES];
+    own_lane = &lanes[turn % LANES];
     if (turn < LANES)
         trim_all(share());
 }
@@ -129,9 +164,7 @@ void quarantine_add(block_id id, size_t weight)
         release(id);
         return;
     }
-    /* No thread has chosen yet in a forked child. */
-    if (UNLIKELY(own_lane == NULL ||
-                 atomic_load_explicit(&unforked->threads, memory_order_relaxed) == 0))
+    if (UNLIKELY(own_lane == NULL))
         choose_lane();
     pass_through(own_lane, id, weight, share());
 }

@@ -82,8 +82,8 @@ static void exclude_dead_stack(const struct stopped_thread *thread)
 {
     struct range stack = stack_in_use(thread);
 
-    /* Where a coroutine's stack is an array in a frame, there are live frames below it. */
-    if (stack.end != 0 && !stack_holds_coroutine((struct range){thread->sp, stack.end}))
+    /* Where another stack is an array in a frame, there are live frames below it. */
+    if (stack.end != 0 && !stack_holds_another((struct range){thread->sp, stack.end}))
         exclude((struct range){stack.start, thread->dead_below});
 }
 
@@ -217,11 +217,8 @@ static struct journal_root describe_in(const struct stopped_thread *thread, uint
 {
     uintptr_t word = (address - (uintptr_t)thread->registers) / sizeof address;
 
-    if (word < GENERAL_REGISTERS)
-        return (struct journal_root){ROOT_REGISTER, thread->tid, word};
     if (word < COUNT_OF(thread->registers))
-        return (struct journal_root){ROOT_REGISTER, thread->tid,
-                                     FIRST_VECTOR_REGISTER + (word - GENERAL_REGISTERS) / 2};
+        return (struct journal_root){ROOT_REGISTER, thread->tid, word};
     if (thread->sp != 0 && range_holds(thread_storage(thread->thread_pointer), address))
         return (struct journal_root){ROOT_TLS, thread->tid, 0};
     if (range_holds(stack_in_use(thread), address))

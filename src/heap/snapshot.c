@@ -123,11 +123,18 @@ static void record(struct journal_snapshot snapshot)
     (*slot)->number = number;
 }
 
+/* A child of vfork runs in its parent's memory, and cannot see its parent's threads. One that a
+ * signal handler has forked during a collection still has its parent's journal. */
+static bool is_in_child(void)
+{
+    return syscall(SYS_getpid) != journal->pid;
+}
+
 /* Returns why not, or NULL. Needs every shard. */
 static const char *mark_and_sweep(const struct stack_edge *edge, struct journal_snapshot *snapshot,
                                   const struct gcstress_event *point)
 {
-    if (!mark_prepare())
+    if (!blocks_are_all_recorded() || !mark_prepare())
         return "there is no memory for it";
     if (untidy)
         clear_marks();
@@ -139,6 +146,8 @@ static const char *mark_and_sweep(const struct stack_edge *edge, struct journal_
     if (failure != NULL || !marked)
         return failure != NULL ? failure : "/proc cannot be read";
 
+    if (is_in_child())
+        return "the process was forked meanwhile";
     sweep(snapshot);
     return NULL;
 }
@@ -162,8 +171,7 @@ static size_t take(const void *function, uint64_t flags, uint64_t young_since,
     struct stack_edge edge;
     const char *failure = "a signal handler interrupted the heap";
 
-    /* A child of vfork runs in its parent's memory, and cannot see its parent's threads. */
-    if (syscall(SYS_getpid) != journal->pid)
+    if (is_in_child())
         return 0;
     marking = (struct marking){.young_since = young_since,
                                .own_frames = (uintptr_t)&edge,
@@ -177,7 +185,8 @@ static size_t take(const void *function, uint64_t flags, uint64_t young_since,
         blocks_allow_resizing();
     }
     if (failure != NULL) {
-        note_skipped(failure);
+        if (!is_in_child())
+            note_skipped(failure);
         return 0;
     }
     if (journal_on_disk) {

@@ -13,7 +13,6 @@ enum {
     SHARDS = 1 << SHARD_BITS,
     SLABS = 1 << (31 - SLAB_BITS),
     BATCHES_PER_SLAB = (1 << SLAB_BITS) / RECORDS_PER_BATCH,
-    SLAB_BYTES = sizeof(struct block) << SLAB_BITS,
 };
 
 static_assert(CELLS / TRACTS == WORD_BITS * WORD_BITS, "one word sums up a tract");
@@ -25,12 +24,17 @@ struct zone {
     _Atomic block_id reaching[TRACTS];    /* the last block that reached in from below */
 };
 
+struct slab {
+    struct block records[1 << SLAB_BITS];
+    unsigned char shards[BATCHES_PER_SLAB]; /* a batch belongs to one shard for good */
+};
+
 struct block *table_slabs[SLABS];
 _Atomic(struct zone *) *table_zones;
-struct shard *table_shards;
+struct shard table_shards[SHARDS];
+struct shard_lock *table_locks;
 THREAD_LOCAL bool table_entered;
 
-static unsigned char *shard_of_batch; /* a batch belongs to one shard for good */
 static _Atomic size_t batches = 1;
 
 static struct lock *growth; /* taken after a shard */
@@ -38,24 +42,37 @@ static struct lock *growth; /* taken after a shard */
 bool table_start(void)
 {
     table_zones = pages_map(sizeof *table_zones << (ADDRESS_BITS - ZONE_BITS));
-    /* A forked child finds the locks free, and forgets the unused records. */
-    table_shards = pages_map_unforked(SHARDS * sizeof *table_shards + sizeof *growth);
-    growth = table_shards == NULL ? NULL : (struct lock *)(table_shards + SHARDS);
-    shard_of_batch = pages_map((size_t)SLABS * BATCHES_PER_SLAB);
-    return table_zones != NULL && shard_of_batch != NULL && table_shards != NULL;
+    table_locks = pages_map_unforked((SHARDS + 1) * sizeof *table_locks);
+    growth = table_locks == NULL ? NULL : &table_locks[SHARDS].lock;
+    return table_zones != NULL && table_locks != NULL;
+}
+
+/* Another thread may have been changing a list of unused records. With one thread, a signal handler
+ * may have forked there, and the child goes on with the change. */
+void table_forked(void)
+{
+    for (size_t i = 0; i < SHARDS && !__libc_single_threaded; i++)
+        table_shards[i].unused = 0;
+    table_take_freed();
+}
+
+static unsigned char *shard_of(size_t batch)
+{
+    return &((struct slab *)table_slabs[batch / BATCHES_PER_SLAB])
+                ->shards[batch % BATCHES_PER_SLAB];
 }
 
 struct shard *table_lock_batch(size_t batch)
 {
-    return table_lock_shard(shard_of_batch[batch]);
+    return table_lock_shard(*shard_of(batch));
 }
 
 bool table_can_be_locked(void)
 {
     for (size_t i = 0; i < SHARDS; i++) {
-        if (table_is_entered() || !lock_try_for_a_second(&table_shards[i].lock))
+        if (table_is_entered() || !lock_try_for_a_second(&table_locks[i].lock))
             return false;
-        lock_release(&table_shards[i].lock);
+        lock_release(&table_locks[i].lock);
     }
     return true;
 }
@@ -69,7 +86,7 @@ void table_lock_all(void)
 void table_unlock_all(void)
 {
     for (size_t i = 1; i < SHARDS; i++)
-        lock_release(&table_shards[i].lock);
+        lock_release(&table_locks[i].lock);
     table_unlock(&table_shards[0]);
 }
 
@@ -85,12 +102,12 @@ static NOINLINE bool add_batch(struct shard *shard)
     size_t batch = table_batches(), slab = batch / BATCHES_PER_SLAB;
 
     if (slab < SLABS && table_slabs[slab] == NULL)
-        table_slabs[slab] = pages_map(SLAB_BYTES);
+        table_slabs[slab] = pages_map(sizeof(struct slab));
     if (slab < SLABS && table_slabs[slab] != NULL) {
         shard->unused = (block_id)(batch * RECORDS_PER_BATCH);
         for (block_id id = shard->unused; (id + 1) % RECORDS_PER_BATCH != 0; id++)
             block_of(id)->next = id + 1;
-        shard_of_batch[batch] = (unsigned char)(shard - table_shards);
+        *shard_of(batch) = (unsigned char)(shard - table_shards);
         atomic_store_explicit(&batches, batch + 1, memory_order_release);
     }
     lock_release(growth);

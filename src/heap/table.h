@@ -40,16 +40,21 @@ struct block {
 static_assert(sizeof(struct block) == 32, "two records to a cache line");
 
 struct shard {
-    _Alignas(CACHE_LINE) struct lock lock;
-    block_id unused;
+    _Alignas(CACHE_LINE) block_id unused;
     struct journal_tally freed; /* since table_take_freed */
 };
 
+/* Apart from the shards, since a forked child must find these free however it was forked. */
+struct shard_lock {
+    _Alignas(CACHE_LINE) struct lock lock;
+};
+
 /* For the inline functions alone. */
-enum { SLAB_BITS = 16, ADDRESS_BITS = 47, ZONE_BITS = 30, TRACT_BITS = 20, SHARD_BITS = 6 };
+enum { SLAB_BITS = 16, ADDRESS_BITS = 47, ZONE_BITS = 28, TRACT_BITS = 20, SHARD_BITS = 6 };
 extern HIDDEN struct block *table_slabs[];
 extern HIDDEN _Atomic(struct zone *) *table_zones;
-extern HIDDEN struct shard *table_shards;
+extern HIDDEN struct shard table_shards[];
+extern HIDDEN struct shard_lock *table_locks;
 extern HIDDEN THREAD_LOCAL bool table_entered;
 
 static inline struct block *block_of(block_id id)
@@ -76,12 +81,13 @@ static inline bool block_holds(const struct block *block, uintptr_t address)
 }
 
 bool table_start(void);
+void table_forked(void);
 
 static inline struct shard *table_lock_shard(size_t number)
 {
     table_entered = true;
     atomic_signal_fence(memory_order_seq_cst);
-    lock_take(&table_shards[number].lock);
+    lock_take(&table_locks[number].lock);
     return &table_shards[number];
 }
 
@@ -97,7 +103,7 @@ static inline struct shard *table_lock(const void *address)
 
 static inline void table_unlock(struct shard *shard)
 {
-    lock_release(&shard->lock);
+    lock_release(&table_locks[shard - table_shards].lock);
     atomic_signal_fence(memory_order_seq_cst);
     table_entered = false;
 }

@@ -63,6 +63,7 @@ enum fault_moment {
     FOUND_AT_RELEASE,
     FOUND_AT_EXIT,
     FOUND_AT_REQUEST,
+    FOUND_AT_NEIGHBOUR,
     FAULT_MOMENTS
 };
 
@@ -101,7 +102,7 @@ enum root_kind {
     ROOT_UNKNOWN,
     ROOT_GLOBAL, /* `place` is a journal_location */
     ROOT_STACK,
-    ROOT_REGISTER, /* `place` is DWARF's number for it */
+    ROOT_REGISTER, /* `place` is DWARF's number for a general one, or higher for the vectors */
     ROOT_TLS,
     ROOT_MAPPING, /* `place` is the address */
     ROOT_KINDS,
@@ -167,9 +168,9 @@ static inline const char *fault_kind_name(enum fault_kind kind)
 /* Follows the word "found". */
 static inline const char *fault_moment_name(enum fault_moment moment)
 {
-    static const char *const names[FAULT_MOMENTS] = {"at a point", "when it was freed",
-                                                     "when it left the quarantine", "at exit",
-                                                     "at the next allocation"};
+    static const char *const names[FAULT_MOMENTS] = {
+        "at a point", "when it was freed",      "when it left the quarantine",
+        "at exit",    "at the next allocation", "at the free of a block that it ran into"};
 
     return names[moment];
 }

@@ -110,6 +110,8 @@ def test_faults_show_in_blocks_of_any_size(program, checked, kind, size, allocat
         ("overflow_never_freed", "overflow", 40),
         ("overflow_before_bare_exit", "overflow", 40),
         ("overflow_into_the_allocator", "overflow", 10),
+        ("overflow_through_live_blocks", "overflow", 20),
+        ("overflow_into_freed_block", "overflow", 20),
         ("overflow_of_empty_block", "overflow", 0),
         ("overflow_copied_from_overread", "overflow", 32),
         ("overflow_before_resize", "overflow", MIB),

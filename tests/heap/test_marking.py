@@ -100,6 +100,13 @@ def test_a_leak_belongs_to_the_process_that_allocated_it(program, checked, scene
     assert [len(process["findings"]) for process in run.processes] == leaks
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_stacks_that_differ_only_in_a_caller_are_kept_apart(program, checked, level):
+    leaks = checked(program("twins.c", level)).findings
+    callers = [(leak["allocated"][1]["function"], leak["size"]) for leak in leaks]
+    assert callers == [("right", 6000), ("left", 30)]
+
+
 def test_a_server_that_never_exits_shows_its_leak_once(program, tmp_path, line_of):
     variables = {"STRESS_COLLECTOR": "heap", "STRESS_FACTOR": "64K", "STRESS_JOURNAL": tmp_path}
     environment = os.environ | variables | {"LD_PRELOAD": LIBRARY}
@@ -122,6 +129,8 @@ def test_a_server_that_never_exits_shows_its_leak_once(program, tmp_path, line_o
         "timeouts",
         "long_writes",
         "long_read",
+        "long_random_reads",
+        "closed_file_is_gone_at_once",
         "own_signal_interrupts",
         "no_signal_is_lost",
         "cancellation",

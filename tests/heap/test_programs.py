@@ -10,12 +10,10 @@ import sample_programs
 from support import LIBRARY, need, report, run
 
 ALLOCATORS = ["glibc", "jemalloc"]
-# docs/heap.md states both limits.
-BEYOND_THE_HEAP = ["fork_in_handler", "memory_limit"]
 SAMPLES = [
     (name, allocator)
     for name, allocator in itertools.product(sample_programs.NAMES, ALLOCATORS)
-    if name not in BEYOND_THE_HEAP and (allocator == "glibc" or name not in sample_programs.GLIBC_ONLY)
+    if allocator == "glibc" or name not in sample_programs.GLIBC_ONLY
 ]
 
 
@@ -37,6 +35,41 @@ def test_a_correct_program_is_marked_at_each_point_and_shows_no_leak(checked, na
     assert (marked.result.stdout, marked.findings) == ("ok\n", [])
     assert marked.heap["markings"] > 2
     assert (marked.heap["markings_skipped"], marked.heap["recovered"]) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "scene, allocator",
+    [
+        ("moves_its_pointers", "glibc"),
+        ("ends_on_a_signal_stack_in_its_frame", "glibc"),
+        ("looks_free_up_in_its_allocator", "glibc"),
+        ("looks_free_up_in_its_allocator", "jemalloc"),
+        ("fills_what_nallocx_promises", "jemalloc"),
+        ("doubles_a_vast_untouched_block", "glibc"),
+    ],
+)
+def test_a_correct_habit_raises_no_alarm(program, checked, scene, allocator):
+    marked = checked(program("habits.c"), scene, check="full", allocator=allocator)
+    assert (marked.result.returncode, marked.result.stdout, marked.findings) == (0, "ok\n", [])
+    assert (marked.heap["markings_skipped"], marked.heap["recovered"]) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "scene, reason",
+    [
+        ("starts_a_pid_namespace", "another PID namespace"),
+        ("enters_a_sandbox_by_prctl", "seccomp filter"),
+        ("enters_a_sandbox_by_syscall", "seccomp filter"),
+        ("outgrows_the_table", "no memory"),
+    ],
+)
+def test_a_marking_that_would_do_harm_is_skipped_aloud(program, checked, scene, reason):
+    factor = "1G" if scene == "outgrows_the_table" else 4096
+    skipped = checked(program("habits.c"), scene, check="full", factor=factor)
+    if skipped.result.returncode == 77:
+        pytest.skip("this user may make no namespace")
+    assert (skipped.result.returncode, skipped.result.stdout, skipped.findings) == (0, "ok\n", [])
+    assert any(reason in note for process in skipped.processes for note in process["notes"])
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_VECTOR_REGISTER = 17, END_LINKS = JOURNAL_CHAIN_LINKS / 2 };
+enum { END_LINKS = JOURNAL_CHAIN_LINKS / 2 };
 
 static const char *const root_kinds[ROOT_KINDS] = {"unknown",  "global", "stack",
                                                    "register", "tls",    "mapping"};
@@ -21,7 +21,7 @@ static const char *const registers[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi"
 /* A root with its names, in the journal's own bytes. */
 struct root {
     enum root_kind kind;
-    char *name; /* of the variable or the register; or NULL */
+    const char *name; /* of the variable or the register; or NULL */
     const char *module, *thread;
     uint64_t offset; /* in the variable, else in the module; or a mapping's address */
     int tid;
@@ -45,13 +45,11 @@ static struct root root_of(const struct process *process, struct journal_root re
         struct location at = location_at(process, record.place);
         const char *variable = variable_at(at.module, at.address, &root.offset);
 
-        root.name = variable != NULL ? copy_of(variable) : NULL;
+        root.name = variable;
         root.module = at.module != NULL ? at.module->path : "?";
         root.offset = variable != NULL ? root.offset : at.address;
     } else if (root.kind == ROOT_REGISTER) {
-        root.name = record.place < LENGTH(registers)
-                        ? copy_of(registers[record.place])
-                        : formatted("xmm%" PRIu64, record.place - FIRST_VECTOR_REGISTER);
+        root.name = record.place < LENGTH(registers) ? registers[record.place] : "xmm/ymm/zmm";
     } else if (root.kind == ROOT_MAPPING) {
         root.offset = record.place;
     }
@@ -130,7 +128,6 @@ static void print_chain(FILE *out, int indent, const struct process *process,
     }
     free(label);
     free(site);
-    free(root.name);
 }
 
 static json_t *chain_json(const struct process *process, const struct journal_chain *chain)
@@ -155,7 +152,6 @@ static json_t *chain_json(const struct process *process, const struct journal_ch
                              "name", json_text(root.name), "module", json_text(root.module),
                              "offset", json_count(root.offset), "thread", json_text(root.thread),
                              "tid", root.tid != 0 ? json_integer(root.tid) : json_null());
-    free(root.name);
     return json_pack("{s:o, s:o, s:o, s:o, s:o}", "held", tally_json(chain->held), "allocated",
                      stack_json(&stack), "root", from, "length", json_count(chain->length), "chain",
                      links);

@@ -4,6 +4,7 @@
 #include "platform/pages.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -14,8 +15,11 @@
 
 enum { STACK_BYTES = 256 << 10, JUMP_WORDS = 5, FILES_AT_ONCE = 2 };
 
+uintptr_t helper_signal_return;
+
 static char *stack;
 static volatile bool finished, trying;
+static bool shares_files, may_open;
 
 /* For the compiler's own jump: libc's would run the cleanup handlers of the calling thread. */
 static void *escape[JUMP_WORDS];
@@ -48,20 +52,6 @@ static uint64_t set_mask(uint64_t mask)
     return old;
 }
 
-/* The descriptors and their limit are the helper's own copies, and the program may have used all.
- */
-static void make_room_for_files(void)
-{
-    struct rlimit limit;
-
-    for (int file = 0; file < FILES_AT_ONCE; file++)
-        helper_close(file);
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < FILES_AT_ONCE) {
-        limit.rlim_cur = FILES_AT_ONCE;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static int helper_main(void *work)
 {
     struct sigaction action = {.sa_handler = on_bad_read, .sa_flags = SA_NODEFER};
@@ -70,10 +60,11 @@ static int helper_main(void *work)
     extern int __sigaction(int, const struct sigaction *, struct sigaction *);
     __sigaction(SIGSEGV, &action, NULL);
     __sigaction(SIGBUS, &action, NULL);
+    __sigaction(SIGBUS, NULL, &action);
+    helper_signal_return = (uintptr_t)action.sa_restorer;
     __sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL); /* to hear of stops */
     set_mask(~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1)));
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    make_room_for_files();
     (*(void (**)(void))work)();
     finished = true;
     return 0;
@@ -86,17 +77,39 @@ bool helper_run(void (*work)(void))
 
     uint64_t mask = set_mask(UINT64_MAX);
     finished = trying = false;
-    int helper = clone(helper_main, stack + STACK_BYTES,
-                       CLONE_VM | CLONE_FS | CLONE_VFORK | CLONE_UNTRACED, &work);
+    may_open = false;
+    shares_files = syscall(SYS_close_range, UINT_MAX, UINT_MAX, 0) == 0; /* Linux 5.9 and later */
+
+    int flags =
+        CLONE_VM | CLONE_FS | CLONE_VFORK | CLONE_UNTRACED | (shares_files ? CLONE_FILES : 0);
+    int helper = clone(helper_main, stack + STACK_BYTES, flags, &work);
     if (helper > 0)
         syscall(SYS_wait4, helper, NULL, __WCLONE, NULL);
     set_mask(mask);
     return finished;
 }
 
+/* The program may have used all descriptors. The helper's, and its limit, are its own after this.
+ */
+static bool make_room_for_files(void)
+{
+    struct rlimit limit;
+
+    if (shares_files && syscall(SYS_close_range, 0, UINT_MAX, CLOSE_RANGE_UNSHARE) != 0)
+        return false;
+    for (int file = 0; !shares_files && file < FILES_AT_ONCE; file++)
+        helper_close(file);
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < FILES_AT_ONCE) {
+        limit.rlim_cur = FILES_AT_ONCE;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+    return true;
+}
+
 int helper_open(const char *path)
 {
-    return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY);
+    may_open = may_open || make_room_for_files();
+    return may_open ? (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY) : -1;
 }
 
 long helper_read(int file, void *buffer, size_t size, size_t offset)

@@ -7,6 +7,8 @@
 #ifndef GCSTRESS_PLATFORM_WORLD_HELPER_H
 #define GCSTRESS_PLATFORM_WORLD_HELPER_H
 
+#include "platform/compiler.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -17,7 +19,13 @@ bool helper_run(void (*work)(void));
 /* In a helper: runs `read` on a range, and abandons it at the first unreadable byte. */
 bool helper_try(void (*read)(uintptr_t from, uintptr_t to), uintptr_t from, uintptr_t to);
 
-/* In a helper: files, two at a time, with no cancellation point. A failure gives -1. */
+/* In a helper: the address in libc to which every signal handler returns. */
+extern HIDDEN uintptr_t helper_signal_return;
+
+/* In a helper: files, two at a time, with no cancellation point. A failure gives -1.
+ *
+ * The first open copies the program's descriptors for a moment. A file that another thread closes
+ * just then stays open, and epoll goes on reporting it; so stop the threads first. */
 int helper_open(const char *path);
 long helper_read(int file, void *buffer, size_t size, size_t offset);
 void helper_close(int file);

@@ -1,6 +1,7 @@
 #include "platform/world/resumed_call.h"
 
 #include "platform/compiler.h"
+#include "platform/text.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -10,7 +11,10 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #define QUOTE(text) #text
@@ -20,6 +24,10 @@ enum {
     /* The kernel's own ERESTARTNOHAND: call again, or give EINTR if a signal's handler runs. */
     RESTART_UNLESS_HANDLED = 514,
     PIECES_LIMIT = 128, /* take less stack than a signal's frame would */
+    MEMORY_DEVICES = 1, /* the major number of /dev/urandom and /dev/zero */
+    KERNEL_LOG = 11,    /* the one of them that gives a record at a time */
+    PATH_BYTES = 64,
+    PENDING_PLACES = 4096,
 };
 
 /* At the stack pointer of a thread in the stub, which has these offsets as numbers. */
@@ -27,6 +35,7 @@ struct frame {
     uint64_t rip, rsp, rdi, rsi, rdx, r10;
     uint64_t done; /* bytes that had been moved before */
     uint64_t result;
+    _Atomic uint32_t *place;                                /* in `pending` */
     uint64_t rbx, rbp, r12, r13, r14, r15, r8, r9, fs_base; /* the stub leaves these alone */
 };
 
@@ -36,9 +45,14 @@ struct rest {
     struct iovec pieces[];
 };
 
-static_assert(offsetof(struct frame, done) == 48 && offsetof(struct frame, result) == 56, "stub");
+static_assert(offsetof(struct frame, done) == 48 && offsetof(struct frame, result) == 56 &&
+                  offsetof(struct frame, place) == 64,
+              "stub");
 
 __attribute__((used)) static _Atomic uint32_t gate_closed;
+
+/* Counts the threads in the stub, by their ids modulo its length. It is only a hint. */
+static _Atomic uint32_t pending[PENDING_PLACES];
 
 extern HIDDEN const char resumed_call_return[];
 
@@ -63,7 +77,9 @@ __asm__(".pushsection .text\n"
         "    mov $" NUMBER(SYS_futex) ", %eax\n"
         "    syscall\n"
         "    jmp 1b\n"
-        "2:  mov 56(%rsp), %rax\n"
+        "2:  mov 64(%rsp), %rax\n"
+        "    lock decl (%rax)\n"
+        "    mov 56(%rsp), %rax\n"
         "    mov 48(%rsp), %rcx\n"
         "    jrcxz 3f\n"
         "    test %rax, %rax\n"     /* an error after some bytes gives those bytes */
@@ -89,9 +105,9 @@ static struct frame *enter_stub(struct user_regs_struct *r, size_t extra)
     if (r->rip != (uintptr_t)resumed_call_return) {
         struct frame *frame = (struct frame *)((r->rsp - RED_ZONE - extra) & -sizeof r->rsp) - 1;
 
-        *frame =
-            (struct frame){r->rip, r->rsp, r->rdi, r->rsi, r->rdx, r->r10, 0,     0,         r->rbx,
-                           r->rbp, r->r12, r->r13, r->r14, r->r15, r->r8,  r->r9, r->fs_base};
+        *frame = (struct frame){r->rip, r->rsp, r->rdi, r->rsi, r->rdx, r->r10,
+                                0,      0,      NULL,   r->rbx, r->rbp, r->r12,
+                                r->r13, r->r14, r->r15, r->r8,  r->r9,  r->fs_base};
         r->rsp = (uintptr_t)frame;
         r->rip = (uintptr_t)resumed_call_return;
     }
@@ -136,17 +152,36 @@ static bool resume_pieces(struct user_regs_struct *r, size_t done, struct msghdr
     return true;
 }
 
-static bool waits_for_whole_stream(const struct user_regs_struct *r)
+/* Leads to the file of a call's first argument, since a helper has none of the program's. */
+static const char *file_of(int tid, const struct user_regs_struct *r)
 {
-    int type = 0;
-    socklen_t size = sizeof type;
+    static char buffer[PATH_BYTES];
+    struct text path = TEXT_IN(buffer);
 
-    return (r->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
-           syscall(SYS_getsockopt, r->rdi, SOL_SOCKET, SO_TYPE, &type, &size) == 0 &&
-           type == SOCK_STREAM;
+    text_add(&path, "/proc/");
+    text_add_number(&path, (uint64_t)tid);
+    text_add(&path, "/fd/");
+    text_add_number(&path, (uint32_t)r->rdi);
+    return buffer;
 }
 
-bool resume_call(struct user_regs_struct *r)
+static bool is_stream(const char *socket)
+{
+    char protocol[PATH_BYTES] = "";
+
+    getxattr(socket, "system.sockprotoname", protocol, sizeof protocol - 1);
+    return strstr(protocol, "TCP") != NULL || strcmp(protocol, "UNIX-STREAM") == 0;
+}
+
+static bool is_endless(const char *file)
+{
+    struct stat status;
+
+    return stat(file, &status) == 0 && S_ISCHR(status.st_mode) &&
+           major(status.st_rdev) == MEMORY_DEVICES && minor(status.st_rdev) != KERNEL_LOG;
+}
+
+static bool redirect(int tid, struct user_regs_struct *r)
 {
     long call = (long)r->orig_rax, result = (long)r->rax;
 
@@ -162,7 +197,17 @@ bool resume_call(struct user_regs_struct *r)
     case SYS_sendto:
         return resume_bytes(r, r->rax);
     case SYS_recvfrom:
-        return waits_for_whole_stream(r) && resume_bytes(r, r->rax);
+        return (r->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_stream(file_of(tid, r)) &&
+               resume_bytes(r, r->rax);
+    case SYS_read:
+        return r->rax < r->rdx && is_endless(file_of(tid, r)) && resume_bytes(r, r->rax);
+    case SYS_getrandom:
+        if (r->rax >= r->rsi)
+            return false;
+        enter_stub(r, 0)->done += (uint64_t)result;
+        r->rdi += (uint64_t)result;
+        r->rsi -= (uint64_t)result;
+        return true;
     case SYS_writev:
         return resume_pieces(r, r->rax,
                              (struct msghdr){.msg_iov = (void *)r->rsi, .msg_iovlen = r->rdx});
@@ -171,6 +216,24 @@ bool resume_call(struct user_regs_struct *r)
     default:
         return false;
     }
+}
+
+bool resume_call(int tid, struct user_regs_struct *r)
+{
+    if (!redirect(tid, r))
+        return false;
+
+    struct frame *frame = (struct frame *)r->rsp;
+    if (frame->place == NULL) {
+        frame->place = &pending[tid % PENDING_PLACES];
+        ++*frame->place;
+    }
+    return true;
+}
+
+bool resumed_call_is_pending(int tid)
+{
+    return pending[tid % PENDING_PLACES] != 0;
 }
 
 bool resumed_call_registers(uintptr_t pc, uintptr_t sp, struct user_regs_struct *r)

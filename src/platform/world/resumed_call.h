@@ -16,7 +16,10 @@
 #define RED_ZONE 128
 
 /* Takes the registers of a stopped thread, and returns whether it changed them. For a helper. */
-bool resume_call(struct user_regs_struct *registers);
+bool resume_call(int tid, struct user_regs_struct *registers);
+
+/* Whether a thread was sent into the stub and has not returned. It may have jumped out instead. */
+bool resumed_call_is_pending(int tid);
 
 /* For a thread that sleeps in a system call: whether that is the stub's. If so, this gives the
  * registers that the call keeps, with the stack pointer and the thread pointer. */

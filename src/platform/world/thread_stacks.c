@@ -29,12 +29,15 @@ static struct {
 } libc;
 
 static bool described;
+static uintptr_t used_list, user_list, cache_list; /* of descriptors */
 static size_t descriptor_size, storage_size;
 static uintptr_t coroutine_return;
 
 /* For the functions that helper_try runs. */
 static struct range found;
 static void (*visit_dead)(struct range dead);
+static void (*visit_tid)(int tid);
+static void (*visit_descriptor)(uintptr_t descriptor);
 
 /* A context takes too much of a small stack, so it lies here. */
 static uintptr_t first_return_address(void)
@@ -70,6 +73,11 @@ void thread_stacks_start(void)
 
     described = modules_find(bind_libc, NULL) && get_storage != NULL;
     if (described) {
+        uintptr_t loader = (uintptr_t)*libc.__nptl_rtld_global;
+
+        used_list = loader + libc._thread_db_rtld_global__dl_stack_used[OFFSET_IN_FIELD];
+        user_list = loader + libc._thread_db_rtld_global__dl_stack_user[OFFSET_IN_FIELD];
+        cache_list = user_list + sizeof(struct list); /* _dl_stack_cache comes next */
         descriptor_size = *libc._thread_db_sizeof_pthread;
         get_storage(&storage_size, &alignment);
     }
@@ -105,50 +113,104 @@ struct range thread_stack(uintptr_t thread_pointer)
     return found;
 }
 
-static void find_coroutine(uintptr_t from, uintptr_t to)
+/* A handler's return address is followed by a context, which names the signal stack. */
+static bool starts_signal_stack(const uintptr_t *word, uintptr_t pointer)
 {
-    for (from = ROUND_UP(from, sizeof from); from < to && found.end == 0; from += sizeof from)
-        if (*(const uintptr_t *)from == coroutine_return)
-            found.end = from;
+    const ucontext_t *context = (const ucontext_t *)(word + 1);
+
+    return *word == helper_signal_return && (uintptr_t)context->uc_stack.ss_sp <= pointer &&
+           (uintptr_t)word - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
 }
 
-bool stack_holds_coroutine(struct range part)
+static void find_another(uintptr_t from, uintptr_t to)
+{
+    const uintptr_t *word = (const uintptr_t *)ROUND_UP(from, sizeof from);
+
+    for (; (uintptr_t)word < to && found.end == 0; word++)
+        if (*word == coroutine_return || starts_signal_stack(word, from))
+            found.end = (uintptr_t)word;
+}
+
+bool stack_holds_another(struct range part)
 {
     found.end = 0;
-    helper_try(find_coroutine, part.start, part.end);
+    helper_try(find_another, part.start, part.end);
     return found.end != 0;
 }
 
-static void visit_ended(uintptr_t list, uintptr_t is_cache)
+/* A descriptor may move to another list while it is being read. */
+static bool is_head(const struct list *node)
 {
-    const struct list *head = (const struct list *)list, *node = head->next;
+    uintptr_t address = (uintptr_t)node;
 
-    for (size_t i = 0; node != head && i < LIST_LIMIT; i++, node = node->next) {
-        uintptr_t descriptor = (uintptr_t)node - libc._thread_db_pthread_list[OFFSET_IN_FIELD];
-        const uintptr_t *words = (const uintptr_t *)descriptor;
+    return address == used_list || address == user_list || address == cache_list;
+}
 
-        found = (struct range){0};
-        find_stack(descriptor, descriptor + descriptor_size);
-        if (found.start == 0 ||
-            *(const int *)(descriptor + libc._thread_db_pthread_tid[OFFSET_IN_FIELD]) > 0)
-            continue;
-        visit_dead((struct range){found.start, descriptor});
-        /* Until a thread is joined, its descriptor holds its result. Then only its DTV lives on. */
-        if (is_cache)
-            visit_dead((struct range){(uintptr_t)&words[WORD_SELF], descriptor + descriptor_size});
-    }
+static void walk_list(uintptr_t list, uintptr_t unused)
+{
+    const struct list *node = ((const struct list *)list)->previous;
+
+    (void)unused;
+    for (size_t i = 0; !is_head(node) && i < LIST_LIMIT; i++, node = node->previous)
+        visit_descriptor((uintptr_t)node - libc._thread_db_pthread_list[OFFSET_IN_FIELD]);
+}
+
+static void descriptors_each(uintptr_t list, void (*visit)(uintptr_t descriptor))
+{
+    visit_descriptor = visit;
+    if (described)
+        helper_try(walk_list, list, 0);
+}
+
+/* Not above 0 once the thread has ended. */
+static int tid_of(uintptr_t descriptor)
+{
+    return *(const volatile int *)(descriptor + libc._thread_db_pthread_tid[OFFSET_IN_FIELD]);
+}
+
+static void visit_listed(uintptr_t descriptor)
+{
+    int tid = *(const uintptr_t *)descriptor == descriptor ? tid_of(descriptor) : 0;
+
+    if (tid > 0)
+        visit_tid(tid);
+}
+
+void listed_threads_each(void (*visit)(int tid))
+{
+    visit_tid = visit;
+    descriptors_each(user_list, visit_listed);
+    descriptors_each(used_list, visit_listed);
+}
+
+static bool visit_ended_stack(uintptr_t descriptor)
+{
+    found = (struct range){0};
+    find_stack(descriptor, descriptor + descriptor_size);
+    if (found.start == 0 || tid_of(descriptor) > 0)
+        return false;
+    visit_dead((struct range){found.start, descriptor});
+    return true;
+}
+
+/* Until a thread is joined, its descriptor holds its result. */
+static void visit_unjoined(uintptr_t descriptor)
+{
+    visit_ended_stack(descriptor);
+}
+
+/* After that, only its DTV lives on. */
+static void visit_joined(uintptr_t descriptor)
+{
+    uintptr_t after_dtv = descriptor + WORD_SELF * sizeof descriptor;
+
+    if (visit_ended_stack(descriptor))
+        visit_dead((struct range){after_dtv, descriptor + descriptor_size});
 }
 
 void ended_threads_each(void (*visit)(struct range dead))
 {
-    if (!described)
-        return;
-
-    uintptr_t loader = (uintptr_t)*libc.__nptl_rtld_global;
-    uintptr_t used = loader + libc._thread_db_rtld_global__dl_stack_used[OFFSET_IN_FIELD];
-    uintptr_t user = loader + libc._thread_db_rtld_global__dl_stack_user[OFFSET_IN_FIELD];
-
     visit_dead = visit;
-    helper_try(visit_ended, used, false);
-    helper_try(visit_ended, user + sizeof(struct list), true); /* _dl_stack_cache comes next */
+    descriptors_each(used_list, visit_unjoined);
+    descriptors_each(cache_list, visit_joined);
 }

@@ -25,8 +25,12 @@ struct range thread_stack(uintptr_t thread_pointer);
 /* The static TLS and the descriptor, which holds the values of pthread keys. */
 struct range thread_storage(uintptr_t thread_pointer);
 
-/* Whether a part of a stack has a frame at which makecontext began another stack. */
-bool stack_holds_coroutine(struct range part);
+/* Whether the part of a stack above its pointer holds the start of another stack, with live frames
+ * below it: a coroutine's from makecontext, or a signal stack. */
+bool stack_holds_another(struct range part);
+
+/* Lists the ids of glibc's threads, oldest first. While threads run, it may miss or repeat some. */
+void listed_threads_each(void (*visit)(int tid));
 
 /* Lists what is dead of the stacks of threads that have ended, which glibc keeps for reuse. */
 void ended_threads_each(void (*visit)(struct range dead));

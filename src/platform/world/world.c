@@ -1,13 +1,16 @@
 #include "platform/world/world.h"
 
 #include "platform/compiler.h"
-#include "platform/pages.h"
 #include "platform/process.h"
 #include "platform/text.h"
 #include "platform/world/helper.h"
 #include "platform/world/resumed_call.h"
+#include "platform/world/room.h"
+#include "platform/world/sandbox.h"
+#include "platform/world/thread_stacks.h"
 
 #include <dirent.h>
+#include <elf.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -16,10 +19,11 @@
 #include <sys/ptrace.h>
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { THREAD_LIMIT = 16384, LINE_BYTES = 512, LISTING_BYTES = 8192, NAP_NS = 10000000 };
+enum { LINE_BYTES = 512, LISTING_BYTES = 8192, NAP_NS = 10000000 };
 
 /* For a thread in a sleep that nothing interrupts, such as a vfork whose child does not exec. */
 #define PATIENCE_NS UINT64_C(5000000000)
@@ -28,14 +32,32 @@ static const char forbidden[] = "a thread cannot be stopped: ptrace is forbidden
                                 "is already being traced";
 static const char too_slow[] = "a thread cannot be stopped: it is stuck in the kernel";
 static const char no_proc[] = "/proc cannot be read";
+static const char no_memory[] = "there is no memory for it";
 
 static struct world world;
 static void (*pending_work)(const struct world *world);
 static const char *failure;
 
-static int open_about(int tid, const char *name)
+/* The place after the last thread, or NULL. This may move the others. */
+static struct stopped_thread *next_thread(int tid)
 {
-    char buffer[64];
+    static struct room room;
+    struct stopped_thread *threads = room_for(&room, (world.count + 1) * sizeof *threads);
+
+    if (threads == NULL) {
+        failure = no_memory;
+        return NULL;
+    }
+    world.threads = threads;
+    memset(&threads[world.count], 0, sizeof *threads);
+    threads[world.count].tid = tid;
+    return &threads[world.count];
+}
+
+/* Lasts until the next call. */
+static const char *path_about(int tid, const char *name)
+{
+    static char buffer[64];
     struct text path = TEXT_IN(buffer);
 
     text_add(&path, "/proc/");
@@ -44,12 +66,12 @@ static int open_about(int tid, const char *name)
     if (tid != 0)
         text_add_number(&path, (uint64_t)tid);
     text_add(&path, name);
-    return helper_open(buffer);
+    return buffer;
 }
 
 static bool read_about(int tid, const char *name, char line[LINE_BYTES])
 {
-    int file = open_about(tid, name);
+    int file = helper_open(path_about(tid, name));
     long count = helper_read(file, line, LINE_BYTES - 1, 0);
 
     helper_close(file);
@@ -57,13 +79,13 @@ static bool read_about(int tid, const char *name, char line[LINE_BYTES])
     return count > 0;
 }
 
-/* The first thread stays listed after its end, and then never stops. */
+/* Also true of an id that is not this process's. The first thread stays listed after its end, and
+ * then never stops. */
 static bool has_ended(int tid)
 {
-    char line[LINE_BYTES];
-    const char *name_end = read_about(tid, "/stat", line) ? strrchr(line, ')') : NULL;
+    char first;
 
-    return name_end == NULL || name_end[2] == 'Z' || name_end[2] == 'X';
+    return readlink(path_about(tid, "/exe"), &first, 1) < 0 && (errno == ENOENT || errno == ESRCH);
 }
 
 static void take_registers(struct stopped_thread *thread, const struct user_regs_struct *r)
@@ -95,14 +117,11 @@ static bool take_if_resumed(struct stopped_thread *thread)
 
 static void ask_to_stop(int tid)
 {
-    struct stopped_thread *thread = &world.threads[world.count];
+    struct stopped_thread *thread = next_thread(tid);
 
-    if (world.count == THREAD_LIMIT) {
-        failure = "the process has more than 16384 threads";
+    if (thread == NULL)
         return;
-    }
-    *thread = (struct stopped_thread){.tid = tid};
-    if (take_if_resumed(thread)) {
+    if (resumed_call_is_pending(tid) && take_if_resumed(thread)) {
         world.count++;
     } else if (syscall(SYS_ptrace, PTRACE_SEIZE, tid, 0L, 0L) == 0) {
         syscall(SYS_ptrace, PTRACE_INTERRUPT, tid, 0L, 0L);
@@ -116,7 +135,8 @@ static void ask_to_stop(int tid)
 static bool take_if_stopped(struct stopped_thread *thread)
 {
     struct user_regs_struct registers;
-    struct user_fpregs_struct vectors;
+    struct iovec vectors = {thread->registers + GENERAL_REGISTERS,
+                            VECTOR_WORDS * sizeof(uintptr_t)};
     siginfo_t change = {0};
 
     /* Left unreaped, a stop for a signal still delivers the signal when the helper ends. */
@@ -126,10 +146,9 @@ static bool take_if_stopped(struct stopped_thread *thread)
     take_registers(thread, &registers);
 
     /* Vector registers are stale at a system call, which C code reaches through a function. */
-    if ((long)registers.orig_rax < 0 &&
-        syscall(SYS_ptrace, PTRACE_GETFPREGS, thread->tid, 0L, &vectors) == 0)
-        memcpy(thread->registers + GENERAL_REGISTERS, vectors.xmm_space, sizeof vectors.xmm_space);
-    if (resume_call(&registers))
+    if ((long)registers.orig_rax < 0)
+        syscall(SYS_ptrace, PTRACE_GETREGSET, thread->tid, (long)NT_X86_XSTATE, &vectors);
+    if (resume_call(thread->tid, &registers))
         syscall(SYS_ptrace, PTRACE_SETREGS, thread->tid, 0L, &registers);
     return true;
 }
@@ -164,7 +183,7 @@ static bool is_known(int tid, size_t known)
 static size_t ask_new_threads_to_stop(void)
 {
     _Alignas(struct dirent64) char listing[LISTING_BYTES];
-    int folder = open_about(0, "");
+    int folder = helper_open(path_about(0, ""));
     size_t known = world.count, listed = 0;
     bool saw_caller = false;
     long size;
@@ -188,19 +207,35 @@ static size_t ask_new_threads_to_stop(void)
     return saw_caller ? listed : 0;
 }
 
+/* After a failure too, since each of these may have a system call to resume. */
+static void await_stops(size_t first, uint64_t deadline)
+{
+    for (size_t i = first; i < world.count; i++)
+        await_stop(&world.threads[i], deadline);
+}
+
+static void ask_listed_thread_to_stop(int tid)
+{
+    if (failure == NULL && !is_known(tid, world.count) && !resumed_call_is_pending(tid) &&
+        !has_ended(tid))
+        ask_to_stop(tid);
+}
+
 static void stop_others(void)
 {
     uint64_t deadline = process_time_ns() + PATIENCE_NS;
     size_t known, listed = 0, listed_before;
+
+    /* First those that can be found without opening a file; see helper_open. */
+    listed_threads_each(ask_listed_thread_to_stop);
+    await_stops(1, deadline);
 
     /* A thread may start another before it stops, and one that ends can cut a listing short. */
     do {
         known = world.count;
         listed_before = listed;
         listed = ask_new_threads_to_stop();
-        /* After a failure too, since each of these may have a system call to resume. */
-        for (size_t i = known; i < world.count; i++)
-            await_stop(&world.threads[i], deadline);
+        await_stops(known, deadline);
     } while (failure == NULL && (world.count > known || listed != listed_before));
     if (failure == NULL && listed == 0)
         failure = no_proc;
@@ -218,9 +253,11 @@ static void stop_and_work(void)
 static void attempt(const struct stack_edge *edge)
 {
     const uintptr_t *kept = edge->registers;
-    struct stopped_thread *caller = &world.threads[0];
 
-    *caller = (struct stopped_thread){.tid = (int)syscall(SYS_gettid)};
+    world.count = 0;
+    struct stopped_thread *caller = next_thread((int)syscall(SYS_gettid));
+    if (caller == NULL)
+        return;
     take_registers(caller,
                    &(struct user_regs_struct){.rbx = kept[0],
                                               .rbp = kept[1],
@@ -241,9 +278,8 @@ static void attempt(const struct stack_edge *edge)
 
 const char *world_stop(const struct stack_edge *edge, void (*work)(const struct world *world))
 {
-    if (world.threads == NULL &&
-        (world.threads = pages_map(THREAD_LIMIT * sizeof *world.threads)) == NULL)
-        return "there is no memory for it";
+    if ((failure = sandbox_objection()) != NULL)
+        return failure;
     world.process = (int)syscall(SYS_getpid);
     pending_work = work;
     attempt(edge);

@@ -7,15 +7,15 @@
 
 #include "platform/stack/stack.h"
 
-/* DWARF numbers the general registers from 0, then rip, then xmm0 to xmm15. */
-enum { GENERAL_REGISTERS = 16, FIRST_VECTOR_REGISTER = 17, VECTOR_WORDS = 32 };
+/* XSAVE's area as far as zmm31. A memmove keeps a part of what it moves only in those registers. */
+enum { GENERAL_REGISTERS = 16, VECTOR_WORDS = 2688 / 8 };
 
 struct stopped_thread {
     int tid;
     bool traced;
     uintptr_t sp, thread_pointer;
     uintptr_t dead_below;                                  /* sp, less the red zone if it has one */
-    uintptr_t registers[GENERAL_REGISTERS + VECTOR_WORDS]; /* in DWARF's order */
+    uintptr_t registers[GENERAL_REGISTERS + VECTOR_WORDS]; /* in DWARF's order, then the vectors */
 };
 
 struct world {

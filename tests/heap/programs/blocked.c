@@ -6,7 +6,9 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 enum { WAIT_MS = 150, TOTAL = 3 << 20, PIECE = 1 << 16 };
@@ -120,6 +122,47 @@ static void long_read(void)
     stop_repeatedly(read_it_all, write_a_piece);
 }
 
+static atomic_int turns_taken;
+
+static void take_turn(pthread_t thread)
+{
+    (void)thread;
+    turns_taken++;
+}
+
+static void read_random_bytes(void)
+{
+    int device = open("/dev/urandom", O_RDONLY);
+
+    while (turns_taken < 10)
+        CHECK(read(device, bytes, TOTAL) == TOTAL &&
+              syscall(SYS_getrandom, bytes, TOTAL, 0) == TOTAL);
+}
+
+static void long_random_reads(void)
+{
+    make_bytes();
+    stop_repeatedly(read_random_bytes, take_turn);
+}
+
+static void close_watched_files(void)
+{
+    int poller = epoll_create1(0);
+
+    while (turns_taken < 100) {
+        struct epoll_event event = {EPOLLIN};
+        int ready = eventfd(1, 0);
+
+        CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, ready, &event) == 0 && close(ready) == 0);
+        CHECK(epoll_wait(poller, &event, 1, 0) == 0);
+    }
+}
+
+static void closed_file_is_gone_at_once(void)
+{
+    stop_repeatedly(close_watched_files, take_turn);
+}
+
 static atomic_int received;
 
 static void count_signal(int number)
@@ -191,5 +234,6 @@ static void cancellation(void)
     stop_repeatedly(wait_for_ever, cancel_later);
 }
 
-PLAY(SCENE(timeouts), SCENE(long_writes), SCENE(long_read), SCENE(own_signal_interrupts),
-     SCENE(no_signal_is_lost), SCENE(cancellation))
+PLAY(SCENE(timeouts), SCENE(long_writes), SCENE(long_read), SCENE(long_random_reads),
+     SCENE(closed_file_is_gone_at_once), SCENE(own_signal_interrupts), SCENE(no_signal_is_lost),
+     SCENE(cancellation))

@@ -28,6 +28,32 @@ static void overflow_into_the_allocator(void)
     free(malloc(1000));
 }
 
+static void make_row(char *row[3])
+{
+    for (size_t i = 0; i < 3; i++)
+        row[i] = malloc(i == 0 ? 20 : 24);
+    CHECK(row[0] < row[1] && row[1] < row[2] && row[2] < row[0] + 200);
+}
+
+static void overflow_through_live_blocks(void)
+{
+    char *row[3];
+
+    make_row(row);
+    memset(row[0], 'o', (size_t)(row[2] - row[0]) + 25);
+    free(row[2]);
+}
+
+static void overflow_into_freed_block(void)
+{
+    char *row[3];
+
+    make_row(row);
+    free(row[1]);
+    memset(row[0], 'o', (size_t)(row[1] - row[0]) + 1);
+    churn(20 * MIB);
+}
+
 static void overflow_of_empty_block(void)
 {
     kept = malloc(0);
@@ -145,7 +171,6 @@ static void freed_with_its_guard_page(void)
 
 static void quarantine_keeps_to_its_limit(void)
 {
-
     for (int i = 0; i < 100; i++)
         free(memset(malloc(i % 10 ? MIB : 20 * MIB), 1, i % 10 ? MIB : 20 * MIB));
     churn(200 * MIB);
@@ -163,6 +188,7 @@ static void quarantine_yields_when_memory_runs_out(void)
 /* NOLINTEND(clang-analyzer-*,bugprone-*) */
 
 PLAY(SCENE(overflow_never_freed), SCENE(overflow_into_the_allocator),
+     SCENE(overflow_through_live_blocks), SCENE(overflow_into_freed_block),
      SCENE(overflow_before_bare_exit), SCENE(overflow_of_empty_block),
      SCENE(overflow_copied_from_overread), SCENE(overflow_before_resize),
      SCENE(overflow_after_shrinking), SCENE(write_through_stale_realloc), SCENE(realloc_after_free),

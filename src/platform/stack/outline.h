@@ -1,0 +1,26 @@
+/* The outline of a stack whose frames all have fixed sizes: where each return address lies. With
+ * it, a few comparisons tell whether a thread has that stack again, as surely as unwinding does. */
+#ifndef GCSTRESS_PLATFORM_STACK_OUTLINE_H
+#define GCSTRESS_PLATFORM_STACK_OUTLINE_H
+
+#include "platform/stack/stack.h"
+
+/* For the `count` frames that stack_capture has just given when asked for `depth`: stores the place
+ * of each, in words above the first. False if the stack has no outline. */
+bool outline_measure(const struct stack_start *start, const void *const *frames, size_t count,
+                     size_t depth, uint32_t *places);
+
+/* Each frame that matches proves that the next place is a return address, and safe to read. */
+static ALWAYS_INLINE bool outline_matches(const struct stack_start *start,
+                                          const void *const *frames, size_t count,
+                                          const uint32_t *places)
+{
+    const void *const *first = (const void *const *)start->sp - 1;
+
+    for (size_t i = 0; i < count; i++)
+        if (first[places[i]] != frames[i])
+            return false;
+    return true;
+}
+
+#endif

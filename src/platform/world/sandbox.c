@@ -1,0 +1,85 @@
+#include "platform/world/sandbox.h"
+
+#include "platform/elf/hook.h"
+
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { LINK_BYTES = 32 };
+
+static atomic_bool filter_may_kill; /* no other data hangs on it */
+
+static bool is_harmless(struct sock_filter rule)
+{
+    uint32_t action = rule.k & SECCOMP_RET_ACTION_FULL;
+
+    return BPF_CLASS(rule.code) != BPF_RET ||
+           (BPF_RVAL(rule.code) == BPF_K &&
+            (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_ERRNO ||
+             action == SECCOMP_RET_LOG));
+}
+
+/* libseccomp passes NULL to ask what the kernel supports. */
+static void notice_filter(uintptr_t address)
+{
+    const struct sock_fprog *filter = (const struct sock_fprog *)address;
+
+    for (size_t i = 0; filter != NULL && i < filter->len; i++)
+        if (!is_harmless(filter->filter[i]))
+            filter_may_kill = true;
+}
+
+static void before_prctl(struct call *call)
+{
+    if ((int)call->arguments[0] == PR_SET_SECCOMP && (int)call->arguments[1] == SECCOMP_MODE_FILTER)
+        notice_filter(call->arguments[2]);
+}
+
+static void before_syscall(struct call *call)
+{
+    if ((int)call->arguments[0] == SYS_seccomp &&
+        (int)call->arguments[1] == SECCOMP_SET_MODE_FILTER)
+        notice_filter(call->arguments[3]);
+}
+
+void sandbox_adopt(const struct module *module)
+{
+    static struct hook hooks[] = {
+        {.name = "prctl", .on_entry = before_prctl, .reach = REACH_CALLS},
+        {.name = "syscall", .on_entry = before_syscall, .reach = REACH_CALLS},
+    };
+
+    if (hooks[0].original == NULL)
+        hooks_resolve(hooks, COUNT_OF(hooks), NULL);
+    hooks_apply(hooks, COUNT_OF(hooks), module);
+}
+
+/* A helper would see other ids there. As its first process, it would end the namespace for good. */
+static bool children_go_to_another_namespace(void)
+{
+    static const char for_children[] = "/proc/thread-self/ns/pid_for_children";
+    static struct stat link; /* the stack may be small */
+    char own[LINK_BYTES] = "", theirs[LINK_BYTES] = "";
+
+    /* The link leads nowhere until the namespace has had a process. */
+    if (readlink(for_children, theirs, sizeof theirs) < 0)
+        return errno == ENOENT && lstat(for_children, &link) == 0;
+    return readlink("/proc/thread-self/ns/pid", own, sizeof own) > 0 &&
+           memcmp(own, theirs, sizeof own) != 0;
+}
+
+const char *sandbox_objection(void)
+{
+    if (filter_may_kill)
+        return "the program has installed a seccomp filter that may kill it for a system call";
+    if (children_go_to_another_namespace())
+        return "the program's children go to another PID namespace";
+    return NULL;
+}
