@@ -90,6 +90,12 @@ def test_a_static_program_is_status_5(tmp_path):
     assert "static" in hunt(tmp_path, [program, "x"], expect=UNSTRESSED).verdict.partition(":")[2]
 
 
+def test_a_static_program_beside_a_stressed_one_is_pointed_out(steps, tmp_path):
+    program = compile_to(tmp_path / "helper", "-static", "-DFIXED", FIXTURES / "faults.c")
+    verdict = hunt(tmp_path, ["sh", "-c", '"$0" x && "$1"', program, steps], expect=CLEAN).verdict
+    assert re.search(r"Note: .*helper .*static", " ".join(verdict.split()))
+
+
 def test_a_library_that_never_loads_is_status_5(steps, tmp_path):
     assert "absent.so" in hunt(tmp_path, [steps], "--in", "absent.so", expect=UNSTRESSED).verdict
 

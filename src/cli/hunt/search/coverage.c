@@ -1,6 +1,7 @@
 #include "cli/hunt/search/coverage.h"
 
 #include "cli/base/memory.h"
+#include "cli/read/unseen.h"
 #include "cli/read/unstressed.h"
 
 #include <stdlib.h>
@@ -45,6 +46,15 @@ static void add_notes(struct names *notes, const struct process *process)
         add(notes, "a journal ran out of room, so some sites are unknown");
 }
 
+static void add_unseen(struct names *notes, const struct tree *tree,
+                       const struct settings *settings)
+{
+    struct unseen_list unseen = unseen_in(tree, settings);
+    for (size_t i = 0; i < unseen.count; i++)
+        add(notes, unseen.items[i].reason);
+    unseen_free(&unseen);
+}
+
 void coverage_add(struct coverage *coverage, const struct subject *subject,
                   const struct trial *trial)
 {
@@ -56,6 +66,7 @@ void coverage_add(struct coverage *coverage, const struct subject *subject,
         if (is_extension(trial->collected.items[i]->module))
             add(&coverage->stressed_extensions, basename(trial->collected.items[i]->module->path));
 
+    add_unseen(&coverage->notes, &trial->tree, &subject->settings);
     bool without_purges = purges_prove_nothing(&trial->tree, &subject->settings);
     for (size_t i = 0; i < trial->tree.count; i++) {
         const struct member *member = &trial->tree.members[i];

@@ -9,6 +9,7 @@
 enum {
     RANDOM_PASSES = 4,
     SMALL_RANDOM_PASSES = 16,
+    DEAR_TURN = 5,     /* past the random passes that a large program gets without a budget */
     SMALL_PASS = 250,  /* collections */
     DENSE_PASS = 2000, /* collections */
     DENSEST_DOUBLINGS = 10,
@@ -68,15 +69,15 @@ static void add_dense(struct passes *passes, struct site_list visited)
 
 void passes_add_random(struct passes *passes)
 {
-    static const unsigned percents[] = {50, 25, 90, 10};
+    /* A quarter does best: enough to age a parent, and seldom so much that its child ages too. */
+    static const unsigned percents[] = {50, 25, 90, 10, 25, 25, 50, 25};
     size_t number = passes->random_count++, round = number / LENGTH(percents);
     struct schedule random = passes->base;
     random.percent = percents[number % LENGTH(percents)];
     random.seed += number;
-    /* A dear kind costs ten times the cheapest or more. Past the first round, which is all that a
-     * large program gets without a budget, the kinds take turns at one schedule in four. */
-    if (round > 0 && number % LENGTH(percents) == 1)
-        random.kind = passes->kinds[(passes->kind_count / 2 + round - 1) % passes->kind_count];
+    /* A dear kind costs ten times the cheapest or more, so they take turns at one schedule. */
+    if (number % LENGTH(percents) == DEAR_TURN)
+        random.kind = passes->kinds[(passes->kind_count / 2 + round) % passes->kind_count];
     size_t doublings = number / SMALL_RANDOM_PASSES;
     random.per_site = passes->per_site
                       << (doublings < DENSEST_DOUBLINGS ? doublings : DENSEST_DOUBLINGS);
