@@ -15,15 +15,26 @@ void schedule_start(void);
 /* Ends that wait if the module is one that STRESS_IN names. */
 void schedule_notice(const struct module *module);
 
+/* Whether the chance falls on what `key` names. */
+static inline bool schedule_draws(uint64_t key)
+{
+    return hash_number(hash_number(0, options.seed.number), key) / 2 < options.chance.number;
+}
+
+/* A point's number moves with all that was requested before it, even with the length of the
+ * environment. A site's visits do not, so where those are rationed, the draw waits for the site. */
+static inline bool schedule_draws_at_sites(void)
+{
+    return options.chance.number != FRACTION_ONE && options.per_site.number != 0;
+}
+
 static inline bool schedule_admits(const struct tick *point)
 {
-    /* The draw depends on the point's number, which drifts less between runs than its clock. */
     return !journal_has_flag(JOURNAL_EXCLUDED | JOURNAL_WAITING) &&
            point->event.clock >= options.from.number &&
            (point->event.clock < options.until.number || options.until.number == UINT64_MAX) &&
-           (LIKELY(options.chance.number == FRACTION_ONE) ||
-            hash_number(hash_number(0, options.seed.number), point->number) / 2 <
-                options.chance.number);
+           (LIKELY(options.chance.number == FRACTION_ONE) || schedule_draws_at_sites() ||
+            schedule_draws(point->number));
 }
 
 #endif

@@ -1,6 +1,7 @@
 #include "core/site.h"
 
 #include "core/options.h"
+#include "core/schedule.h"
 #include "core/site_list.h"
 #include "journal/modules.h"
 #include "journal/writer.h"
@@ -17,6 +18,7 @@ static struct map listed;
 static struct {
     struct lock lock;
     struct map by_id;   /* to a journal_site */
+    struct map draws;   /* from an id to how many were made for it */
     struct map scripts; /* from a path's hash to a journal_ref */
 } sites;
 
@@ -95,6 +97,16 @@ static struct journal_site *add_site(uint64_t id, const struct place *place,
     return site;
 }
 
+static bool loses_draw(uint64_t id)
+{
+    if (!schedule_draws_at_sites())
+        return false;
+
+    uint64_t draws = map_get(&sites.draws, id) + 1;
+    map_put(&sites.draws, id, draws);
+    return !schedule_draws(hash_number(id, draws));
+}
+
 static bool filters_admit(uint64_t id, uint64_t visit, bool loading)
 {
     uint64_t first = options.per_site.number;
@@ -118,7 +130,8 @@ bool site_visit(const struct place *place, struct journal_site **site)
     if (!*site)
         *site = add_site(id, place, module);
 
-    uint64_t visit = *site ? ++(*site)->visits : 1;
+    bool is_visit = !loses_draw(id);
+    uint64_t visit = *site ? (*site)->visits += is_visit : 1;
     lock_release(&sites.lock);
-    return filters_admit(id, visit, place->loading);
+    return is_visit && filters_admit(id, visit, place->loading);
 }

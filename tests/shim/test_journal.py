@@ -108,9 +108,10 @@ def test_a_site_is_the_programs_call_and_not_libcs(tmp_path):
     assert site["function"] == "through_libc"
 
 
-def script_visits(**options):
+def script_visits(earlier_points=0, **options):
     """Each collection, as line * 100 + visit."""
-    return [int(word) for word in passes("journal", "script", factor=1, **options).stdout.split()[:-1]]
+    result = passes("journal", "script", earlier_points, factor=1, **options)
+    return [int(word) for word in result.stdout.split()[:-1]]
 
 
 def script_sites(folder):
@@ -123,6 +124,19 @@ def script_sites(folder):
 def test_a_site_collects_on_its_first_visits_and_then_on_powers_of_two():
     expected = [line * 100 + visit for visit in (1, 2, 3, 4, 8, 16) for line in (1, 2)]
     assert script_visits(per_site=3) == expected
+
+
+def test_the_draws_at_a_site_do_not_move_with_what_was_requested_before():
+    half = script_visits(per_site=20, chance="50%")
+    assert 5 < len(half) < 35
+    assert script_visits(3, per_site=20, chance="50%") == half
+    assert script_visits(per_site=20, chance="50%", seed=2) != half
+
+
+def test_only_a_visit_that_was_drawn_counts_against_its_site():
+    drawn = [visit for visit in script_visits(per_site=20, chance="50%") if visit < 200]
+    rationed = [visit for visit in script_visits(per_site=1, chance="50%") if visit < 200]
+    assert rationed == [visit for n, visit in enumerate(drawn, 1) if n in (1, 2, 4, 8, 16)]
 
 
 def test_site_ids_hold_across_runs_and_folders(tmp_path):

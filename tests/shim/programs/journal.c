@@ -116,6 +116,7 @@ static void print_line(const struct gcstress_event *event, void *line)
 }
 
 /* Visits two lines of a script 20 times each, and prints line * 100 + visit at each collection. */
+/* EARLIER_POINTS */
 static void script(void)
 {
     static int place;
@@ -123,6 +124,8 @@ static void script(void)
 
     CHECK(getcwd(file, sizeof file - 16));
     strcat(file, "/main.script");
+    for (size_t i = 0; i < numbers[0]; i++)
+        gcstress_account(1);
     gcstress_set_deferred_callback(print_line, NULL, &place);
     for (int visit = 1; visit <= 20; visit++) {
         for (int line = 1; line <= 2; line++) {

@@ -1,5 +1,6 @@
 #include "cli/hunt/search/refine.h"
 
+#include "cli/base/memory.h"
 #include "cli/hunt/run/halt.h"
 #include "cli/hunt/search/odds.h"
 #include "cli/hunt/search/reduce.h"
@@ -9,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FEW_SITES = 3, MANY_VISITS = 64, STEADY_STREAK = 10, SIFTING_STREAK = 4 };
+enum { FEW_SITES = 3, PAIRED_SITES = 8, MANY_VISITS = 64, STEADY_STREAK = 10, SIFTING_STREAK = 4 };
 
 struct refinement {
     struct finding *best;
@@ -82,6 +83,14 @@ static bool cut_once(struct reducer *reducer)
     return reduce_by_half(reducer);
 }
 
+/* Draws follow from ids, so only a plan without them survives a rebuild. */
+static bool drop_chance(struct reducer *reducer)
+{
+    struct schedule certain = reducer->finding->schedule;
+    certain.percent = 0;
+    return reducer->finding->schedule.percent > 0 && reduce_to(reducer, certain);
+}
+
 /* Ids differ from run to run where scripts or modules get random names. */
 static bool ids_hold(const struct reducer *reducer)
 {
@@ -114,6 +123,26 @@ static void shrink_from(struct refinement *refinement, struct schedule start, st
     finding_free(&rival);
 }
 
+/* Several minors may only serve to age one object, which promote does at a single site. At all of
+ * their sites it would age the victim too. */
+static void shrink_to_promoting_pair(struct refinement *refinement)
+{
+    const struct finding *best = refinement->best;
+    if (best->schedule.kind != KIND_MINOR || (refinement->kinds & KIND_BIT(KIND_PROMOTE)) == 0 ||
+        size_of(best) > PAIRED_SITES)
+        return;
+    for (size_t later = 1; later < size_of(best); later++) {
+        for (size_t earlier = 0; earlier < later && later < size_of(best); earlier++) {
+            struct known_site *const *sites = best->schedule.sites.items;
+            struct known_site *two[] = {sites[earlier], sites[later]};
+            struct schedule pair = best->schedule;
+            pair.kind = KIND_PROMOTE;
+            pair.sites = (struct site_list){two, LENGTH(two)};
+            shrink_from(refinement, pair, best->ending);
+        }
+    }
+}
+
 static int busiest_first(const void *one, const void *other)
 {
     const struct known_site *a = *(struct known_site *const *)one;
@@ -141,6 +170,8 @@ static void shrink(struct refinement *refinement, const struct finding *other)
         if ((refinement->kinds & KIND_BIT(kind)) != 0 && kind != best->schedule.kind)
             shrink_from(refinement, changed, best->ending);
     }
+
+    shrink_to_promoting_pair(refinement);
 
     struct schedule reordered = refinement->first;
     reordered.sites = sites_copy(reordered.sites);
@@ -220,17 +251,15 @@ bool refine(struct finding *finding, struct baseline *baseline, unsigned kinds)
     struct reducer reducer = {finding, baseline, failure_rate(finding->tally), .other = &other};
     struct schedule found_by = finding->witness.schedule;
 
-    /* A draw moves when anything before it does, and a site does not. */
-    struct schedule certain = finding->schedule;
-    certain.percent = 0;
-    if (finding->schedule.percent > 0)
-        reduce_to(&reducer, certain);
+    drop_chance(&reducer);
 
     struct site_list first_sites = sites_copy(finding->schedule.sites);
     struct refinement refinement = {finding, baseline, kinds, finding->schedule, reducer.rate};
     refinement.first.sites = first_sites;
     if (cut_once(&reducer) || !found_by.everywhere || ids_hold(&reducer)) {
         reduce(&reducer);
+        if (drop_chance(&reducer))
+            reduce(&reducer);
         shrink(&refinement, &other);
     } else {
         finding_widen(finding, found_by);
