@@ -2,12 +2,28 @@
 
 #include "allocator/backing.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
     FILL_LIMIT = 1 << 20,
     MOVE_LIMIT = 64 << 10, /* past this, moving at each small growth would take quadratic time */
 };
+
+enum { SMALL_BLOCKS = 4096, SMALL_BYTES = 1024, LARGE_BLOCKS = 64, LARGE_BYTES = 64 << 10 };
+enum { PREFETCH_TURNS = 8, RECENT_TURNS = 64 };
+
+/* A freed block waits here for `length` turns, a power of two. Else the very next request of its
+ * size would get it, and in a test that is often the expected value, which hides the poison. */
+struct quarantine {
+    void *_Atomic *blocks;
+    unsigned length;
+    _Atomic unsigned turn; /* relaxed: two threads that take one turn only shorten a block's wait */
+};
+
+static void *_Atomic small_blocks[SMALL_BLOCKS], *_Atomic large_blocks[LARGE_BLOCKS];
+static struct quarantine small = {.blocks = small_blocks, .length = SMALL_BLOCKS};
+static struct quarantine large = {.blocks = large_blocks, .length = LARGE_BLOCKS};
 
 bool poisoning;
 
@@ -16,10 +32,56 @@ void poison_fill(void *block, int pattern, size_t size)
     memset(block, pattern, size < FILL_LIMIT ? size : FILL_LIMIT);
 }
 
+static void *_Atomic *place_at(const struct quarantine *quarantine, unsigned turn)
+{
+    return &quarantine->blocks[turn & (quarantine->length - 1)];
+}
+
+/* A second free goes to the allocator along with the first, for it to report. One that comes
+ * later than this looks back does so at the end of its wait. */
+static bool release_if_waiting(struct quarantine *quarantine, unsigned turn, void *block)
+{
+    for (unsigned back = 1; back <= RECENT_TURNS; back++) {
+        void *_Atomic *place = place_at(quarantine, turn - back);
+
+        /* Pairs with the exchange in after_waiting. */
+        if (atomic_load_explicit(place, memory_order_relaxed) == block) {
+            backing.free(atomic_exchange_explicit(place, NULL, memory_order_acq_rel));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns the block to free now, or NULL. */
+static void *after_waiting(struct quarantine *quarantine, void *block, bool held_poison)
+{
+    unsigned turn = atomic_load_explicit(&quarantine->turn, memory_order_relaxed);
+
+    if (held_poison && release_if_waiting(quarantine, turn, block))
+        return block;
+    atomic_store_explicit(&quarantine->turn, turn + 1, memory_order_relaxed);
+
+    /* By the end of its wait, the header that free reads has left the cache. */
+    uintptr_t soon = (uintptr_t)atomic_load_explicit(place_at(quarantine, turn + PREFETCH_TURNS),
+                                                     memory_order_relaxed);
+
+    __builtin_prefetch((void *)(soon - sizeof(size_t)));
+    /* Pairs with the same exchange in the thread that left the older block. */
+    return atomic_exchange_explicit(place_at(quarantine, turn), block, memory_order_acq_rel);
+}
+
 static void poisoned_free(void *block)
 {
-    if (block)
-        poison_fill(block, POISON_DEAD, backing.malloc_usable_size(block));
+    size_t size = block ? backing.malloc_usable_size(block) : 0;
+
+    if (size > 0) {
+        bool held_poison = *(unsigned char *)block == POISON_DEAD;
+
+        poison_fill(block, POISON_DEAD, size);
+        if (size <= LARGE_BYTES)
+            block = after_waiting(size <= SMALL_BYTES ? &small : &large, block, held_poison);
+    }
     backing.free(block);
 }
 

@@ -13,7 +13,8 @@ enum { POISON_DEAD = 0xd8, POISON_FRESH = 0xc8 };
 /* Whether this process poisons. Settled before a runtime attaches. */
 extern HIDDEN bool poisoning;
 
-/* Sets `poisoning`, and makes free and realloc fill the blocks that they give up. */
+/* Sets `poisoning`, and makes free and realloc fill the blocks that they give up, and hold
+ * them back from reuse for a while. */
 void poison_start(void);
 
 /* Makes them leave those blocks alone again. */

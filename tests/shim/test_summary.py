@@ -2,6 +2,7 @@
 
 import os
 import pty
+import signal
 import subprocess
 
 import pytest
@@ -162,3 +163,8 @@ def test_purge_gives_free_pages_back_and_none_does_not(allocator):
 def test_poison_fills_what_free_and_realloc_give_up(poison, seen, allocator):
     result = passes("effects", "dead_bytes", allocator=allocator, poison=poison)
     assert result.stdout == f"{seen}\nok\n"
+
+
+def test_the_allocator_still_sees_a_second_free_of_a_poisoned_block():
+    result = stress([program("effects"), "frees_twice"], poison="on")
+    assert result.returncode == -signal.SIGABRT and "double free" in result.stderr

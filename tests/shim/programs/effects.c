@@ -46,6 +46,14 @@ static void dead_bytes(void)
     free(fence);
 }
 
+static void frees_twice(void)
+{
+    void *volatile block = malloc(200);
+
+    free(block);
+    free(block); // NOLINT(clang-analyzer-unix.Malloc)
+}
+
 /* Writes to a file of its own under the number of stderr. */
 static void reuses_stderr(void)
 {
@@ -98,4 +106,5 @@ static void one_calloc(void)
 }
 
 SCENARIOS(SCENARIO(idle_callback), SCENARIO(one_calloc), SCENARIO(resident), SCENARIO(dead_bytes),
-          SCENARIO(reuses_stderr), SCENARIO(forks_and_closes_stderr), SCENARIO(loads_library))
+          SCENARIO(frees_twice), SCENARIO(reuses_stderr), SCENARIO(forks_and_closes_stderr),
+          SCENARIO(loads_library))
