@@ -2,25 +2,16 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import planted_cases
 import pytest
+import support
 from planted_hunts import hunt_and_replay
-from support import (
-    RUNTIMES,
-    TESTS,
-    compile_to,
-    gcstress,
-    need,
-    need_runtime,
-    report,
-    run,
-    stress,
-    summary,
-)
+from support import compile_to, gcstress, need, need_runtime, report, run, stress, summary
 
-SCRIPTS = TESTS / "runtimes" / "node"
-PACKAGES = RUNTIMES / "npm" / "node_modules"
+SCRIPTS = Path(__file__).with_name("node")
+PACKAGES = support.RUNTIMES / "npm" / "node_modules"
 
 
 @pytest.fixture(scope="module", params=["system", "nodejs-22", "nodejs-24", "nodejs-26"])
@@ -28,15 +19,15 @@ def node(request):
     return need("node") if request.param == "system" else need_runtime(request.param, "node")
 
 
-def build_probe(node, folder, *flags):
+def build_addon(node, folder, *flags, source="probe.c"):
     headers = planted_cases.includes(node, "-p", planted_cases.NODE_HEADERS)
-    words = ["-fPIC", "-shared", *flags, *headers, SCRIPTS / "probe.c"]
+    words = ["-fPIC", "-shared", *flags, *headers, SCRIPTS / source]
     return compile_to(folder / "probe.node", *words)
 
 
 @pytest.fixture(scope="module")
 def probe(node, tmp_path_factory):
-    return build_probe(node, tmp_path_factory.mktemp("probe"))
+    return build_addon(node, tmp_path_factory.mktemp("probe"))
 
 
 def evaluate(node, addon, code, *flags, **options):
@@ -88,6 +79,14 @@ def test_an_exception_passes_through_a_collection(node, probe):
     assert evaluate(node, probe, code, factor=1, per_site=2).stdout == "7\n"
 
 
+def test_a_finalizer_may_queue_work_from_inside_a_collection(node, tmp_path):
+    addon = build_addon(node, tmp_path, source="work_from_finalizer.c")
+    # The script's own collection must be the one that finds the garbage.
+    options = {"factor": 1, "sites": "0"}
+    result = evaluate(node, addon, "setImmediate(gc)", "--expose-gc", **options)
+    assert result.stdout == "executed\n"
+
+
 def test_a_site_has_the_native_frame_and_the_line_wherever_it_runs(node, probe, tmp_path):
     def sites_in(folder):
         folder.mkdir()
@@ -113,7 +112,7 @@ def test_a_site_has_the_native_frame_and_the_line_wherever_it_runs(node, probe, 
 
 
 def test_an_addon_that_looks_up_node_api_is_stressed(node, tmp_path):
-    addon = build_probe(node, tmp_path, "-DLOOK_UP")
+    addon = build_addon(node, tmp_path, "-DLOOK_UP")
     assert summary(evaluate(node, addon, "addon.makeObject()", factor=1)).collections == 3
 
 

@@ -1,5 +1,6 @@
 #include "collectors/node/async_work.h"
 
+#include "core/thread.h"
 #include "platform/elf/thunk.h"
 #include "platform/lock.h"
 #include "platform/map.h"
@@ -16,6 +17,12 @@ static struct {
     struct lock lock;
     struct map by_function;
 } gates;
+
+/* One collection serves all the work that a thread creates in a turn of its event loop. */
+static THREAD_LOCAL struct {
+    bool waiting;
+    struct visit visit;
+} posted;
 
 static any_fn *wait_at_gate(void *execute, uintptr_t *arguments, const void *caller)
 {
@@ -40,12 +47,39 @@ any_fn *async_work_gate(any_fn *execute)
     return gate ? gate : execute;
 }
 
-void async_work_hold(void)
+static void hold(void)
 {
     held_until = process_time_ns() + HOLD_NS;
 }
 
-void async_work_release(void)
+static void release(void *unused)
 {
+    (void)unused;
     held_until = 0;
+}
+
+/* The finalizers that this collection makes ready join the batch that is running. */
+static void collect_among_finalizers(struct napi_env *env, void *data, void *hint)
+{
+    (void)env, (void)data, (void)hint;
+    posted.waiting = false;
+    hold();
+    v8_collect(&posted.visit);
+    uncounted_begin();
+    v8_after_script(v8_current_isolate(), release);
+    uncounted_end();
+}
+
+void async_work_hold_for(struct visit *visit, struct napi_env *env)
+{
+    if (!posted.waiting) {
+        posted.visit = *visit;
+        uncounted_begin();
+        posted.waiting = v8_among_finalizers(env, collect_among_finalizers);
+        uncounted_end();
+    }
+    if (posted.waiting)
+        hold();
+    else
+        v8_collect(visit);
 }

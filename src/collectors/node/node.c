@@ -60,19 +60,6 @@ static struct module node;
 /* The latest call from an addon on this thread; not NULL while after_script has yet to run. */
 static THREAD_LOCAL const void *latest_call;
 
-/* An admitted visit at napi_queue_async_work, which collects once the script has returned. */
-static THREAD_LOCAL struct {
-    bool waiting;
-    struct visit visit;
-} queued;
-
-static void collect(struct visit *visit)
-{
-    collection_begin(visit);
-    v8_collect();
-    collection_end(visit);
-}
-
 static void after_script(void *unused)
 {
     struct place place = {.native = latest_call, .script = "(after the script returned)"};
@@ -80,14 +67,9 @@ static void after_script(void *unused)
 
     (void)unused;
     latest_call = NULL;
-    if (queued.waiting) {
-        queued.waiting = false;
-        collect(&queued.visit);
-        async_work_release();
-    }
     charge(PLACE_BYTES, place.native);
     if (visit_is_due() && visit_admit(&visit, &place))
-        collect(&visit);
+        v8_collect(&visit);
 }
 
 /* Charges the clock for a call, and says whether it is a visit that collects. */
@@ -117,7 +99,7 @@ static void on_allocating(struct call *call)
     struct visit visit;
 
     if (admits(call, &visit))
-        collect(&visit);
+        v8_collect(&visit);
 }
 
 static void on_get_cb_info(struct call *call)
@@ -135,25 +117,15 @@ static void on_running_script(struct call *call)
         node_script_enter(NULL);
 }
 
+/* napi_queue_async_work would be closer, but a finalizer may call it from inside a collection. */
 static void on_create_work(struct call *call)
 {
     uintptr_t *execute = &call->arguments[3];
-
-    *execute = (uintptr_t)async_work_gate((any_fn *)*execute);
-    on_allocating(call);
-}
-
-static void on_queue_work(struct call *call)
-{
     struct visit visit;
 
-    if (!admits(call, &visit))
-        return;
-    async_work_hold();
-    /* One collection serves all the work that a script queues. */
-    if (!queued.waiting)
-        queued.visit = visit;
-    queued.waiting = true;
+    *execute = (uintptr_t)async_work_gate((any_fn *)*execute);
+    if (admits(call, &visit))
+        async_work_hold_for(&visit, (struct napi_env *)call->arguments[0]);
 }
 
 static const struct hook special[] = {
@@ -164,7 +136,6 @@ static const struct hook special[] = {
     {.name = "napi_new_instance", .on_entry = on_running_script},
     {.name = "napi_run_script", .on_entry = on_running_script},
     {.name = "napi_create_async_work", .on_entry = on_create_work},
-    {.name = "napi_queue_async_work", .on_entry = on_queue_work},
 };
 
 static struct hook hooks[COUNT_OF(allocating) + COUNT_OF(special)];

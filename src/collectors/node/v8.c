@@ -30,6 +30,9 @@ static struct {
     int (*napi_close_handle_scope)(struct napi_env *env, void *scope);
     int (*napi_get_value_string_utf8)(struct napi_env *env, local string, char *buffer, size_t size,
                                       size_t *length);
+
+    /* NULL before Node 20.10. */
+    int (*node_api_post_finalizer)(struct napi_env *env, finalizer *run, void *data, void *hint);
 } v8;
 
 bool v8_bind(const struct module *home)
@@ -51,6 +54,7 @@ bool v8_bind(const struct module *home)
     };
     const char *missing = module_bind(home, needed, COUNT_OF(needed));
 
+    module_bind(home, &(struct binding)BINDING(v8, node_api_post_finalizer), 1);
     if (missing)
         journal_note_naming("this version of Node does not export ", missing, "");
     return !missing;
@@ -61,18 +65,26 @@ struct isolate *v8_current_isolate(void)
     return v8.try_get_current();
 }
 
-void v8_collect(void)
+void v8_collect(struct visit *visit)
 {
     struct isolate *isolate = v8.try_get_current();
 
+    collection_begin(visit);
     /* V8 collects when the level rises, and would keep its heap small while it stayed high. */
     v8.notify_pressure(isolate, PRESSURE_CRITICAL);
     v8.notify_pressure(isolate, PRESSURE_NONE);
+    collection_end(visit);
 }
 
 void v8_after_script(struct isolate *isolate, void (*run)(void *unused))
 {
     v8.enqueue_microtask(isolate, run, NULL);
+}
+
+bool v8_among_finalizers(struct napi_env *env, finalizer *run)
+{
+    return v8.node_api_post_finalizer &&
+           v8.node_api_post_finalizer(env, run, NULL, NULL) == NAPI_OK;
 }
 
 int v8_current_line(struct isolate *isolate, struct napi_env *env, char *file, size_t size)

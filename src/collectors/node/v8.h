@@ -3,6 +3,7 @@
 #ifndef GCSTRESS_COLLECTORS_NODE_V8_H
 #define GCSTRESS_COLLECTORS_NODE_V8_H
 
+#include "core/visit.h"
 #include "platform/elf/module.h"
 
 struct isolate;
@@ -14,11 +15,15 @@ bool v8_bind(const struct module *home);
 /* The isolate that this thread is in, or NULL. */
 struct isolate *v8_current_isolate(void);
 
-/* A full collection of that isolate, with the memory of dead Buffers freed before it returns. */
-void v8_collect(void);
+/* An admitted visit's full collection of that isolate. Dead Buffers are freed before it returns. */
+void v8_collect(struct visit *visit);
 
 /* Runs `run` on this thread as soon as the JavaScript that is running has returned. */
 void v8_after_script(struct isolate *isolate, void (*run)(void *unused));
+
+/* Runs `run` on this thread's event loop, with the next batch of finalizers. False if it cannot. */
+typedef void finalizer(struct napi_env *env, void *data, void *hint);
+bool v8_among_finalizers(struct napi_env *env, finalizer *run);
 
 /* Stores the file of the innermost JavaScript frame and returns its line; 0 if there is none. */
 int v8_current_line(struct isolate *isolate, struct napi_env *env, char *file, size_t size);
