@@ -49,6 +49,18 @@ static NOINLINE bool admit(struct visit *visit, const void *caller)
     return visit_admit(visit, &place);
 }
 
+/* GC_gcollect also runs the program's finalizers, or its notifier. Their requests count, but do
+ * not collect: each collection would call the notifier again. */
+static ALWAYS_INLINE void collect(void)
+{
+    gcstress_pause();
+    uncounted_end();
+    scrub_dead_stack();
+    boehm.GC_gcollect();
+    uncounted_begin();
+    gcstress_resume();
+}
+
 static NOINLINE void visit_caller(const void *caller)
 {
     int saved = errno;
@@ -60,8 +72,7 @@ static NOINLINE void visit_caller(const void *caller)
 
         collection_begin(&visit);
         dead_objects_watch();
-        scrub_dead_stack();
-        boehm.GC_gcollect();
+        collect();
         /* The program's stop function may refuse. */
         if (boehm.GC_get_gc_no() == before)
             collection_cancel(&visit);

@@ -104,17 +104,27 @@ static void forked(void)
 
 #define COUNTS(bytes, request)                                                                     \
     do {                                                                                           \
-        uint64_t before = clock();                                                                 \
-        CHECK((request, clock() - before == (bytes)));                                             \
+        uint64_t before = clock_now();                                                             \
+        CHECK((request, clock_now() - before == (bytes)));                                         \
     } while (0)
+
+static uint64_t (*clock_now)(void);
+static int finalizers_counted;
+
+static void count_in_finalizer(void *object, void *data)
+{
+    (void)object, (void)data;
+    COUNTS(24, GC_malloc(24));
+    finalizers_counted++;
+}
 
 static void bytes(void)
 {
-    uint64_t (*clock)(void) = (uint64_t(*)(void))dlsym(RTLD_DEFAULT, "gcstress_bytes");
     void *(*found)(size_t) = (void *(*)(size_t))dlsym(RTLD_DEFAULT, "GC_malloc");
     GC_descr layout = GC_make_descriptor(&(GC_word){1}, 1);
     void *object;
 
+    clock_now = (uint64_t(*)(void))dlsym(RTLD_DEFAULT, "gcstress_bytes");
     for (size_t size = 24; size < 1000000; size *= 20) {
         COUNTS(size, object = GC_malloc(size));
         COUNTS(3 * size, GC_realloc(object, 3 * size));
@@ -135,6 +145,11 @@ static void bytes(void)
     CHECK(!GC_NEXT(object) && GC_size(object) >= 40);
     COUNTS(48, GC_generic_malloc_many(48, GC_I_PTRFREE, &object));
     CHECK(!GC_NEXT(object) && GC_size(object) == 48);
+
+    for (int i = 0; i < 20; i++)
+        GC_register_finalizer(GC_malloc(16), count_in_finalizer, NULL, NULL, NULL);
+    GC_gcollect();
+    CHECK(finalizers_counted > 0);
 }
 
 static __attribute__((noinline)) GC_hidden_pointer hidden(void *(*make)(size_t), size_t size)
