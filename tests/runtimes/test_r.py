@@ -9,21 +9,12 @@ from pathlib import Path
 import planted_cases
 import pytest
 from planted_hunts import hunt_and_replay
-from support import (
-    TESTS,
-    compile_to,
-    need,
-    need_runtime,
-    report,
-    run,
-    stress,
-    summaries,
-)
+from support import compile_to, need, need_runtime, report, run, stress, summaries
 
-SCRIPTS = TESTS / "runtimes" / "r"
+SCRIPTS = Path(__file__).with_name("r")
 AS_HUNT_RUNS = {"factor": 1, "per_site": 2, "loading": "off"}
 HOOKED = {"Rf_allocVector3", "Rf_cons", "Rf_allocSExp", "Rf_NewEnvironment"}
-HOOKED |= {"R_RunPendingFinalizers", "setup_Rmainloop"}
+HOOKED |= {"R_RunPendingFinalizers", "Rf_eval", "setup_Rmainloop"}
 # The kind that finds each planted bug.
 KINDS = {
     "r/finalized_parent": "major",
@@ -92,6 +83,13 @@ def test_a_planted_bug_fails_and_its_fixed_twin_passes(case, rscript, tmp_path):
     assert stress(buggy.command).stdout == "ok\n"
     assert stress(buggy.command, kind=KINDS[case], **AS_HUNT_RUNS).returncode != 0
     assert stress(fixed.command, kind=KINDS[case], **AS_HUNT_RUNS).stdout == "ok\n"
+
+
+def test_a_finalizer_runs_between_two_statements_of_a_function(rscript, tmp_path):
+    library = planted_cases.build("r/finalized_parent", tmp_path, interpreter=rscript).command[-1]
+    body = 'cursor <- .Call("last_row", .Call("open_table")); list(); .Call("read_row", cursor)'
+    result = evaluate(rscript, f'dyn.load("{library}")', f"local({{ {body} }})", **AS_HUNT_RUNS)
+    assert result.stdout == "[1] -656877352\n"
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,6 @@ bool r_bind(const struct module *home)
         BINDING(r, Rf_unprotect),
         BINDING(r, R_gc),
         BINDING(r, R_RunPendingFinalizers),
-        BINDING(r, run_Rmainloop),
     };
     const char *missing = module_bind(home, needed, COUNT_OF(needed));
 

@@ -88,7 +88,6 @@ struct r_api {
     void (*Rf_unprotect)(int count);
     void (*R_gc)(void);
     void (*R_RunPendingFinalizers)(void);
-    void (*run_Rmainloop)(void);
 };
 
 extern HIDDEN struct r_api r;
@@ -96,8 +95,7 @@ extern HIDDEN struct r_api r;
 /* Fills in `r`, or says in a note which name is missing. */
 bool r_bind(const struct module *home);
 
-/* Resolves hooks that replace functions of R, and puts them on R's own calls. False if it cannot.
- */
+/* Resolves hooks that replace functions of R and puts them on its own calls, or returns false. */
 bool r_hook_itself(struct hook *hooks, size_t count);
 
 /* Asks a running R for its version, and settles `layout_known`. */

@@ -22,13 +22,28 @@ static void run_finalizers_unless_collecting(void)
         r.R_RunPendingFinalizers();
 }
 
-static struct hook finalizers_hook;
+static struct hook finalizers_hook, eval_hook;
+
+/* R looks for finalizers on entry to one eval in a thousand, so any entry is a legal place. */
+static SEXP run_finalizers_and_eval(SEXP expression, SEXP environment)
+{
+    if (UNLIKELY(finalizers_waiting) && !collecting) {
+        finalizers_waiting = false;
+        r.Rf_protect(expression);
+        r.Rf_protect(environment);
+        r.R_RunPendingFinalizers();
+        r.Rf_unprotect(2);
+    }
+    return ((SEXP(*)(SEXP, SEXP))eval_hook.original)(expression, environment);
+}
 
 bool r_collection_attach(void)
 {
     finalizers_hook.name = "R_RunPendingFinalizers";
     finalizers_hook.replacement = run_finalizers_unless_collecting;
-    return r_hook_itself(&finalizers_hook, 1);
+    eval_hook.name = "Rf_eval";
+    eval_hook.replacement = (any_fn *)run_finalizers_and_eval;
+    return r_hook_itself(&finalizers_hook, 1) && r_hook_itself(&eval_hook, 1);
 }
 
 void r_collection_prepare(void)
@@ -100,12 +115,4 @@ void r_collect(struct visit *visit, const struct r_arguments *arguments)
 
     if (!gave_up)
         r.R_ExecWithCleanup(run, &attempt, clean_up, &attempt);
-}
-
-void r_run_finalizers(void)
-{
-    if (finalizers_waiting) {
-        finalizers_waiting = false;
-        r.R_RunPendingFinalizers();
-    }
 }

@@ -1,5 +1,5 @@
 /* One collection, run as R runs it at the start of an allocation: the allocation's arguments are
- * protected, and finalizers wait for the evaluator. */
+ * protected, and finalizers wait for the next call of the evaluator. */
 #ifndef GCSTRESS_COLLECTORS_R_COLLECTION_H
 #define GCSTRESS_COLLECTORS_R_COLLECTION_H
 
@@ -20,8 +20,5 @@ void r_collection_prepare(void);
 /* Collects for an admitted visit, unless R has turned its collector off. Like the allocation that
  * it precedes, it may leave by an R error. */
 void r_collect(struct visit *visit, const struct r_arguments *arguments);
-
-/* Runs the finalizers that those collections made ready. Only for where R could evaluate. */
-void r_run_finalizers(void);
 
 #endif

@@ -11,7 +11,6 @@ struct console r_console;
 
 static int (*read_line)(const char *prompt, unsigned char *line, int size, int remember);
 static void (*set_busy)(int busy);
-static void (*on_expression)(void);
 
 static int lines_read;
 static int first_code_line; /* since the last expression started; 0 for none */
@@ -42,7 +41,6 @@ static void notice_expression(int busy)
     r_console.line = first_code_line ? first_code_line : lines_read;
     r_console.expressions++;
     first_code_line = 0;
-    on_expression();
 }
 
 static const char *script_argument(void)
@@ -60,7 +58,7 @@ static const char *script_argument(void)
     return "stdin";
 }
 
-void r_console_follow(void (*before_expression)(void))
+void r_console_follow(void)
 {
     /* What R's front end puts for a space, to get an argument through its shell script. */
     static const char space[] = "~+~";
@@ -75,7 +73,6 @@ void r_console_follow(void (*before_expression)(void))
     text_add(&text, rest);
     r_console.name = name;
 
-    on_expression = before_expression;
     read_line = *r.ptr_R_ReadConsole;
     set_busy = *r.ptr_R_Busy;
     *r.ptr_R_ReadConsole = read_and_count;

@@ -1,5 +1,4 @@
-/* Where R is in the script that it reads as its console, for which it keeps no source references.
- */
+/* Where R is in the script that it reads as its console, which has no source references. */
 #ifndef GCSTRESS_COLLECTORS_R_CONSOLE_H
 #define GCSTRESS_COLLECTORS_R_CONSOLE_H
 
@@ -13,7 +12,7 @@ struct console {
 
 extern HIDDEN struct console r_console;
 
-/* Starts to follow a running R's input. `before_expression` runs where R is about to evaluate. */
-void r_console_follow(void (*before_expression)(void));
+/* Starts to follow a running R's input. */
+void r_console_follow(void);
 
 #endif

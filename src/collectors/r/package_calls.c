@@ -35,6 +35,8 @@ static const char allocating[][32] = {
     "Rf_eval", "Rf_applyClosure", "R_forceAndCall", "R_tryEval", "R_tryEvalSilent", "R_tryCatch",
     "R_tryCatchError", "R_withCallingErrorHandler", "R_MakeUnwindCont", "R_UnwindProtect",
     "R_ParseEvalString", "R_ParseString", "R_ParseVector", "R_Serialize", "R_Unserialize",
+    "Rf_asComplex", "Rf_asInteger", "Rf_asReal", /* to warn */
+    "REprintf", "REvprintf", "Rprintf", "Rvprintf", /* under a sink */
     "Rf_PrintValue", "Rf_error", "Rf_errorcall", "Rf_warning", "Rf_warningcall",
     "R_CheckUserInterrupt", "R_PreserveObject", "R_NewPreciousMSet", "R_PreserveInMSet",
     "R_MakeExternalPtr", "R_MakeExternalPtrFn", "R_MakeWeakRef", "R_MakeWeakRefC",
@@ -54,16 +56,11 @@ static struct {
     bool described;
 } latest;
 
-static bool was_in_package;
-
 /* Each Rcpp object is preserved by this library, so its caller says more than its own frame. */
 static struct module rcpp;
 
 static void remember(struct call *call)
 {
-    /* After a tail call the package has no frame left, and nothing to lose. */
-    if (module_holds(&r.home, call->caller))
-        return;
     latest.caller = call->caller;
     latest.described = false;
 }
@@ -105,12 +102,14 @@ bool package_call_describe(const void *caller, struct place *place)
 
     /* Nothing tells when a call returns, so the stack is searched for it. */
     outer = stack_find(follows_latest, place, CALL_DEPTH);
-    is_new = place->native ? !latest.described : was_in_package;
-    was_in_package = place->native != NULL;
+    is_new = !place->native || !latest.described;
     latest.caller = place->native;
     latest.described = true;
 
-    if (outer && extension_holds(outer)) {
+    /* A tail call returns straight to R, and has left no frame of the package to name. */
+    if (module_holds(&r.home, place->native)) {
+        place->native = NULL;
+    } else if (outer && extension_holds(outer)) {
         bool swapped = module_holds(&rcpp, latest.caller);
 
         place->native = swapped ? outer : latest.caller;

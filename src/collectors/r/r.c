@@ -28,7 +28,7 @@ static void boot(void)
     r_collection_prepare();
     if (r.layout_known) {
         r_script_prepare();
-        r_console_follow(r_run_finalizers);
+        r_console_follow();
     }
     uncounted_end();
     r_allocation_start_collecting();
