@@ -80,9 +80,20 @@ def test_a_command_that_only_the_library_breaks_is_not_called_a_collector_bug(st
     assert "with no collection" in hunt(tmp_path, command, expect=INCONCLUSIVE).verdict
 
 
-def test_a_crash_that_a_pipe_hides_is_pointed_out(steps, tmp_path):
-    verdict = hunt(tmp_path, ["sh", "-c", '"$0" segv:3 | cat', steps], expect=CLEAN).verdict
+@pytest.mark.parametrize("script", ['"$0" segv:3 | cat', '"$0" 1:3; "$0"', '"$0" 1:; "$0" 1:3; true'])
+def test_a_failure_that_a_pipe_or_a_script_hides_is_not_clean(steps, tmp_path, script):
+    verdict = hunt(tmp_path, ["sh", "-c", script, steps], expect=INCONCLUSIVE).verdict
+    assert verdict.startswith("Inconclusive: steps failed under stress, but the command passed")
+
+
+def test_a_program_that_is_meant_to_fail_leaves_a_hunt_clean(steps, tmp_path):
+    verdict = hunt(tmp_path, ["sh", "-c", '! "$0" segv:', steps], expect=CLEAN).verdict
     assert "steps died of a signal" in verdict
+
+
+def test_a_worker_that_a_runtime_started_may_fail_as_it_likes(steps, tmp_path):
+    script = f"os.execute('{steps} 1:3'); for i = 1, 10 do local t = {{}} end"
+    hunt(tmp_path, [need("lua5.4"), "-e", script], expect=CLEAN)
 
 
 def test_a_static_program_is_status_5(tmp_path):

@@ -27,7 +27,7 @@ static void add(struct names *names, const char *name)
 static void add_lost_process(struct names *notes, const struct process *process)
 {
     char *note = formatted("%s died of a signal, or ran a program without the library, in a run "
-                           "that passed; see that no pipe or script hides its status",
+                           "that passed",
                            process_name(process));
     add(notes, note);
     free(note);

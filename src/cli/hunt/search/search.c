@@ -2,9 +2,11 @@
 
 #include "cli/hunt/run/halt.h"
 #include "cli/hunt/run/progress.h"
+#include "cli/hunt/search/hidden.h"
 #include "cli/hunt/search/passes.h"
 #include "cli/hunt/search/refine.h"
 #include "cli/hunt/search/runtimes.h"
+#include "cli/read/labels.h"
 #include "cli/read/unstressed.h"
 
 #include <inttypes.h>
@@ -62,6 +64,9 @@ static void record(struct search *search, const struct trial *trial)
     }
     APPEND(search->passes, search->pass_count, (struct pass){label, trial->seconds});
     coverage_add(&search->coverage, search->subject, trial);
+    struct hidden_failures hidden = hidden_failures_in(&trial->tree);
+    if (hidden.count > search->hidden_in_survey && search->hidden == NULL)
+        search->hidden = copy_of(process_name(hidden.last));
     if (search->coverage.collections == 0 && search->unstressed == NULL)
         search->unstressed =
             why_unstressed(&trial->tree, &search->subject->settings, search->subject->command[0]);
@@ -153,7 +158,7 @@ static void run_passes(struct search *search, const struct passes *passes, size_
 static bool has_runtime(const struct tree *tree)
 {
     for (size_t i = 0; i < tree->count; i++)
-        if ((tree->members[i].process.header.flags & (JOURNAL_RUNTIME | JOURNAL_CALLBACK)) != 0)
+        if (has_own_collector(&tree->members[i].process))
             return true;
     return false;
 }
@@ -241,6 +246,10 @@ static void settle(struct search *search, bool is_complete)
     else if (search_has_plan(search))
         search->reason = halted() ? formatted("%s before a failure was confirmed", halt)
                                   : "a failure under stress came too seldom to confirm";
+    else if (search->hidden != NULL)
+        search->reason = formatted("%s failed under stress, but the command passed; see that no "
+                                   "pipe or script hides its status",
+                                   search->hidden);
     else if (!is_complete)
         search->reason = halted() ? formatted("%s before every kind had passed", halt)
                                   : "the command fails too often to get every kind through it";
@@ -256,6 +265,7 @@ static bool search_passes(struct search *search, struct trial *survey)
     double usual =
         survey->seconds > search->baseline.slowest ? survey->seconds : search->baseline.slowest;
     allow(search, PASS_SECONDS + PASS_MULTIPLE * usual);
+    search->hidden_in_survey = hidden_failures_in(&survey->tree).count;
     search->kinds = kinds_to_try(&subject->settings, &survey->tree);
 
     struct passes passes = passes_for(subject, survey, search->kinds);

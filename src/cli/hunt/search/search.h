@@ -31,6 +31,8 @@ struct search {
     enum outcome outcome;
     const char *reason; /* why it is inconclusive, as a clause */
     char *unstressed;   /* why the first pass made no collection, or NULL */
+    size_t hidden_in_survey;
+    char *hidden; /* the name of a program that failed beyond those in a pass, or NULL */
     struct baseline baseline;
     struct finding finding; /* if inconclusive, this may hold a failure that is in doubt */
     struct coverage coverage;

@@ -140,9 +140,17 @@ static void print_totals(FILE *out, const char *lead, const struct search *searc
             plural(coverage->sites.count), search->pass_count, search->pass_count == 1 ? "" : "es");
 }
 
+/* On one line however long, since the first line also stands alone in a JUnit report. */
+static void print_reason(FILE *out, const char *lead, const char *reason)
+{
+    fprintf(out, "%s: ", lead);
+    put_printable(out, reason);
+    fputs(".\n", out);
+}
+
 static void print_inconclusive(FILE *out, const struct search *search)
 {
-    fprintf(out, "Inconclusive: %s.\n", search->reason);
+    print_reason(out, "Inconclusive", search->reason);
     if (is_failure(search->finding.ending)) {
         print_rate(out, "It was ", search);
         print_evidence(out, &search->finding);
@@ -181,9 +189,8 @@ char *verdict_text(const struct search *search, const char *out_folder)
         print_fails_anyway(out, search);
         break;
     case OUTCOME_UNSTRESSED:
-        fputs("Nothing was stressed: ", out);
-        put_printable(out, search->unstressed != NULL ? search->unstressed : "no collection ran");
-        fputs(".\n", out);
+        print_reason(out, "Nothing was stressed",
+                     search->unstressed != NULL ? search->unstressed : "no collection ran");
         break;
     default:
         print_inconclusive(out, search);
