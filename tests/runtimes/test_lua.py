@@ -252,6 +252,11 @@ def test_dead_objects_are_poisoned_under_any_allocator(host, lua):
 
 
 @EVERY_LUA
+def test_an_expected_value_does_not_take_the_block_of_the_dead_one(host, lua):
+    assert figures(stress([*host(lua), "byte_before_its_equal"], factor="1G")) == [POISON]
+
+
+@EVERY_LUA
 def test_a_new_site_gets_a_whole_collection_after_a_busy_one(host, lua):
     command = [*host(lua), "dead_byte_late"]
     assert figures(stress(command, factor=1, per_site=1, loading="off")) == [POISON]

@@ -152,7 +152,7 @@ def test_other_faults_of_those_kinds_bite_too(ruby, fault):
 
 
 @pytest.mark.parametrize(
-    "lost", ["string", "formatted", "array", "hash", "argument"]
+    "lost", ["string", "formatted", "array", "hash", "argument", "100", "900", "5000"]
 )
 def test_one_lost_object_bites_and_its_expected_value_does_not_take_its_place(ruby, lost):
     ruby.assert_only_the_fault_bites("one_object.rb", lost)

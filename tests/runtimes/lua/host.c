@@ -178,6 +178,24 @@ static void *keeping_allocate(void *data, void *block, size_t old_size, size_t s
     return size > 0 ? allocate(data, block, old_size, size) : NULL;
 }
 
+/* Prints a byte of a dead string, once an equal one has been made under Lua's own allocator. */
+static void byte_before_its_equal(void)
+{
+    lua_State *state = opened(luaL_newstate());
+    char text[200];
+
+    memset(text, 1, sizeof text);
+    lua_gc(state, LUA_GCCOLLECT, 0);
+    lua_pushlstring(state, text, sizeof text);
+
+    const volatile unsigned char *bytes = (const unsigned char *)lua_tostring(state, -1);
+
+    lua_pop(state, 1);
+    lua_gc(state, LUA_GCCOLLECT, 0);
+    lua_pushlstring(state, text, sizeof text);
+    printf("%d\n", bytes[50]);
+}
+
 /* Prints a byte of a dead userdata, which this allocator leaves as it is. */
 static void dead_byte(void)
 {
@@ -241,15 +259,11 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } uses[] = {
-        {"states", states},
-        {"threads", threads},
-        {"forked", forked},
-        {"bytes", bytes},
-        {"many_states", many_states},
-        {"replaced_allocator", replaced_allocator},
-        {"resumed", resumed},
-        {"dead_byte", dead_byte},
-        {"dead_byte_late", dead_byte_late},
+        {"states", states},           {"threads", threads},
+        {"forked", forked},           {"bytes", bytes},
+        {"many_states", many_states}, {"replaced_allocator", replaced_allocator},
+        {"resumed", resumed},         {"byte_before_its_equal", byte_before_its_equal},
+        {"dead_byte", dead_byte},     {"dead_byte_late", dead_byte_late},
         {"copied_byte", copied_byte},
     };
 
