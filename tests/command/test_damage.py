@@ -9,7 +9,8 @@ import unicodedata
 import pytest
 from support import TESTS, gcstress, need, report, run, stress
 
-HEADER, FORMAT_AT, USED_AT = 1024, 8, 16
+HEADER, FORMAT_AT, FLAGS_AT, USED_AT, PID_AT, NOTES_AT = 1024, 8, 12, 16, 24, 192
+FORKED = 2
 
 
 def patched(journal, offset, layout, *values):
@@ -87,6 +88,21 @@ def test_a_journal_that_is_cut_off_keeps_the_events_before_the_cut(tmp_path, who
     (tmp_path / "cut").write_bytes(whole[: list(offsets(whole, 6))[1] + 100])
     assert [event["number"] for event in report(tmp_path)[0]["events"]] == list(range(1, 86))
     assert "dropped" not in gcstress("report", tmp_path).stdout
+
+
+def test_notes_with_no_end_stop_at_the_header(tmp_path, whole):
+    (tmp_path / "notes").write_bytes(whole[:NOTES_AT].ljust(HEADER, b"n") + whole[HEADER:])
+    assert report(tmp_path)[0]["notes"] == ["n" * (HEADER - NOTES_AT - 1)]
+
+
+@pytest.mark.parametrize(
+    "flags, parent, state", [(0, 1, "replaced"), (FORKED, 1, "stopped-short"), (0, 2, "stopped-short")]
+)
+def test_a_pid_that_is_used_again_is_not_taken_for_an_exec(tmp_path, whole, flags, parent, state):
+    for name, *values in ("a", 0, 2, 0), ("b", 0, 7, 1), ("c", flags, 7, parent):
+        journal = patched(whole, FLAGS_AT, "<I", values[0])
+        (tmp_path / name).write_bytes(patched(journal, PID_AT, "<ii", *values[1:]))
+    assert report(tmp_path)[1]["state"] == state
 
 
 def test_a_record_of_an_unknown_type_is_skipped(tmp_path, whole):

@@ -59,6 +59,12 @@ def test_in_a_moved_prefix_of_any_name_and_with_such_a_temporary_folder(tmp_path
     assert not list(temporary.iterdir())
 
 
+def test_a_child_that_becomes_another_user_can_follow_the_link(tmp_path):
+    command, _ = install(tmp_path / "with space")
+    show = ["sh", "-c", 'stat -c %a "${LD_PRELOAD%/*}"']
+    assert run([command, "run", "--factor=0", "--", *show]).stdout == "711\n"
+
+
 def test_a_missing_library_is_an_error_that_says_where_it_was_sought(tmp_path):
     if Path(configured("libdir"), LIBRARY.name).exists():
         pytest.skip("the library is installed where this build would find it")

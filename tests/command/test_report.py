@@ -7,7 +7,7 @@ import signal
 
 import pytest
 from command.helpers import FIXTURES, PROGRAMS, is_one_line, record, started
-from support import compile_to, gcstress, report, stress
+from support import compile_to, gcstress, need, report, stress
 
 AWKWARD = os.fsdecode(b'"\\\n\x1b[2J\xff\xc3\xa9\xe2\x80\xae')
 AS_JSON = '"\\\n\x1b[2J\ufffd\xe9\u202e'
@@ -97,6 +97,18 @@ def test_a_full_journal_says_what_it_dropped_and_ends_with_the_newest(tmp_path, 
     dropped, kept = re.search(r"dropped (\d+) events and kept the newest (\d+)", text).groups()
     assert int(dropped) + int(kept) == 600_000 and int(dropped) > 0
     assert re.search(r"599999 +599999000 .*\n +600000 +600000000 ", text)
+
+
+def test_a_journal_that_could_not_grow_says_so(tmp_path, steps):
+    record(tmp_path, need("prlimit"), "--fsize=16384", steps, "take", 1000)
+    assert "the journal could not grow" in gcstress("report", tmp_path).stdout
+
+
+def test_a_forked_child_names_its_sites_from_its_own_journal(tmp_path):
+    record(tmp_path, need("bash"), "-c", "(x=$RANDOM); :", factor=1)
+    parent, child = report(tmp_path)
+    modules = {site["module"] for site in child["sites"]}
+    assert None not in modules and modules & {site["module"] for site in parent["sites"]}
 
 
 def test_an_exec_is_a_second_program_with_the_same_pid(tmp_path, steps):

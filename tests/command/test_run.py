@@ -176,6 +176,6 @@ def test_a_command_may_keep_journals_of_its_own_in_a_new_folder(tmp_path, steps)
     assert report(tmp_path / "own")[0]["collections"] == 3
 
 
-def test_a_journal_is_its_users_whatever_the_umask(tmp_path, steps):
-    record(tmp_path, "sh", "-c", 'umask 777; exec "$0" take 3', steps)
-    assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600] * 2
+def test_journals_and_their_folder_are_the_users_alone_whatever_the_umask(tmp_path, steps):
+    record(tmp_path / "new", "sh", "-c", 'umask 777; exec "$0" take 3', steps)
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.rglob("*")] == [0o700, 0o600, 0o600]

@@ -26,6 +26,13 @@ def test_a_signal_sent_to_gcstress_reaches_the_command(listener):
         assert child.wait() == 9
 
 
+def test_a_signal_from_the_command_does_not_come_back_to_it(listener):
+    with started("run", "--", "sh", "-c", 'kill -USR1 $PPID; exec "$0"', listener) as child:
+        assert child.stdout.readline() == "ready\n"
+        child.terminate()
+        assert child.stdout.read() == f"got {signal.SIGTERM:d}\n"
+
+
 def test_the_command_does_not_outlive_a_killed_gcstress(tmp_path, steps):
     with started("run", "--journal", tmp_path, "--", steps, "wait") as child:
         child.stdout.readline()
@@ -59,11 +66,23 @@ def test_ignored_and_blocked_signals_are_inherited_as_they_were():
     assert (result.returncode, result.stdout) == (0, run([*arrange, *show]).stdout)
 
 
+def take_terminal():
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+
+def test_a_hang_up_that_reaches_only_gcstress_is_passed_on(listener):
+    keyboard, terminal = os.openpty()
+    with started("run", "--", listener, stdin=terminal, preexec_fn=take_terminal) as child:
+        assert child.stdout.readline() == "ready\n"
+        os.close(keyboard)
+        assert child.stdout.readline() == f"got {signal.SIGHUP:d}\n"
+    os.close(terminal)
+
+
 def test_the_command_has_the_terminal_and_gets_one_ctrl_c(listener):
     keyboard, terminal = os.openpty()
     command = ["sh", "-c", 'read -r line </dev/tty; echo "$line"; exec "$0"', listener]
-    own_terminal = dict(stdin=terminal, preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
-    with started("run", "--", *command, **own_terminal) as child:
+    with started("run", "--", *command, stdin=terminal, preexec_fn=take_terminal) as child:
         os.write(keyboard, b"typed\n")
         assert child.stdout.readline() + child.stdout.readline() == "typed\nready\n"
         # With gcstress held, a relayed copy could not merge with the terminal's own.

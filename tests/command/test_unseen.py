@@ -47,14 +47,15 @@ def test_every_way_to_start_a_program_is_seen(starter, static, way):
     assert status == 125 and f"{static} is statically linked" in line and "--program" in line
 
 
-def test_a_set_uid_program_under_a_shell_is_named(tmp_path, steps):
+@pytest.mark.parametrize("mode, word", [(0o4755, "set-uid"), (0o2755, "set-gid")])
+def test_a_privileged_program_under_a_shell_is_named(tmp_path, steps, mode, word):
     if os.getuid() != 0 or os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
         pytest.skip("this user cannot make a set-uid file of another's here")
     program = shutil.copy(steps, tmp_path)
-    os.chown(program, 65534, 0)
-    os.chmod(program, 0o4755)
+    os.chown(program, 65534, 65534)
+    os.chmod(program, mode)
     status, (line,) = outcome("--", "sh", "-c", '"$0" take 1; :', program)
-    assert status == 125 and "is set-uid" in line
+    assert status == 125 and f"is {word}" in line
     without_privileges = [need("setpriv"), "--no-new-privs", "--", "sh", "-c", '"$0" take 1; :']
     assert outcome("--", *without_privileges, program)[0] == 0
 

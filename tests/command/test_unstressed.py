@@ -83,6 +83,25 @@ def test_purging_a_shell_does_not_stand_in_for_its_runtime():
     assert result.returncode == 125 and f"{PREFIX}ruby" in result.stderr
 
 
+def test_a_runtime_with_its_collector_off_is_not_blamed_on_loading(tmp_path):
+    script = tmp_path / "off.rb"
+    script.write_text('GC.disable\n100.times { |n| "a#{n}" }\n')
+    flags = ["--factor=1k", "--loading=off"]
+    assert "switched off" in reason(*flags, "--", need("ruby"), script)
+    script.write_text("")
+    assert "while it was loading" in reason(*flags, "--until=2M", "--", "ruby", script)
+
+
+def test_a_hunt_that_only_counts_is_told_so(tmp_path, steps):
+    result = gcstress("hunt", "--collector=none", "--", steps, "take", 100, cwd=tmp_path)
+    assert result.returncode == 5 and "none, which only counts" in result.stdout
+
+
+def test_a_wrapper_whose_program_kept_no_journal_is_suspected_of_it(steps):
+    result = gcstress("run", "--factor=1", "env", "-u", "STRESS_JOURNAL", steps)
+    assert "may have become a program that kept no journal" in result.stderr
+
+
 def test_a_callback_in_one_process_of_several_is_enough(steps):
     result = gcstress("run", "--callback", "idle", "--", "sh", "-c", '"$0" take 100; :', steps)
     assert (result.returncode, rows(result)[-1]["collector"]) == (0, "callback")

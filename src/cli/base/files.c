@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OPEN_FOLDERS = 16 };
+enum { OPEN_FOLDERS = 16, REMOVAL_ROUNDS = 16 };
 
 static char **temporaries;
 static size_t temporary_count;
@@ -54,7 +54,9 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void remove_folder(const char *path)
 {
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    /* A process that was left running may add a journal meanwhile. */
+    for (int round = 0; round < REMOVAL_ROUNDS && access(path, F_OK) == 0; round++)
+        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 void remove_temporary_folders(void)

@@ -91,9 +91,14 @@ static const struct member *most_telling(const struct tree *tree)
     return best;
 }
 
-static bool was_visited(const struct process *process)
+/* Whether some site was visited and never collected, not counting those with a flag in `aside`. */
+static bool has_idle_site(const struct process *process, uint32_t aside)
 {
-    return process->site_count > 0;
+    for (size_t i = 0; i < process->site_count; i++)
+        if (process->sites[i].record->collections == 0 &&
+            !(process->sites[i].record->flags & aside))
+            return true;
+    return false;
 }
 
 /* What held a process back, as words to follow its name. */
@@ -110,15 +115,20 @@ static char *what_held_back(const struct process *process, const struct options 
                          asked->in.text != NULL ? asked->in.text : "");
     if (header->factor == 0)
         return copy_of("had a factor of 0, which only counts");
+    if (strcmp(header->collector, "none") == 0)
+        return copy_of("had the collector none, which only counts");
     if (bytes == 0)
         return copy_of("requested no memory, so it never reached the factor");
     if (bytes < header->factor)
         return formatted("requested %" PRIu64 " bytes and never reached the factor of %" PRIu64
                          "; give a smaller --factor",
                          bytes, header->factor);
-    if (asked->sites.text != NULL && was_visited(process))
+    if (asked->sites.text != NULL && has_idle_site(process, 0))
         return copy_of("visited none of the sites that --sites names");
-    if (asked->loading.number == 0 && was_visited(process))
+    if ((header->flags & JOURNAL_RUNTIME) &&
+        has_idle_site(process, asked->loading.number == 0 ? JOURNAL_SITE_LOADING : 0))
+        return copy_of("had its collector switched off wherever a collection was due");
+    if (asked->loading.number == 0 && has_idle_site(process, 0))
         return copy_of("visited sites only while it was loading; try --loading on");
     if (asked->from.number > 0 || asked->until.number != UINT64_MAX)
         return formatted("requested %" PRIu64 " bytes and did not collect between --from and "

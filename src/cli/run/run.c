@@ -154,8 +154,10 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
     if (!quiet.given)
         print_tree(stderr, tree);
     print_notes(tree);
-    for (size_t i = 0; i < tree->problem_count; i++)
-        tell("%s", tree->problems[i]);
+    /* A file with no header yet is that of a process which is only starting. */
+    for (const struct member *at = tree->members; at < tree->members + tree->count; at++)
+        if (at->process.problem[0] != '\0')
+            tell("%s: %s", at->path, at->process.problem);
     heap_print_findings(stderr, tree);
     if (child.status != 0)
         print_suspects(tree, command, &unseen, purges_prove_nothing(tree, &invocation->settings));
