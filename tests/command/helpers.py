@@ -2,11 +2,14 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
+import pytest
 from support import COMMAND, TESTS, gcstress, need
 
 PROGRAMS = TESTS / "command" / "programs"
@@ -36,6 +39,17 @@ def is_one_line(result, status, *words):
     assert (result.returncode, result.stdout) == (status, ""), result.stderr
     assert re.fullmatch(r"gcstress: [^\n]*\n", result.stderr)
     return all(word in result.stderr for word in words)
+
+
+def privileged_copy(program, folder, mode):
+    """A set-uid or set-gid copy that belongs to another user, or a skip."""
+    is_confined = "NoNewPrivs:\t1" in Path("/proc/self/status").read_text()
+    if os.getuid() != 0 or is_confined or os.statvfs(folder).f_flag & os.ST_NOSUID:
+        pytest.skip("this user cannot run a set-uid file of another's here")
+    copy = shutil.copy(program, folder)
+    os.chown(copy, 65534, 65534)
+    os.chmod(copy, mode)
+    return copy
 
 
 def end_group(leader):

@@ -1,10 +1,7 @@
 """gcstress run: a wrapper's purges do not pass for those of a program that it started unseen."""
 
-import os
-import shutil
-
 import pytest
-from command.helpers import PROGRAMS
+from command.helpers import PROGRAMS, privileged_copy
 from support import compile_to, gcstress, need
 
 VERDICT, WARNING = "gcstress: nothing was stressed: ", "gcstress: not stressed: "
@@ -49,11 +46,7 @@ def test_every_way_to_start_a_program_is_seen(starter, static, way):
 
 @pytest.mark.parametrize("mode, word", [(0o4755, "set-uid"), (0o2755, "set-gid")])
 def test_a_privileged_program_under_a_shell_is_named(tmp_path, steps, mode, word):
-    if os.getuid() != 0 or os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
-        pytest.skip("this user cannot make a set-uid file of another's here")
-    program = shutil.copy(steps, tmp_path)
-    os.chown(program, 65534, 65534)
-    os.chmod(program, mode)
+    program = privileged_copy(steps, tmp_path, mode)
     status, (line,) = outcome("--", "sh", "-c", '"$0" take 1; :', program)
     assert status == 125 and f"is {word}" in line
     without_privileges = [need("setpriv"), "--no-new-privs", "--", "sh", "-c", '"$0" take 1; :']

@@ -1,10 +1,7 @@
 """gcstress run: a run that stressed nothing never passes, and says why."""
 
-import os
-import shutil
-
 import pytest
-from command.helpers import LOADER, PROGRAMS, rows
+from command.helpers import LOADER, PROGRAMS, privileged_copy, rows
 from support import COMMAND, TESTS, compile_to, gcstress, need, run
 
 PREFIX = "gcstress: nothing was stressed: "
@@ -56,15 +53,7 @@ def test_the_loader_as_a_command_is_not_taken_for_a_static_executable(steps):
 
 
 def test_a_set_uid_executable_is_named(tmp_path, steps):
-    if os.getuid() != 0:
-        assert "is set-uid" in reason("--factor", "1", "--", need("su"), "--version")
-        return
-    if os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
-        pytest.skip("the temporary folder is mounted nosuid")
-    program = shutil.copy(steps, tmp_path)
-    os.chown(program, 65534, 0)
-    os.chmod(program, 0o4755)
-    assert "is set-uid" in reason("--", program, "take", 100)
+    assert "is set-uid" in reason("--", privileged_copy(steps, tmp_path, 0o4755), "take", 100)
 
 
 def test_a_program_with_its_own_malloc_is_named_also_under_a_shell(tmp_path, steps):
@@ -84,12 +73,10 @@ def test_purging_a_shell_does_not_stand_in_for_its_runtime():
 
 
 def test_a_runtime_with_its_collector_off_is_not_blamed_on_loading(tmp_path):
-    script = tmp_path / "off.rb"
-    script.write_text('GC.disable\n100.times { |n| "a#{n}" }\n')
-    flags = ["--factor=1k", "--loading=off"]
-    assert "switched off" in reason(*flags, "--", need("ruby"), script)
-    script.write_text("")
-    assert "while it was loading" in reason(*flags, "--until=2M", "--", "ruby", script)
+    (tmp_path / "off.rb").write_text("GC.disable\n")
+    flags, script = ["--factor=1k", "--loading=off"], '100.times { |n| "a#{n}" }'
+    assert "switched off" in reason(*flags, need("ruby"), "-r", tmp_path / "off.rb", "-e", script)
+    assert "while it was loading" in reason(*flags, "--until=2M", "ruby", "-e", script)
 
 
 def test_a_hunt_that_only_counts_is_told_so(tmp_path, steps):
