@@ -187,3 +187,11 @@ def test_each_kind_of_root_is_named_with_its_chain(program, checked, line_of, al
     text = gcstress("report", run.journals).stdout
     for words in ("the global registry+16 (holders)", "-> 88 more blocks", "newly unreachable"):
         assert words in text
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_chain_names_the_programs_line_and_not_a_template(program, checked, line_of, level):
+    run = checked(program("containers.cpp", level), check="full")
+    chain = run.heap["kept_alive"][0]["sites"][0]["chain"]
+    site = f"main (containers.cpp:{line_of('containers.cpp', 'cached')})"
+    assert [link["site"] for link in chain] == [site, site]

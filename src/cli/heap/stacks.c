@@ -58,10 +58,20 @@ static bool is_the_programs(const struct journal_module *module)
     return module != NULL;
 }
 
+/* The templates of the C++ library are compiled into the program, but are not its own code. */
+static bool is_standard_template(struct location at)
+{
+    const struct frame *frame = frame_at(at.module, at.address);
+
+    while (frame->caller != NULL)
+        frame = frame->caller;
+    return frame->file != NULL && strstr(frame->file, "/include/c++/") != NULL;
+}
+
 char *stack_label(const struct stack *stack)
 {
     for (const struct location *at = stack->frames; at < stack->frames + stack->depth; at++)
-        if (is_the_programs(at->module))
+        if (is_the_programs(at->module) && !is_standard_template(*at))
             return native_label(at->module, at->address);
     return stack->depth == 0 ? copy_of("?")
                              : native_label(stack->frames[0].module, stack->frames[0].address);
