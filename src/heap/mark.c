@@ -159,7 +159,6 @@ bool mark_heap(const struct world *world, struct marking *marking)
     roots_each(ROOTS_GLOBAL, read_page);
     drain();
     roots_each(ROOTS_OTHER, read_page);
-    reach((uintptr_t)marking->resizing, 0);
     drain();
     queue.reached = queue.added;
 

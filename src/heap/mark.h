@@ -11,7 +11,6 @@
 struct marking {
     uint64_t young_since; /* a block from this point on is too young to judge */
     uintptr_t own_frames; /* as for roots_find */
-    const void *resizing; /* a block that only the library's frames may hold; or NULL */
     size_t work;          /* the result: about the bytes that were read */
 };
 

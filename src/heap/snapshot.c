@@ -1,7 +1,6 @@
 #include "heap/snapshot.h"
 
 #include "core/options.h"
-#include "core/thread.h"
 #include "heap/blocks.h"
 #include "heap/chains.h"
 #include "heap/leaks.h"
@@ -173,9 +172,7 @@ static size_t take(const void *function, uint64_t flags, uint64_t young_since,
 
     if (is_in_child())
         return 0;
-    marking = (struct marking){.young_since = young_since,
-                               .own_frames = (uintptr_t)&edge,
-                               .resizing = this_thread.resizing};
+    marking = (struct marking){.young_since = young_since, .own_frames = (uintptr_t)&edge};
     if (!stack_edge(function, &edge)) {
         failure = "the stack cannot be unwound";
     } else if (blocks_hold_resizing()) {

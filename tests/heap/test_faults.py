@@ -81,9 +81,15 @@ def test_a_full_check_places_a_fault_within_one_factor(program, checked, kind, f
 
 
 def test_a_paced_check_comes_round_to_every_block(program, checked):
-    fault = only_fault(checked(program("overflow.cpp"), "malloc", "main", 24, 200 * MIB))
+    run = checked(program("misuse.c"), "overflow_behind_the_check", marking="off")
+    fault = only_fault(run)
     assert fault["found"] == "at a point"
-    assert fault["window"]["from"] <= 201 * MIB and 200 * MIB <= fault["window"]["until"]
+    assert fault["window"]["from"] <= int(run.result.stdout) <= fault["window"]["until"]
+
+
+def test_the_latest_freed_block_is_held_though_it_exceeds_the_quarantine(program, checked):
+    run = checked(program("use_after_free.cpp"), "malloc", "main", 2000, quarantine=100)
+    assert only_fault(run)["kind"] == "use-after-free"
 
 
 @pytest.mark.parametrize(
@@ -140,6 +146,7 @@ def test_a_handler_of_the_abort_may_allocate(program, checked):
 @pytest.mark.parametrize(
     "scene",
     [
+        "new_and_freed_bytes_are_filled",
         "usable_size_is_all_writable",
         "foreign_blocks_are_freed",
         "large_block_grows_by_small_steps",

@@ -1,6 +1,7 @@
 """Roots, stopped threads, snapshots and chains."""
 
 import os
+import shutil
 import subprocess
 import time
 
@@ -44,6 +45,7 @@ def test_6_live_10_dropped_and_3_new_blocks_are_counted_exactly(program, checked
         "lost_in_freed_block",
         "lost_in_freed_mapping",
         "lost_in_freed_block_of_other_arena",
+        "lost_in_free_space",
         "lost_large_cycle",
         "lost_after_main_thread_ended",
     ],
@@ -105,6 +107,13 @@ def test_stacks_that_differ_only_in_a_caller_are_kept_apart(program, checked, le
     leaks = checked(program("twins.c", level)).findings
     callers = [(leak["allocated"][1]["function"], leak["size"]) for leak in leaks]
     assert callers == [("right", 6000), ("left", 30)]
+
+
+def test_a_plugin_at_the_address_of_an_unloaded_one_has_its_own_stacks(program, checked, tmp_path):
+    plugin = program("plugin.c", "-fPIC", "-shared")
+    first, second = (shutil.copy(plugin, tmp_path / name) for name in ("first.so", "other.so"))
+    leaks = checked(program("reloads.c"), first, second, depth=1, factor="1G").findings
+    assert sorted(leak["allocated"][0]["module"] for leak in leaks) == [str(first), str(second)]
 
 
 def test_a_server_that_never_exits_shows_its_leak_once(program, tmp_path, line_of):

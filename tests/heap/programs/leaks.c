@@ -112,6 +112,16 @@ static void lost_in_freed_block_of_other_arena(void)
     points(3);
 }
 
+/* The allocator shrinks it in place, and its free space then has the address. */
+static void lost_in_free_space(void)
+{
+    void **volatile holder = malloc(127000);
+
+    holder[15870] = malloc(LOST);
+    kept = realloc(holder, 113000);
+    points(3);
+}
+
 /* A large block has a mapping of its own, and this one points to itself. */
 static void lost_large_cycle(void)
 {
@@ -360,9 +370,9 @@ static void held_by_busy_threads(void)
 PLAY(SCENE(lose), SCENE(lost_beside_blocked_thread), SCENE(lost_in_dead_stack),
      SCENE(lost_in_dead_stack_of_blocked_thread), SCENE(lost_in_ended_thread),
      SCENE(lost_in_freed_block), SCENE(lost_in_freed_mapping),
-     SCENE(lost_in_freed_block_of_other_arena), SCENE(lost_large_cycle), SCENE(lost_before_fork),
-     SCENE(lost_in_child), SCENE(lost_after_main_thread_ended), SCENE(lost_list),
-     SCENE(lost_and_failing), SCENE(server), SCENE(thread_cannot_be_stopped),
+     SCENE(lost_in_freed_block_of_other_arena), SCENE(lost_in_free_space), SCENE(lost_large_cycle),
+     SCENE(lost_before_fork), SCENE(lost_in_child), SCENE(lost_after_main_thread_ended),
+     SCENE(lost_list), SCENE(lost_and_failing), SCENE(server), SCENE(thread_cannot_be_stopped),
      SCENE(hidden_for_a_while), SCENE(held_only_by_realloc), SCENE(held_in_odd_mappings),
      SCENE(held_past_the_break), SCENE(held_far_inside_a_large_block),
      SCENE(held_as_result_of_unjoined_thread), SCENE(held_below_a_coroutine),

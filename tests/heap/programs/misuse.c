@@ -1,6 +1,7 @@
 /* Faults that take more than a block and a write, and correct uses that come close to one. */
 #include "scenes.h"
 
+#include <dlfcn.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -131,6 +132,25 @@ static void handler_allocates(void)
     free(kept);
 }
 
+/* Damages the first block, which the check has passed in its present lap, and prints the clock. */
+static void overflow_behind_the_check(void)
+{
+    uint64_t (*clock)(void) = dlsym(RTLD_DEFAULT, "gcstress_bytes");
+
+    kept = malloc(40);
+    churn(4 * MIB);
+    kept[40] = 1;
+    dprintf(1, "%ju", (uintmax_t)clock());
+    churn(200 * MIB);
+}
+
+static void new_and_freed_bytes_are_filled(void)
+{
+    CHECK(filled(kept = malloc(100), 0xc8, 100));
+    free(kept);
+    CHECK(filled(kept, 0xd8, 100));
+}
+
 static void usable_size_is_all_writable(void)
 {
     for (size_t size = 0; size < 300; size++) {
@@ -193,6 +213,7 @@ PLAY(SCENE(overflow_never_freed), SCENE(overflow_into_the_allocator),
      SCENE(overflow_copied_from_overread), SCENE(overflow_before_resize),
      SCENE(overflow_after_shrinking), SCENE(write_through_stale_realloc), SCENE(realloc_after_free),
      SCENE(overflow_in_child), SCENE(double_free_in_bare_child), SCENE(handler_allocates),
+     SCENE(overflow_behind_the_check), SCENE(new_and_freed_bytes_are_filled),
      SCENE(usable_size_is_all_writable), SCENE(foreign_blocks_are_freed),
      SCENE(large_block_grows_by_small_steps), SCENE(freed_with_its_guard_page),
      SCENE(quarantine_keeps_to_its_limit), SCENE(quarantine_yields_when_memory_runs_out))

@@ -1,0 +1,6 @@
+#include <stdlib.h>
+
+void *plugin_make(void)
+{
+    return malloc(50);
+}
