@@ -89,8 +89,7 @@ bool helper_run(void (*work)(void))
     return finished;
 }
 
-/* The program may have used all descriptors. The helper's, and its limit, are its own after this.
- */
+/* The program may have used all descriptors. After this the helper has its own, and its limit. */
 static bool make_room_for_files(void)
 {
     struct rlimit limit;
