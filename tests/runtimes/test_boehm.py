@@ -52,7 +52,8 @@ def test_its_fixed_twin_passes_under_every_kind(planted, case):
 
 
 @pytest.mark.parametrize(
-    "use, factor, collections", [("plain", 1, 100), ("plain", 160, 10), ("listener", 1, 100)]
+    "use, factor, collections",
+    [("plain", 1, 100), ("plain", 160, 10), ("listener", 1, 100), ("notifier", 1, 100)],
 )
 def test_its_own_counter_confirms_the_summary(uses, use, factor, collections):
     result = stress([uses, use], factor=factor, summary="always")
@@ -60,7 +61,7 @@ def test_its_own_counter_confirms_the_summary(uses, use, factor, collections):
     assert collections <= summary(result).collections <= collections + 1
 
 
-@pytest.mark.parametrize("use", ["disabled", "manual", "refused"])
+@pytest.mark.parametrize("use", ["disabled", "manual", "unregistered", "refused"])
 def test_a_collector_that_is_off_stays_off_and_its_points_are_no_collections(uses, use, tmp_path):
     assert figures(stress([uses, use], factor=1, journal=tmp_path)) == [0]
     [process] = report(tmp_path)

@@ -107,7 +107,9 @@ def test_a_site_has_the_native_frame_and_the_line_wherever_it_runs(node, probe, 
         *2 * [("wrap_result", "places.js:4")],
         ("make_object", "places.js:5"),
         *2 * [("wrap_result", "places.js:4")],
-        ("wrap_result", "(after the script returned)"),
+        ("identity", "places.js:7"),
+        ("make_object", "places.js:8"),
+        ("make_object", "(after the script returned)"),
     ]
 
 

@@ -13,6 +13,7 @@ from support import compile_to, need, need_runtime, report, run, stress, summari
 
 SCRIPTS = Path(__file__).with_name("r")
 AS_HUNT_RUNS = {"factor": 1, "per_site": 2, "loading": "off"}
+DEAD_INTEGER = -656877352
 HOOKED = {"Rf_allocVector3", "Rf_cons", "Rf_allocSExp", "Rf_NewEnvironment"}
 HOOKED |= {"R_RunPendingFinalizers", "Rf_eval", "setup_Rmainloop"}
 # The kind that finds each planted bug.
@@ -88,8 +89,11 @@ def test_a_planted_bug_fails_and_its_fixed_twin_passes(case, rscript, tmp_path):
 def test_a_finalizer_runs_between_two_statements_of_a_function(rscript, tmp_path):
     library = planted_cases.build("r/finalized_parent", tmp_path, interpreter=rscript).command[-1]
     body = 'cursor <- .Call("last_row", .Call("open_table")); list(); .Call("read_row", cursor)'
-    result = evaluate(rscript, f'dyn.load("{library}")', f"local({{ {body} }})", **AS_HUNT_RUNS)
-    assert result.stdout == "[1] -656877352\n"
+    work = f'dyn.load("{library}")', f"local({{ {body} }})"
+    result = evaluate(rscript, *work, journal=tmp_path / "journals", **AS_HUNT_RUNS)
+    assert result.stdout == f"[1] {DEAD_INTEGER}\n"
+    # last_row ends in a tail call, which returns to R itself.
+    assert {site["module"] for site in sites_of_r(tmp_path / "journals")} == {None, str(library)}
 
 
 @pytest.mark.parametrize(
@@ -153,6 +157,12 @@ def test_code_at_the_edge_of_the_rules_is_left_intact(rscript, probe, kind):
     )
     finalized = 1 if kind == "major" else r"\d"
     assert re.fullmatch(f"3 42\n{finalized} finalized, 0 of them too early\n", result.stdout)
+
+
+@pytest.mark.parametrize("kind", ["minor", "major"])
+def test_dead_objects_are_poisoned_and_reused_last(rscript, probe, kind):
+    work = f'dyn.load("{probe}")', 'cat(.Call("read_dead_vector"), .Call("read_dead_cell"))'
+    assert evaluate(rscript, *work, kind=kind, **AS_HUNT_RUNS).stdout == f"{DEAD_INTEGER} 31"
 
 
 def test_no_collection_is_claimed_while_r_has_its_collector_off(rscript, probe):

@@ -4,14 +4,15 @@
 #include "platform/elf/thunk.h"
 #include "platform/lock.h"
 #include "platform/map.h"
-#include "platform/process.h"
 
+#include <stdatomic.h>
 #include <time.h>
 
-enum { HOLD_NS = 1000000000, POLL_NS = 200000 };
+/* Counted in polls, so that a process that has been stopped or starved does not use its hold up. */
+enum { HOLD_POLLS = 1000, POLL_NS = 1000000 };
 
 /* Pairs with itself: work that sees a release also sees what the collection did. */
-static _Atomic uint64_t held_until;
+static atomic_bool held;
 
 static struct {
     struct lock lock;
@@ -28,8 +29,13 @@ static any_fn *wait_at_gate(void *execute, uintptr_t *arguments, const void *cal
 {
     (void)arguments;
     (void)caller;
-    while (process_time_ns() < held_until)
+    for (int polls = 1; held; polls++) {
         nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        if (polls == HOLD_POLLS) {
+            held = false;
+            break;
+        }
+    }
     return (any_fn *)execute;
 }
 
@@ -47,15 +53,10 @@ any_fn *async_work_gate(any_fn *execute)
     return gate ? gate : execute;
 }
 
-static void hold(void)
-{
-    held_until = process_time_ns() + HOLD_NS;
-}
-
 static void release(void *unused)
 {
     (void)unused;
-    held_until = 0;
+    held = false;
 }
 
 /* The finalizers that this collection makes ready join the batch that is running. */
@@ -63,7 +64,6 @@ static void collect_among_finalizers(struct napi_env *env, void *data, void *hin
 {
     (void)env, (void)data, (void)hint;
     posted.waiting = false;
-    hold();
     v8_collect(&posted.visit);
     uncounted_begin();
     v8_after_script(v8_current_isolate(), release);
@@ -72,14 +72,14 @@ static void collect_among_finalizers(struct napi_env *env, void *data, void *hin
 
 void async_work_hold_for(struct visit *visit, struct napi_env *env)
 {
-    if (!posted.waiting) {
-        posted.visit = *visit;
-        uncounted_begin();
-        posted.waiting = v8_among_finalizers(env, collect_among_finalizers);
-        uncounted_end();
-    }
     if (posted.waiting)
-        hold();
+        return;
+    posted.visit = *visit;
+    uncounted_begin();
+    posted.waiting = v8_among_finalizers(env, collect_among_finalizers);
+    uncounted_end();
+    if (posted.waiting)
+        held = true;
     else
         v8_collect(visit);
 }

@@ -5,7 +5,7 @@
 #include "platform/text.h"
 
 /* From v8-isolate.h, v8-debug.h and js_native_api_types.h, Node 20 to 26. */
-enum { PRESSURE_NONE = 0, PRESSURE_CRITICAL = 2 };
+enum { PRESSURE_CRITICAL = 2 };
 enum { WITH_LINE_NUMBER = 1, WITH_SCRIPT_NAME = 4 };
 enum { NAPI_OK = 0 };
 
@@ -67,12 +67,9 @@ struct isolate *v8_current_isolate(void)
 
 void v8_collect(struct visit *visit)
 {
-    struct isolate *isolate = v8.try_get_current();
-
     collection_begin(visit);
-    /* V8 collects when the level rises, and would keep its heap small while it stayed high. */
-    v8.notify_pressure(isolate, PRESSURE_CRITICAL);
-    v8.notify_pressure(isolate, PRESSURE_NONE);
+    /* V8 sets the level back to none as it collects. */
+    v8.notify_pressure(v8.try_get_current(), PRESSURE_CRITICAL);
     collection_end(visit);
 }
 

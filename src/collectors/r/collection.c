@@ -57,7 +57,7 @@ void r_collection_prepare(void)
 static void collect_minor(void)
 {
     countdown_expire();
-    free_rings_take_back(r.Rf_allocSExp(LISTSXP));
+    r.Rf_allocSExp(LISTSXP);
     finalizers_waiting = true;
 }
 

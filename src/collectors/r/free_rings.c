@@ -45,12 +45,6 @@ void free_rings_find(void)
     found = true;
 }
 
-void free_rings_take_back(SEXP node)
-{
-    if (found && rings[0]->first_free == node->next)
-        rings[0]->first_free = node;
-}
-
 /* With this type, R's accessors refuse the node, and so does its next collection. */
 static void poison_node(SEXP node, size_t size)
 {

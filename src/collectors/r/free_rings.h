@@ -7,11 +7,8 @@
 
 #include "collectors/r/api.h"
 
-/* Finds the rings of a running R whose layout is known. Until it has, the others do nothing. */
+/* Finds the rings of a running R whose layout is known. Until it has, nothing is poisoned. */
 void free_rings_find(void);
-
-/* Gives back the node that was allocated last, so that it is poisoned like any other. */
-void free_rings_take_back(SEXP node);
 
 /* Poisons the nodes that have just died and moves them to the end, to be reused last. After a
  * minor collection they all lie at the start; a major one sorts the rings by address. */

@@ -3,13 +3,17 @@
 #include "../../programs/check.h"
 
 #define GC_THREADS
+#define GC_NO_THREAD_REDIRECTS
 #include <dlfcn.h>
+#include <errno.h>
 #include <gc/gc.h>
 #include <gc/gc_disclaim.h>
 #include <gc/gc_inline.h>
+#include <gc/gc_pthread_redirects.h>
 #include <gc/gc_typed.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -43,6 +47,21 @@ static void manual(void)
 {
     GC_set_disable_automatic_collection(1);
     allocate(100);
+}
+
+static void *allocate_as_a_stranger(void *unused)
+{
+    for (int i = 0; i < 100; i++)
+        CHECK(GC_MALLOC_UNCOLLECTABLE(16));
+    return unused;
+}
+
+static void unregistered(void)
+{
+    pthread_t stranger;
+
+    CHECK(pthread_create(&stranger, NULL, allocate_as_a_stranger, NULL) == 0);
+    pthread_join(stranger, NULL);
 }
 
 static int refuse(void)
@@ -79,6 +98,7 @@ static int cycles_heard;
 static void hear(GC_EventType event)
 {
     cycles_heard += event == GC_EVENT_END;
+    errno = EDOM;
 }
 
 static void listener(void)
@@ -86,8 +106,30 @@ static void listener(void)
     CHECK(!GC_get_on_collection_event());
     allocate(1);
     GC_set_on_collection_event(hear);
+    errno = 0;
     allocate(99);
+    CHECK(errno == 0);
     CHECK(GC_get_on_collection_event() == hear && cycles_heard == 99);
+}
+
+static void ignore(void *object, void *data)
+{
+    (void)object, (void)data;
+}
+
+static void allocate_in_notifier(void)
+{
+    allocate(1);
+}
+
+/* libgc calls the notifier after each collection for as long as a finalizer waits. */
+static void notifier(void)
+{
+    GC_set_finalize_on_demand(1);
+    GC_set_finalizer_notifier(allocate_in_notifier);
+    for (int i = 0; i < 100; i++)
+        GC_register_finalizer(GC_malloc(16), ignore, NULL, NULL, NULL);
+    CHECK(GC_invoke_finalizers() > 0);
 }
 
 static void forked(void)
@@ -113,8 +155,11 @@ static int finalizers_counted;
 
 static void count_in_finalizer(void *object, void *data)
 {
+    void *volatile block;
+
     (void)object, (void)data;
-    COUNTS(24, GC_malloc(24));
+    COUNTS(24, block = malloc(24));
+    free(block);
     finalizers_counted++;
 }
 
@@ -268,9 +313,9 @@ static void threads(void)
 
     GC_init_finalized_malloc();
     for (int i = 0; i < 3; i++)
-        CHECK(pthread_create(&others[i], NULL, build_lists, NULL) == 0);
+        CHECK(GC_pthread_create(&others[i], NULL, build_lists, NULL) == 0);
     for (int i = 0; i < 3; i++)
-        pthread_join(others[i], NULL);
+        GC_pthread_join(others[i], NULL);
     CHECK(finalized > 300);
 }
 
@@ -284,8 +329,10 @@ int main(int count, char **arguments)
         {"through_a_helper", through_a_helper},
         {"disabled", disabled},
         {"manual", manual},
+        {"unregistered", unregistered},
         {"refused", refused},
         {"listener", listener},
+        {"notifier", notifier},
         {"forked", forked},
         {"bytes", bytes},
         {"dead_bytes", dead_bytes},

@@ -4,3 +4,5 @@ probe.makeObject();
 probe.wrapResult(
   () => probe.makeObject(),
 );
+probe.identity(1);
+probe.makeObject();

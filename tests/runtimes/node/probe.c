@@ -21,6 +21,14 @@ static napi_value make_object(napi_env env, napi_callback_info info)
     return object;
 }
 
+static napi_value identity(napi_env env, napi_callback_info info)
+{
+    napi_value argument;
+
+    API(napi_get_cb_info)(env, info, &(size_t){1}, &argument, NULL, NULL);
+    return argument;
+}
+
 /* Calls its argument, and puts the result in an array. */
 static napi_value wrap_result(napi_env env, napi_callback_info info)
 {
@@ -60,9 +68,10 @@ NAPI_MODULE_INIT()
 {
     napi_property_descriptor methods[] = {
         {.utf8name = "makeObject", .method = make_object},
+        {.utf8name = "identity", .method = identity},
         {.utf8name = "wrapResult", .method = wrap_result},
         {.utf8name = "bytesPerCall", .method = bytes_per_call},
     };
-    API(napi_define_properties)(env, exports, 3, methods);
+    API(napi_define_properties)(env, exports, sizeof methods / sizeof *methods, methods);
     return exports;
 }

@@ -1,4 +1,4 @@
-/* Correct native code, each function at the edge of one of R's rules. */
+/* Native code at the edge of R's rules. Only the functions named read_dead break one. */
 #include <Rinternals.h>
 
 #include <R_ext/Altrep.h>
@@ -29,6 +29,23 @@ SEXP nested_cells(void)
     for (int i = 0; i < 3; i++)
         list = Rf_cons(R_NilValue, list);
     return list;
+}
+
+/* R would make the second vector where the first was. */
+SEXP read_dead_vector(void)
+{
+    int *dead = INTEGER(Rf_ScalarInteger(1));
+
+    Rf_ScalarInteger(2);
+    return Rf_ScalarInteger(*dead);
+}
+
+SEXP read_dead_cell(void)
+{
+    SEXP dead = Rf_cons(R_NilValue, R_NilValue);
+
+    Rf_cons(R_NilValue, R_NilValue);
+    return Rf_ScalarInteger(TYPEOF(dead));
 }
 
 static R_xlen_t lazy_length(SEXP vector)
