@@ -24,6 +24,7 @@ LIBRARIES = {name: f"lib{name}.so.0" for name in LUAS} | {"luajit": "libluajit-5
 KINDS = ["major", "minor", "promote", "compact", "step"]
 POISON = 0xD8
 EVERY_LUA = pytest.mark.parametrize("lua", LUAS)
+ON_MALLOC = pytest.mark.parametrize("lua", [lua for lua in LUAS if lua != "luajit"])
 EVERY_CASE = pytest.mark.parametrize("case", planted_cases.cases("lua"))
 
 
@@ -251,7 +252,7 @@ def test_dead_objects_are_poisoned_under_any_allocator(host, lua):
     assert figures(stress([*host(lua), "dead_byte"], factor=1, poison="off")) == [1]
 
 
-@EVERY_LUA
+@ON_MALLOC
 def test_an_expected_value_does_not_take_the_block_of_the_dead_one(host, lua):
     assert figures(stress([*host(lua), "byte_before_its_equal"], factor="1G")) == [POISON]
 

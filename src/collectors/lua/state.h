@@ -8,8 +8,6 @@
 
 #include <stdatomic.h>
 
-enum { ARENA_WAITING_BLOCKS = 512 };
-
 struct state {
     struct state *next;
     atomic_bool taken;
@@ -18,12 +16,6 @@ struct state {
     lua_allocate_fn *entry;    /* what Lua calls; each record has its own, for good */
     lua_allocate_fn *allocate; /* the program's */
     struct pacer pacer;
-
-    struct {
-        void *data; /* of LuaJIT's own allocator; NULL under any other */
-        unsigned turn;
-        void *waiting[ARENA_WAITING_BLOCKS];
-    } arena;
 
     lua_State *entered; /* the coroutine that native code last ran; NULL once it is freed */
     bool booted;        /* a function in Lua has been seen to run */

@@ -6,11 +6,6 @@
 #include "journal/writer.h"
 #include "platform/elf/thunk.h"
 
-#include <string.h>
-
-/* LuaJIT 2.1 puts a state just behind the header of its arena. */
-enum { JIT_ARENA_HEADER_LIMIT = 4096, ARENA_WAITING_BYTES = 16 << 10 };
-
 static bool block_holds(const void *block, size_t size, const void *address)
 {
     return (uintptr_t)address - (uintptr_t)block < size;
@@ -37,31 +32,6 @@ static void before_freeing(struct state *state, void *data, void *block, size_t 
         poison_fill(block, POISON_DEAD, size);
 }
 
-/* LuaJIT's arena never calls free, so it needs a quarantine of its own. It ignores the size of what
- * it frees, and goes as a whole with its state. Returns the block to free now, or NULL. */
-static void *after_waiting(struct state *state, void *data, void *block, size_t size)
-{
-    if (!data || data != state->arena.data || size > ARENA_WAITING_BYTES ||
-        !module_holds(&lua.home, (void *)state->allocate))
-        return block;
-
-    void **place = &state->arena.waiting[state->arena.turn++ % ARENA_WAITING_BLOCKS];
-    void *oldest = *place;
-
-    *place = block;
-    return oldest;
-}
-
-static void find_arena(struct state *state, void *data)
-{
-    bool found = poisoning && lua.version == LUA_JIT &&
-                 block_holds(data, JIT_ARENA_HEADER_LIMIT, state->pacer.main);
-
-    state->arena.data = found ? data : NULL;
-    if (found)
-        memset(state->arena.waiting, 0, sizeof state->arena.waiting);
-}
-
 static bool is_open(struct state *state)
 {
     /* Only the state's own thread stores it while it is. */
@@ -85,8 +55,6 @@ static void *allocate_tracked(void *data, void *block, size_t old_size, size_t s
     } else if (block && is_open(state)) {
         visit_poll(state);
         before_freeing(state, data, block, old_size);
-        if (is_open(state))
-            block = after_waiting(state, data, block, old_size);
     }
     uncounted_begin();
 
@@ -140,7 +108,6 @@ void track(lua_State *main)
     }
     state->allocate = allocate;
     state->pacer = pacer;
-    find_arena(state, data);
     state->entered = NULL;
     state->booted = state->latest.awaits_check = false;
     state_publish(state, pacer.global);
