@@ -12,6 +12,7 @@ enum {
 
 enum { SMALL_BLOCKS = 4096, SMALL_BYTES = 1024, LARGE_BLOCKS = 64, LARGE_BYTES = 64 << 10 };
 enum { PREFETCH_TURNS = 8, RECENT_TURNS = 64 };
+enum { RENEWED_BLOCKS = 16, RENEWED_BYTES = 16 << 10 };
 
 /* A freed block waits here for `length` turns, a power of two. Else the very next request of its
  * size would get it, and in a test that is often the expected value, which hides the poison. */
@@ -69,6 +70,33 @@ static void *after_waiting(struct quarantine *quarantine, void *block, bool held
     __builtin_prefetch((void *)(soon - sizeof(size_t)));
     /* Pairs with the same exchange in the thread that left the older block. */
     return atomic_exchange_explicit(place_at(quarantine, turn), block, memory_order_acq_rel);
+}
+
+static void renew(struct quarantine *quarantine)
+{
+    unsigned turn = atomic_load_explicit(&quarantine->turn, memory_order_relaxed);
+    size_t filled = 0;
+
+    for (unsigned back = 1; back <= RENEWED_BLOCKS && filled < RENEWED_BYTES; back++) {
+        void *_Atomic *place = place_at(quarantine, turn - back);
+        /* Taken out, so that no thread frees it meanwhile. Both pair with after_waiting. */
+        void *block = atomic_exchange_explicit(place, NULL, memory_order_acq_rel);
+
+        if (!block)
+            return;
+
+        size_t size = backing.malloc_usable_size(block);
+
+        poison_fill(block, POISON_DEAD, size);
+        filled += size;
+        backing.free(atomic_exchange_explicit(place, block, memory_order_acq_rel));
+    }
+}
+
+void poison_renew(void)
+{
+    renew(&small);
+    renew(&large);
 }
 
 static void poisoned_free(void *block)

@@ -20,6 +20,10 @@ void poison_start(void);
 /* Makes them leave those blocks alone again. */
 void poison_stop(void);
 
+/* Fills the latest of those again, at each collection. A dead buffer that is written before it is
+ * read would otherwise work for as long as it is held back. */
+void poison_renew(void);
+
 /* Fills a block with one of the patterns; of a huge one, only the start. */
 void poison_fill(void *block, int pattern, size_t size);
 

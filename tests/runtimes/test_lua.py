@@ -257,6 +257,11 @@ def test_an_expected_value_does_not_take_the_block_of_the_dead_one(host, lua):
     assert figures(stress([*host(lua), "byte_before_its_equal"], factor="1G")) == [POISON]
 
 
+@ON_MALLOC
+def test_a_write_to_a_dead_object_does_not_outlast_the_next_collection(host, lua):
+    assert figures(stress([*host(lua), "written_byte"], factor=1)) == [POISON]
+
+
 @EVERY_LUA
 def test_a_new_site_gets_a_whole_collection_after_a_busy_one(host, lua):
     command = [*host(lua), "dead_byte_late"]

@@ -1,5 +1,6 @@
 #include "collectors/lua/visits.h"
 
+#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/lua/frames.h"
 #include "core/thread.h"
@@ -40,6 +41,7 @@ static void ask(struct state *state, const struct visit *visit)
         return;
     state->visit = *visit;
     collection_begin(&state->visit);
+    poison_renew();
     /* The program runs on until the check. */
     uncounted_end();
     pacer_ask(&state->pacer, collector_kind == KIND_MAJOR);

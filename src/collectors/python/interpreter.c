@@ -1,5 +1,6 @@
 #include "collectors/python/interpreter.h"
 
+#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/python/generations.h"
 #include "collectors/python/refusals.h"
@@ -62,6 +63,7 @@ static void collect_here(const void *caller)
 
     last_clock = visit.event.clock;
     collection_begin(&visit);
+    poison_renew();
     if (python_collect(crowded))
         collection_end(&visit);
     else

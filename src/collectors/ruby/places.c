@@ -1,5 +1,6 @@
 #include "collectors/ruby/places.h"
 
+#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/extensions.h"
@@ -62,6 +63,7 @@ static NOINLINE void visit_place(enum where where, const void *native)
     if (where == IN_JOB)
         ruby_job_collects();
     collection_begin(&visit);
+    poison_renew();
     if (ruby_collector_is_off() || !ruby_collect(collector_kind)) {
         collection_cancel(&visit);
         return;

@@ -196,6 +196,19 @@ static void byte_before_its_equal(void)
     printf("%d\n", bytes[50]);
 }
 
+/* Prints a byte that was written to a dead userdata, a collection later. */
+static void written_byte(void)
+{
+    lua_State *state = opened(luaL_newstate());
+    volatile unsigned char *bytes = lua_newuserdata(state, 2000);
+
+    lua_pop(state, 1);
+    lua_newtable(state);
+    bytes[50] = 1;
+    lua_newtable(state);
+    printf("%d\n", bytes[50]);
+}
+
 /* Prints a byte of a dead userdata, which this allocator leaves as it is. */
 static void dead_byte(void)
 {
@@ -259,11 +272,17 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } uses[] = {
-        {"states", states},           {"threads", threads},
-        {"forked", forked},           {"bytes", bytes},
-        {"many_states", many_states}, {"replaced_allocator", replaced_allocator},
-        {"resumed", resumed},         {"byte_before_its_equal", byte_before_its_equal},
-        {"dead_byte", dead_byte},     {"dead_byte_late", dead_byte_late},
+        {"states", states},
+        {"threads", threads},
+        {"forked", forked},
+        {"bytes", bytes},
+        {"many_states", many_states},
+        {"replaced_allocator", replaced_allocator},
+        {"resumed", resumed},
+        {"byte_before_its_equal", byte_before_its_equal},
+        {"written_byte", written_byte},
+        {"dead_byte", dead_byte},
+        {"dead_byte_late", dead_byte_late},
         {"copied_byte", copied_byte},
     };
 
