@@ -8,15 +8,7 @@ from pathlib import Path
 
 import planted_cases
 import pytest
-from support import (
-    compile_to,
-    need,
-    need_runtime,
-    report,
-    run,
-    stress,
-    summary,
-)
+from support import compile_to, need, need_runtime, report, run, stress, summaries, summary
 
 DATA = Path(__file__).with_name("python")
 DEBIAN = "/usr/bin/python3.11"
@@ -131,6 +123,12 @@ def test_pythons_own_collections_go_on_while_visits_are_turned_down(python):
     assert plain * 0.8 <= int(passing(command, factor=1, sites="1").stdout) <= plain * 1.2
 
 
+def test_an_exception_on_its_way_outlasts_a_collection_that_is_due(python, tmp_path):
+    code = "import early\ntry: early.with_error()\nexcept KeyError: print('ok')"
+    env = build_early(python, tmp_path)
+    assert passing([python, "-S", "-c", code], env, factor=1, in_="early.so").stdout == "ok\n"
+
+
 def test_a_program_that_makes_no_container_still_collects(python):
     code = "for _ in range(100): bytes(1 << 20)"
     assert summary(passing([python, "-S", "-c", code], factor="1M")).collections >= 99
@@ -165,6 +163,16 @@ def test_a_collector_that_the_program_turned_off_stays_off(python):
 def test_every_thread_and_a_forked_child_collect(python, kind):
     threads, in_child = script(python, "threads_and_fork.py", kind=kind).stdout.split()
     assert int(threads) == 4 and int(in_child) >= 200
+
+
+def test_the_thread_that_forks_gets_the_childs_pending_calls_on_3_11():
+    code = (
+        "import os, threading\ndef fork():\n    if os.fork() == 0:\n"
+        "        for _ in range(20): bytes(1 << 20)\n        os._exit(0)\n    os.wait()\n"
+        "threading.Thread(target=fork).start()"
+    )
+    child, _ = summaries(passing([need(DEBIAN), "-S", "-c", code], factor="1M"))
+    assert child.collections >= 15
 
 
 @pytest.mark.parametrize("version", [*VERSIONS, "3.14t"])
@@ -257,6 +265,18 @@ def test_a_script_whose_name_is_not_utf_8_has_sites(python, tmp_path):
     path.write_text("\n\nfor _ in range(9): set()\n")
     found = sites([python, "-S", path], tmp_path / "journal", loading="off")
     assert any(site["script"].endswith(".py:3") for site in found if site["collections"])
+
+
+def test_an_installed_file_has_sites_only_if_it_is_a_test(tmp_path):
+    folder = tmp_path / "site-packages"
+    folder.mkdir()
+    for name in "plain", "test_some", "some_test":
+        (folder / f"{name}.py").write_text("def run():\n    set()\n")
+    code = "for name in 'plain', 'test_some', 'some_test': __import__(name).run()"
+    command = [need(DEBIAN), "-S", "-c", code]
+    found = sites(command, tmp_path / "journal", {"PYTHONPATH": folder}, loading="off")
+    lines = {Path(site["script"] or "").name for site in found}
+    assert {"test_some.py:2", "some_test.py:2"} <= lines and "plain.py:2" not in lines
 
 
 def test_pytests_own_code_is_a_few_sites(tmp_path):

@@ -21,6 +21,7 @@ FINDS = {
 FAULTS = [
     "short_string",
     "last_call",
+    "spare_register",
     "append",
     "own_buffer",
     "across_a_block",
@@ -334,6 +335,19 @@ def test_sites_are_the_users_lines_and_the_same_in_every_run(ruby, tmp_path):
     # Visits 1, 2, 4, 8, 16, 32 and 64.
     assert {site["collections"] for site in sites if 64 <= site["visits"] < 128} == {7}
     assert sum(site["visits"] for site in sites_of(tmp_path / "all") if site["loading"]) > 100
+
+
+@oldest_and_newest
+def test_a_gems_file_has_sites_once_it_has_called_an_extension(ruby, tmp_path):
+    gem = tmp_path / "gems/some-1.0"
+    gem.mkdir(parents=True)
+    (gem / "plain.rb").write_text('def plain\n  "a" * 2\nend')
+    (gem / "wrapper.rb").write_text('def wrapper\n  Probe.make_arrays(1)\n  "a" * 2\nend')
+    words = ["-I", gem, "-rprobe", "-rplain", "-rwrapper", "-e", "plain; wrapper; plain"]
+    ruby.stress(*words, kind="minor", journal=tmp_path / "journal", **HUNTING)
+    lines = {line_of(site) for site in sites_of(tmp_path / "journal") if site["collections"]}
+
+    assert {"wrapper.rb:2", "wrapper.rb:3"} <= lines and "plain.rb:2" not in lines
 
 
 @debians

@@ -73,10 +73,20 @@ static PyObject *with_repr(PyObject *Py_UNUSED(module), PyObject *object)
     return box_of(call_repr, object);
 }
 
+/* No fault: it passes a place of each kind while its exception is set. */
+static PyObject *with_error(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    PyErr_SetString(PyExc_KeyError, "on its way");
+    Py_XDECREF(PyList_New(0));
+    PyErr_CheckSignals();
+    return NULL;
+}
+
 static PyMethodDef methods[] = {
     {"with_list", with_list, METH_O, NULL},
     {"with_text", with_text, METH_O, NULL},
     {"with_repr", with_repr, METH_O, NULL},
+    {"with_error", with_error, METH_NOARGS, NULL},
     {NULL},
 };
 

@@ -38,6 +38,17 @@ static VALUE last_call(VALUE self, VALUE object)
     return copy;
 }
 
+/* The dead string is in a register that could have held a third argument. */
+static VALUE spare_register(VALUE self, VALUE object)
+{
+    VALUE (*volatile make)(const char *, long, VALUE) = (void *)(rb_str_new);
+    VALUE text = text_of(object);
+    VALUE copy = make(RSTRING_PTR(text), RSTRING_LEN(text), text);
+
+    GUARD(text);
+    return copy;
+}
+
 /* Only Ruby's own request for a larger buffer could collect. */
 static VALUE append(VALUE self, VALUE object)
 {
@@ -141,6 +152,7 @@ void Init_faults(void)
     cached_class = rb_path2class("Cached");
     rb_define_module_function(faults, "short_string", short_string, 1);
     rb_define_module_function(faults, "last_call", last_call, 1);
+    rb_define_module_function(faults, "spare_register", spare_register, 1);
     rb_define_module_function(faults, "append", append, 1);
     rb_define_module_function(faults, "own_buffer", own_buffer, 1);
     rb_define_module_function(faults, "unregistered_static", unregistered_static, 0);

@@ -20,5 +20,11 @@ int main(int argc, char **argv)
         ruby_init();
     }
     rb_eval_string_protect(argv[1], &raised);
-    return ruby_cleanup(raised);
+    raised = ruby_cleanup(raised);
+
+    /* Nothing of Ruby's is left to ask for a collection. */
+    void *volatile block = malloc(1 << 20);
+
+    free(block);
+    return raised;
 }
