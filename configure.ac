@@ -35,7 +35,7 @@ have_check=no
 AS_IF([test -n "$PKG_CONFIG"], [PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [:])])
 AS_IF([test "$have_check" = no], [AC_MSG_NOTICE([Check is missing: unit tests will be skipped])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
-AC_CHECK_LIB([jemalloc], [mallocx], [:],
+AC_CHECK_LIB([:libjemalloc.so.2], [mallocx], [:],
     [AC_MSG_NOTICE([jemalloc is missing: the tests that run on it will be skipped])])
 
 AC_CONFIG_FILES([Makefile gcstress.pc:src/gcstress.pc.in])

@@ -46,9 +46,9 @@ install_packages() {
     rm -f "$GCSTRESS_BUILD/Makefile"
 }
 
-# Installs what the tests need, and any other groups that are named.
+# Installs what the tests need.
 install_test_packages() {
-    local groups=(build check "$@")
+    local groups=(build check)
     command -v node >/dev/null || groups+=(node)
     install_packages "${groups[@]}"
 }
