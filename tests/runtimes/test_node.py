@@ -113,6 +113,14 @@ def test_a_site_has_the_native_frame_and_the_line_wherever_it_runs(node, probe, 
     ]
 
 
+def test_an_es_module_is_known_by_its_path_and_not_its_url(node, probe, tmp_path):
+    module = tmp_path / "100% café.mjs"
+    shutil.copy(SCRIPTS / "module.mjs", module)
+    assert stress([node, module, probe], factor=1, journal=tmp_path / "journals").returncode == 0
+    [process] = report(tmp_path / "journals")
+    assert f"{module}:2" in [site["script"] for site in process["sites"]]
+
+
 def test_an_addon_that_looks_up_node_api_is_stressed(node, tmp_path):
     addon = build_addon(node, tmp_path, "-DLOOK_UP")
     assert summary(evaluate(node, addon, "addon.makeObject()", factor=1)).collections == 3

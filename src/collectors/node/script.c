@@ -3,6 +3,7 @@
 #include "platform/compiler.h"
 #include "platform/pages.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* A napi_callback_info points into the frame that called the addon. Whatever its layout, that frame
@@ -32,6 +33,24 @@ void node_script_enter(const void *info)
         memcpy(latest->info_bytes, info, INFO_BYTES);
 }
 
+/* Node names an ES module by its URL, in which it has escaped every percent sign. */
+static void turn_url_into_path(char *name)
+{
+    static const char scheme[] = "file://";
+
+    if (strncmp(name, scheme, strlen(scheme)) != 0)
+        return;
+    for (const char *from = name + strlen(scheme); *from; from++) {
+        if (from[0] == '%' && from[1] && from[2]) {
+            *name++ = (char)strtol((char[]){from[1], from[2], '\0'}, NULL, 16);
+            from += 2;
+        } else {
+            *name++ = *from;
+        }
+    }
+    *name = '\0';
+}
+
 void node_script_describe(struct isolate *isolate, struct napi_env *env, struct place *place)
 {
     if (!latest || !lies_on_stack(latest->info) ||
@@ -39,8 +58,10 @@ void node_script_describe(struct isolate *isolate, struct napi_env *env, struct 
         node_script_enter(NULL);
     if (!latest)
         return;
-    if (!latest->described)
+    if (!latest->described) {
         latest->line = v8_current_line(isolate, env, latest->path, sizeof latest->path);
+        turn_url_into_path(latest->path);
+    }
     latest->described = true;
     place->line = latest->line;
     place->script = latest->line ? latest->path : NULL;
