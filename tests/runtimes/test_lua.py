@@ -104,6 +104,16 @@ def test_slices_find_a_bug_that_full_collections_hide(lua):
     assert "closed while in use" in script(lua, "between_slices.lua", factor=1, kind="step").stderr
 
 
+def test_a_large_object_does_not_make_the_next_slice_large():
+    result = script("lua5.4", "between_slices.lua", "x" * 4000, factor=1, kind="step")
+    assert "closed while in use" in result.stderr
+
+
+@pytest.mark.parametrize("lua", ["lua5.3", "lua5.4"])
+def test_small_slices_keep_up_with_large_garbage(lua):
+    assert figures(script(lua, "large_garbage.lua", factor=1, kind="step"))[0] < 40
+
+
 @EVERY_LUA
 @pytest.mark.parametrize("kind", ["major", "step"])
 @pytest.mark.parametrize("sites", [False, True])

@@ -37,6 +37,9 @@ enum { V54_SLICE_LOG2 = 4 };
 /* From 5.3 on a check works off the debt, or stops at the end of the cycle. */
 #define DEBT_OF_A_CYCLE ((ptrdiff_t)1 << 40)
 
+/* Past this, slices grow as usual, or garbage could pile up without end. */
+enum { DISCOUNT_OF_A_CYCLE = 16 << 20 };
+
 #define GLOBAL(type, pacer, field) LUA_FIELD(type, (pacer)->global, layouts[lua.version].field)
 
 void *global_of(lua_State *coroutine)
@@ -165,8 +168,13 @@ bool pacer_poll(struct pacer *pacer)
 
 void pacer_discount(struct pacer *pacer, size_t size)
 {
-    if (!pacer->asked || pacer->whole || pacer->held || size > DEBT_OF_A_CYCLE)
+    if (!pacer->asked || pacer->whole || pacer->held)
         return;
+    if (!pacer_is_mid_cycle(pacer))
+        pacer->discounted = 0;
+    if (size > DISCOUNT_OF_A_CYCLE - pacer->discounted)
+        return;
+    pacer->discounted += size;
     if (lua_is_like_5_1()) {
         pacer->mark = GLOBAL(size_t, pacer, trigger) = bytes_in_use(pacer) + size;
     } else {

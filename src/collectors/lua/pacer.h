@@ -17,6 +17,7 @@ struct pacer {
     size_t held_total;
     unsigned char phase; /* the collector's, when it was asked */
     size_t mark;         /* the debt or the threshold that stands for the request */
+    size_t discounted;   /* the bytes that this cycle's slices have left out */
     int multiplier;      /* the program's, while 5.1 or LuaJIT runs with another */
 };
 
@@ -37,7 +38,8 @@ void pacer_ask(struct pacer *pacer, bool whole);
  * and clears `asked`. */
 bool pacer_poll(struct pacer *pacer);
 
-/* A slice grows with what was allocated before it. This leaves a new block out of that. */
+/* A slice grows with what was allocated before it. This leaves a new block out of that, up to a
+ * limit for each cycle. */
 void pacer_discount(struct pacer *pacer, size_t size);
 
 /* Between these, a check of 5.4 is taken but collects nothing. Taking one is what makes its

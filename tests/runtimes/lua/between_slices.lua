@@ -24,6 +24,7 @@ collectgarbage()
 
 local function work(objects)
   for _ = 1, objects do
+    KEPT = arg[1] and arg[1] .. _
     KEPT = finalized(type)
   end
 end
