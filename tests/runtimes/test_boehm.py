@@ -97,6 +97,11 @@ def test_stale_pointers_on_the_stack_keep_no_garbage_alive(uses, journal, tmp_pa
     assert alive <= 2 and collections == 1
 
 
+def test_the_addresses_that_the_shim_keeps_are_no_roots(uses):
+    alive, collections = figures(stress([uses, "start_mappings_and_allocate"], factor=1))
+    assert alive <= 2 and collections == 1
+
+
 @pytest.mark.parametrize("mode", [None, "GC_ENABLE_INCREMENTAL", "GC_FORCE_UNMAP_ON_GCOLLECT"])
 def test_threads_finalizers_and_typed_objects_survive(uses, mode):
     env = {mode: 1} if mode else {}

@@ -49,6 +49,16 @@ static NOINLINE bool admit(struct visit *visit, const void *caller)
     return visit_admit(visit, &place);
 }
 
+/* libgc scans every library's data. Ours say where mappings end, and an object may start there. */
+static void exclude_own_data(void)
+{
+    static atomic_bool excluded;
+
+    /* Only picks the thread that goes on; libgc's lock orders the rest. */
+    if (!atomic_exchange_explicit(&excluded, true, memory_order_relaxed))
+        boehm.GC_exclude_static_roots(module_self()->start, module_self()->end);
+}
+
 /* GC_gcollect also runs the program's finalizers, or its notifier. Their requests count, but do
  * not collect: each collection would call the notifier again. */
 static ALWAYS_INLINE void collect(void)
@@ -71,6 +81,7 @@ static NOINLINE void visit_caller(const void *caller)
         size_t before = boehm.GC_get_gc_no();
 
         collection_begin(&visit);
+        exclude_own_data();
         dead_objects_watch();
         collect();
         /* The program's stop function may refuse. */

@@ -9,12 +9,19 @@ const char *boehm_bind(const struct module *libgc)
         BINDING(boehm, GC_get_disable_automatic_collection),
     };
     static const struct binding needed[] = {
-        BINDING(boehm, GC_get_version),   BINDING(boehm, GC_is_init_called),
-        BINDING(boehm, GC_is_disabled),   BINDING(boehm, GC_gcollect),
-        BINDING(boehm, GC_get_gc_no),     BINDING(boehm, GC_get_all_interior_pointers),
-        BINDING(boehm, GC_get_find_leak), BINDING(boehm, GC_is_incremental_mode),
-        BINDING(boehm, GC_base),          BINDING(boehm, GC_get_kind_and_size),
-        BINDING(boehm, GC_is_marked),     BINDING(boehm, GC_end_stubborn_change),
+        BINDING(boehm, GC_get_version),
+        BINDING(boehm, GC_is_init_called),
+        BINDING(boehm, GC_is_disabled),
+        BINDING(boehm, GC_gcollect),
+        BINDING(boehm, GC_get_gc_no),
+        BINDING(boehm, GC_get_all_interior_pointers),
+        BINDING(boehm, GC_get_find_leak),
+        BINDING(boehm, GC_is_incremental_mode),
+        BINDING(boehm, GC_base),
+        BINDING(boehm, GC_get_kind_and_size),
+        BINDING(boehm, GC_is_marked),
+        BINDING(boehm, GC_end_stubborn_change),
+        BINDING(boehm, GC_exclude_static_roots),
     };
 
     module_bind(libgc, optional, COUNT_OF(optional));

@@ -18,6 +18,7 @@ struct boehm_api {
     int (*GC_get_kind_and_size)(const void *object, size_t *size);
     int (*GC_is_marked)(const void *object);
     void (*GC_end_stubborn_change)(const void *address);
+    void (*GC_exclude_static_roots)(uintptr_t start, uintptr_t end);
 
     int (*GC_thread_is_registered)(void);             /* NULL in a build without threads */
     int (*GC_get_disable_automatic_collection)(void); /* NULL before 8.2 */

@@ -27,7 +27,7 @@ static atomic_bool watching;
 /* Memory that libgc has mapped. Its lock guards these. */
 static struct region {
     struct region *next;
-    uintptr_t hidden_start; /* inverted, since this may lie among the roots */
+    char *start;
     size_t blocks;
     uint32_t *object_sizes; /* for each block as reclaiming began; 0 leaves it alone */
 } * regions;
@@ -44,7 +44,7 @@ static void *hooked_mmap(void *hint, size_t size, int protection, int flags, int
     uint32_t *object_sizes = pages_map(size / BLOCK_BYTES * sizeof *object_sizes);
 
     if (region && object_sizes) {
-        *region = (struct region){regions, ~(uintptr_t)start, size / BLOCK_BYTES, object_sizes};
+        *region = (struct region){regions, start, size / BLOCK_BYTES, object_sizes};
         regions = region;
     }
     return start;
@@ -95,7 +95,7 @@ static void on_event(int event)
     }
     for (struct region *region = regions; region; region = region->next) {
         for (size_t i = 0; i < region->blocks; i++) {
-            char *block = (char *)~region->hidden_start + i * BLOCK_BYTES;
+            char *block = region->start + i * BLOCK_BYTES;
 
             if (event == EVENT_RECLAIM_START)
                 region->object_sizes[i] = object_size_in(block);

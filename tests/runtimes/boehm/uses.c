@@ -202,6 +202,11 @@ static __attribute__((noinline)) GC_hidden_pointer hidden(void *(*make)(size_t),
     return GC_HIDE_POINTER(memset(make(size), 1, size));
 }
 
+static __attribute__((noinline)) int byte_of(GC_hidden_pointer object)
+{
+    return ((unsigned char *)GC_REVEAL_POINTER(object))[20];
+}
+
 /* Prints a byte of a dead object: small ones with and without a neighbour, and a large one. */
 static void dead_bytes(void)
 {
@@ -214,10 +219,13 @@ static void dead_bytes(void)
 
             neighbour = make(40);
 
-            volatile GC_hidden_pointer dead = hidden(make, sizes[i]);
+            /* The loader's data may point at one object, if that starts a mapping. */
+            GC_disable();
+            volatile GC_hidden_pointer dead[] = {hidden(make, sizes[i]), hidden(make, sizes[i])};
+            GC_enable();
 
             neighbour = GC_MALLOC_UNCOLLECTABLE(8);
-            printf("%d\n", ((unsigned char *)GC_REVEAL_POINTER(dead))[20]);
+            printf("%d\n", byte_of(dead[byte_of(dead[0]) == 1]));
         }
     }
     CHECK(neighbour);
@@ -259,6 +267,20 @@ static void litter_and_collect(void)
     GC_gcollect();
     litter_the_stack();
     GC_gcollect();
+    print_survivors();
+}
+
+/* Each object starts a mapping of its own, at the address where some other mapping ends. */
+static void start_mappings_and_allocate(void)
+{
+    GC_disable();
+    for (int i = 0; i < 32; i++) {
+        CHECK(GC_expand_hp(1 << 20));
+        watched[i] = hidden(GC_malloc_atomic, (1 << 20) - 16);
+        GC_general_register_disappearing_link((void **)&watched[i], GC_REVEAL_POINTER(watched[i]));
+    }
+    GC_enable();
+    CHECK(GC_MALLOC(8));
     print_survivors();
 }
 
@@ -338,6 +360,7 @@ int main(int count, char **arguments)
         {"dead_bytes", dead_bytes},
         {"threads", threads},
         {"litter_and_allocate", litter_and_allocate},
+        {"start_mappings_and_allocate", start_mappings_and_allocate},
         {"litter_and_collect", litter_and_collect},
     };
 
