@@ -67,7 +67,7 @@ def test_the_trace_of_v8_confirms_the_summary(node, probe):
     result = evaluate(node, probe, code, "--trace-gc", factor=1)
     # One more as the addon loads, and one when the script has returned.
     assert summary(result).collections == 11
-    assert len(re.findall("Mark-Compact.*memory pressure", result.stdout)) == 11
+    assert len(re.findall("Mark-(?:Compact|sweep).*memory pressure", result.stdout)) == 11
 
 
 def test_a_call_that_may_allocate_adds_64_bytes(node, probe):

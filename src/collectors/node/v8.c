@@ -1,5 +1,6 @@
 #include "collectors/node/v8.h"
 
+#include "allocator/poison.h"
 #include "journal/writer.h"
 #include "platform/compiler.h"
 #include "platform/text.h"
@@ -31,7 +32,7 @@ static struct {
     int (*napi_get_value_string_utf8)(struct napi_env *env, local string, char *buffer, size_t size,
                                       size_t *length);
 
-    /* NULL before Node 20.10. */
+    /* NULL before Node 18.19 and 20.10. */
     int (*node_api_post_finalizer)(struct napi_env *env, finalizer *run, void *data, void *hint);
 } v8;
 
@@ -68,6 +69,7 @@ struct isolate *v8_current_isolate(void)
 void v8_collect(struct visit *visit)
 {
     collection_begin(visit);
+    poison_renew();
     /* V8 sets the level back to none as it collects. */
     v8.notify_pressure(v8.try_get_current(), PRESSURE_CRITICAL);
     collection_end(visit);

@@ -86,6 +86,7 @@ static SEXP run(void *data)
         }
     }
     collection_begin(attempt->visit);
+    poison_renew();
     attempt->begun = collecting = true;
     if (collector_kind == KIND_MINOR)
         collect_minor();
