@@ -11,7 +11,7 @@ static void execute(napi_env env, void *unused)
     puts("executed");
 }
 
-static void queue(node_api_basic_env env, void *data, void *hint)
+static void queue(node_api_nogc_env env, void *data, void *hint)
 {
     (void)data, (void)hint;
     napi_queue_async_work(env, work);
