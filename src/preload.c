@@ -124,7 +124,9 @@ static void after_fork_in_child(void)
     uncounted_begin();
     if (journal->pid != getpid())
         process_forget();
-    if (!interrupted)
+    if (interrupted)
+        journal_stop_sharing();
+    else
         thread_prepare();
     purge_release();
     uncounted_end();

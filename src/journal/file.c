@@ -195,6 +195,20 @@ void *file_create(const char *folder, bool make_folder)
     return mapped ? file_at(0) : NULL;
 }
 
+bool file_stop_sharing(void)
+{
+    int descriptor = (int)syscall(SYS_openat, AT_FDCWD, file_path, O_RDONLY | O_CLOEXEC);
+
+    file.inode = 0;
+    if (descriptor < 0)
+        return false;
+    for (const struct view *view = file.views; view < file.views + file.view_count; view++)
+        syscall(SYS_mmap, view->bytes, view->size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_NORESERVE | MAP_FIXED, descriptor, 0L);
+    syscall(SYS_close, descriptor);
+    return true;
+}
+
 void file_disown(void)
 {
     for (const struct view *view = file.views; view < file.views + file.view_count; view++)

@@ -17,6 +17,9 @@ bool file_provide(size_t size);
 void *file_at(size_t offset);
 size_t file_offset_of(const void *address);
 
+/* In a forked child: keeps what the pages hold, but no store reaches the parent's file. */
+bool file_stop_sharing(void);
+
 /* In a forked child: puts private pages in place of the parent's file. */
 void file_disown(void);
 

@@ -231,6 +231,12 @@ void journal_start(const char *wanted_folder)
     open_file();
 }
 
+void journal_stop_sharing(void)
+{
+    if (journal_on_disk && file_stop_sharing())
+        journal_set_flag(JOURNAL_STUNTED, true);
+}
+
 void journal_forked(void)
 {
     bool had_file = journal_on_disk;

@@ -21,6 +21,9 @@ extern HIDDEN bool journal_on_disk;
 void journal_start(const char *folder);
 void journal_forked(void);
 
+/* For a child that has work of its parent's to finish first. What it records there is lost. */
+void journal_stop_sharing(void);
+
 /* A zeroed record of at least `size` bytes, which readers skip until it is committed.
  * NULL only when the system has no page left to give. */
 void *journal_add(size_t size);

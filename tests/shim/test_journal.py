@@ -4,6 +4,7 @@ import signal
 import stat
 
 import pytest
+import sample_programs
 from scenarios import passes, program
 from support import LIBRARY, gcstress, need, report, run, stress
 
@@ -56,6 +57,15 @@ def test_a_forked_child_has_a_journal_of_its_own(tmp_path):
     parent, child = report(tmp_path)
     assert (totals(parent), totals(child)) == ((400, 4, 4), (500, 5, 5))
     assert (child["parent"], child["command"]) == (parent["pid"], parent["command"])
+
+
+@pytest.mark.parametrize("collector", ["none", "heap"])
+def test_a_child_of_a_signal_handler_leaves_its_parents_journal_alone(collector, tmp_path):
+    command = [sample_programs.build("fork_in_handler")]
+    assert stress(command, journal=tmp_path, factor=500, collector=collector).stdout == "ok\n"
+    [parent] = [process for process in report(tmp_path) if not process["forked"]]
+    assert parent["collections"] == parent["points"] == len(parent["events"])
+    assert sum(event["crossed"] for event in parent["events"]) == parent["bytes"] // 500
 
 
 def test_a_new_relative_folder_is_private_and_outlasts_chdir_and_closed_descriptors(tmp_path):
