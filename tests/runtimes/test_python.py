@@ -8,7 +8,7 @@ from pathlib import Path
 
 import planted_cases
 import pytest
-from support import compile_to, need, need_runtime, report, run, stress, summaries, summary
+from support import TESTS, compile_to, need, need_runtime, report, run, stress, summaries, summary
 
 DATA = Path(__file__).with_name("python")
 DEBIAN = "/usr/bin/python3.11"
@@ -61,7 +61,7 @@ def test_a_fixed_twin_passes_under_each_kind(python, case, tmp_path):
 
 @pytest.mark.parametrize("kind, factor", [("minor", 1), ("minor", 4096), ("major", 4096)])
 def test_the_reentered_parser_of_3_11_2_shows(kind, factor):
-    command = [need(DEBIAN), DATA / "ast_reentry.py"]
+    command = [need(DEBIAN), TESTS / "reported/python_ast_reentry.py"]
     if run([DEBIAN, "-V"]).stdout != "Python 3.11.2\n":
         pytest.skip("this Python may have the fix")
     assert run(command).stdout == "ok\n"
