@@ -53,6 +53,7 @@ libgcstress_la_SOURCES = \
 	src/collectors/selection.c src/collectors/selection.h \
 	src/collectors/summary.c src/collectors/summary.h \
 	src/core/charge.c src/core/charge.h \
+	src/core/debugger.c src/core/debugger.h \
 	src/core/host.h \
 	src/core/interface.c \
 	src/core/point.c src/core/point.h \

@@ -7,6 +7,7 @@
 #include "collectors/selection.h"
 #include "collectors/summary.h"
 #include "core/callback.h"
+#include "core/debugger.h"
 #include "core/host.h"
 #include "core/schedule.h"
 #include "core/task.h"
@@ -222,6 +223,7 @@ __attribute__((constructor)) static void before_main(void)
         ending_start(before_leaving, wants_summary);
     if (journal_on_disk) {
         naming_start();
+        debugger_start(options.journal.text);
         thread_prepare();
     }
     loading_start(modules_arrived);

@@ -1,6 +1,7 @@
 #include "core/visit.h"
 
 #include "core/callback.h"
+#include "core/debugger.h"
 #include "core/thread.h"
 #include "journal/events.h"
 #include "journal/writer.h"
@@ -85,6 +86,8 @@ void collection_begin(struct visit *visit)
         __atomic_fetch_add(&visit->site->collections, 1, __ATOMIC_RELAXED);
     visit->entry = NULL;
     if (journal_on_disk) {
+        debugger_await();
+
         uint64_t crossed = visit->event.crossed;
         struct journal_event event = {
             .clock = visit->event.clock,

@@ -1,5 +1,6 @@
 #include "heap/fault.h"
 
+#include "core/debugger.h"
 #include "heap/moments.h"
 #include "heap/origin.h"
 #include "heap/pattern.h"
@@ -70,6 +71,7 @@ static void end_with(struct journal_fault fault, const struct block *block)
         journal_commit(&record->record, JOURNAL_FAULT);
     }
     tell(&fault, block);
+    debugger_await();
     abort();
 }
 

@@ -16,6 +16,11 @@
  * decimal number. */
 #define JOURNAL_RUN_VARIABLE "GCSTRESS_RUN"
 
+/* The pid of a command that will start a debugger on the process whose pid is the text of this
+ * link, in the journals' folder. */
+#define JOURNAL_DEBUGGER_VARIABLE "GCSTRESS_DEBUGGER"
+#define JOURNAL_DEBUGGER_LINK "/debugged"
+
 enum {
     JOURNAL_FORMAT = 1,
     JOURNAL_LIMIT = 64 << 20,

@@ -181,6 +181,18 @@ def test_gdb_stops_at_the_first_collection_of_the_plan(steps, plan, tmp_path, wr
     assert "gcstress_breakpoint" in result.stdout and "$1 = 12\n" in result.stdout
 
 
+@pytest.mark.parametrize("script, shown", [("kill -SEGV $$", "SIGSEGV"), ("kill -ABRT $$", "SIGABRT")])
+def test_gdb_stops_at_a_crash_that_comes_before_any_collection(plan, tmp_path, script, shown):
+    need("gdb")
+    words = ["--gdb", saved(tmp_path, plan), "--", "sh", "-c", f"sh -c '{script}'; exit"]
+    assert f"received signal {shown}" in replay(*words, stdin="quit\n", expect=0).stdout
+
+
+def test_gdb_with_nothing_to_stop_at_is_no_pass(plan, tmp_path):
+    result = replay("--gdb", saved(tmp_path, plan), "--", "true", expect=UNCLEAR)
+    assert "no collection and no crash" in result.stderr
+
+
 def test_gdb_that_is_missing_is_an_error(plan, tmp_path):
     result = replay("--gdb", saved(tmp_path, plan), env={"PATH": tmp_path}, expect=ERROR)
     assert "cannot run gdb" in result.stderr

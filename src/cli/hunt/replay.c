@@ -31,7 +31,7 @@ static struct flag_value gdb, runs, timeout;
 static const struct flag flags[] = {
     {.name = "gdb",
      .meaning = "Stop in gdb just before the plan's first collection. The exit status is then 0, "
-                "or 2 if gdb fails.",
+                "2 if gdb fails, or 4 if there was no collection and no crash.",
      .value = &gdb},
     {.name = "runs",
      .type = FLAG_NUMBER,
@@ -189,10 +189,17 @@ static int run_in_debugger(struct replay *replay)
         run_once(replay, false);
         follow_landmarks(replay);
     }
-    struct ending ending = debug(&plan->subject, &replay->trial.schedule,
+    struct debugging run = debug(&plan->subject, &replay->trial.schedule,
                                  plan->input != NULL ? plan->input : "/dev/null");
     halt_finish();
-    return is_failure(ending) ? REPLAY_ERROR : REPLAY_PASSES;
+    if (run.has_attached)
+        return is_failure(run.ending) ? REPLAY_ERROR : REPLAY_PASSES;
+
+    char *label = ending_label(run.ending);
+    tell("gdb had nothing to stop at: the command ended (%s) with no collection and no crash",
+         label);
+    free(label);
+    return REPLAY_UNCLEAR;
 }
 
 static struct plan open_plan(const struct invocation *invocation)

@@ -1,11 +1,13 @@
-/* gdb would start a command through a shell, and preload the library into that too. So it attaches
- * to a child that waits for it and then becomes the command. That child is gdb's own, since many
- * systems let a process trace only its descendants. */
+/* gdb can follow a whole tree of processes, but version 13 then hangs when one ends while another
+ * is in vfork. So the command runs free, and core/debugger.c holds the process that matters. */
 #include "cli/hunt/run/debugger.h"
 
 #include "cli/base/fail.h"
 #include "cli/hunt/run/descendants.h"
 #include "cli/hunt/run/halt.h"
+#include "cli/launch/environment.h"
+#include "cli/launch/executable.h"
+#include "journal/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,90 +16,86 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { GLANCE_US = 20000, STATUS_SIZE = 4096 };
+enum { PID_TEXT = 16 };
 
-/* All processes stay attached and run. The end of any stops gdb with no thread selected, and it
- * goes on from the first unless that was the one. Runtimes use many signals for their own ends. */
-static const char script[] = "set pagination off\n"
-                             "set breakpoint pending on\n"
-                             "set detach-on-fork off\n"
-                             "set schedule-multiple on\n"
-                             "set print inferior-events off\n"
-                             "set print thread-events off\n"
-                             "handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\n"
-                             "break gcstress_breakpoint\n"
-                             "continue\n"
-                             "while $_thread == 0 && $_inferior != 1\n"
-                             "  inferior 1\n"
-                             "  continue\n"
-                             "end\n";
-
-static bool is_traced(void)
+/* Returns errno if the child could not become the program, and otherwise 0. */
+static int start(const struct launch *launch, int input, pid_t *child)
 {
-    char status[STATUS_SIZE] = "";
-    int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
-    bool known = read(file, status, sizeof status - 1) > 0;
-    close(file);
-    return known && strstr(status, "TracerPid:\t0\n") == NULL;
-}
-
-static _Noreturn void await_debugger(const struct launch *launch, const char *input)
-{
-    int file = open(input, O_RDONLY);
-    if (file < 0 || dup2(file, STDIN_FILENO) < 0)
-        fail("cannot read %s: %m", input);
-    close(file);
-    for (pid_t debugger = getppid(); !is_traced(); usleep(GLANCE_US))
-        if (getppid() != debugger)
-            _exit(failure_status);
-    errno = become_command(launch);
-    fail("cannot run '%s': %m", launch->command[0]);
-}
-
-static _Noreturn void become_debugger(const struct launch *launch, const char *input,
-                                      char *script_path, int errors)
-{
-    pid_t command = fork();
-    if (command == 0) {
-        close(errors);
-        await_debugger(launch, input);
-    }
-    sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
-    if (command > 0)
-        execvp("gdb", (char *[]){"gdb", "-q", "-iex", "set print symbol-loading off", "-p",
-                                 formatted("%d", command), "-x", script_path, NULL});
-    _exit(write(errors, &errno, sizeof errno) < 0);
-}
-
-struct ending debug(const struct subject *subject, const struct schedule *schedule,
-                    const char *input)
-{
-    char *folder = formatted("%s/0000", subject->scratch);
-    struct launch launch = subject_launch(subject, schedule, folder);
-    char *script_path = formatted("%s/commands.gdb", subject->scratch);
-    FILE *file = fopen(script_path, "we");
-    if (file == NULL || fputs(script, file) < 0 || fclose(file) != 0)
-        fail("cannot write %s: %m", script_path);
-
-    int errors[2], error = 0, status = 0;
-    descendants_adopt();
-    pid_t debugger = pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
-    if (debugger < 0)
+    int errors[2], error = 0;
+    *child = pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
+    if (*child < 0)
         fail("cannot start a process: %m");
-    if (debugger == 0)
-        become_debugger(&launch, input, script_path, errors[1]);
+    if (*child == 0) {
+        dup2(input, STDIN_FILENO);
+        error = become_command(launch);
+        _exit(write(errors[1], &error, sizeof error) < 0);
+    }
     close(errors[1]);
-    bool has_started = read(errors[0], &error, sizeof error) == 0;
+    bool has_failed = read(errors[0], &error, sizeof error) > 0;
     close(errors[0]);
+    return has_failed ? error : 0;
+}
 
+static pid_t start_command(struct launch launch, const char *input)
+{
+    int file = open(input, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        fail("cannot read %s: %m", input);
+    char *own_pid = formatted("%d", getpid());
+    environment_set(&launch.environment, JOURNAL_DEBUGGER_VARIABLE, own_pid);
+
+    pid_t child;
+    int error = start(&launch, file, &child);
+    if (error != 0)
+        fail("cannot run '%s': %s", launch.command[0], why_not_started(launch.command[0], error));
+    free_strings(launch.environment);
+    free(own_pid);
+    close(file);
+    return child;
+}
+
+/* Runtimes use the signals that it passes for their own ends. Under eval, handle prints nothing. */
+static struct ending attach(char *pid)
+{
+    // clang-format off
+    char *words[] = {"gdb", "-q", "-p", pid,
+                     "-iex", "set pagination off",
+                     "-iex", "set print symbol-loading off",
+                     "-iex", "set print thread-events off",
+                     "-ex", "eval \"handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\"",
+                     "-ex", "break gcstress_breakpoint",
+                     "-ex", "continue", NULL};
+    // clang-format on
+    struct launch launch = {words, environ, ".", true, first_signal_mask()};
+    pid_t debugger;
+    int status = 0, error = start(&launch, STDIN_FILENO, &debugger);
+    if (error != 0) {
+        descendants_end();
+        fail("--gdb: cannot run gdb: %s", strerror(error));
+    }
     halt_leave_interrupts();
     while (waitpid(debugger, &status, WNOHANG) == 0 && !halted())
         halt_pause();
-    descendants_end();
-    if (!has_started)
-        fail("--gdb: cannot run gdb: %s", strerror(error));
-    free_strings(launch.environment);
-    free(script_path);
-    free(folder);
     return ending_of(status);
+}
+
+struct debugging debug(const struct subject *subject, const struct schedule *schedule,
+                       const char *input)
+{
+    char *folder = formatted("%s/0000", subject->scratch);
+    char *link = formatted("%s" JOURNAL_DEBUGGER_LINK, folder), waiting[PID_TEXT] = "";
+    int status = 0;
+
+    descendants_adopt();
+    pid_t command = start_command(subject_launch(subject, schedule, folder), input);
+    while (readlink(link, waiting, sizeof waiting - 1) < 0 && !halted() &&
+           waitpid(command, &status, WNOHANG) == 0)
+        halt_pause();
+
+    bool is_wanted = waiting[0] != '\0';
+    struct debugging result = {is_wanted, is_wanted ? attach(waiting) : ending_of(status)};
+    descendants_end();
+    free(link);
+    free(folder);
+    return result;
 }

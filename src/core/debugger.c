@@ -1,0 +1,107 @@
+#include "core/debugger.h"
+
+#include "journal/format.h"
+#include "journal/variables.h"
+#include "platform/compiler.h"
+#include "platform/pages.h"
+#include "platform/process.h"
+#include "platform/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { GLANCE_NS = 20 * 1000 * 1000, STATUS_HEAD = 256, PID_TEXT = 16 };
+
+static const char *_Atomic link_path; /* NULL once there is nothing to wait for */
+static pid_t command;
+
+/* The bare system calls are no cancellation points. */
+static bool is_untraced(void)
+{
+    char status[STATUS_HEAD] = "";
+    long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+
+    if (file >= 0) {
+        syscall(SYS_read, file, status, sizeof status - 1);
+        syscall(SYS_close, file);
+    }
+    return strstr(status, "TracerPid:\t0\n") != NULL;
+}
+
+/* Another thread of this process may have made the link. */
+static bool claim(const char *path)
+{
+    char own[PID_TEXT], first[PID_TEXT] = "";
+    struct text pid = TEXT_IN(own);
+
+    text_add_number(&pid, (uint64_t)getpid());
+    return symlink(own, path) == 0 ||
+           (readlink(path, first, sizeof first - 1) > 0 && strcmp(first, own) == 0);
+}
+
+static NOINLINE void wait_if_first(const char *path)
+{
+    int saved = errno;
+
+    /* Under Yama. The debugger will be the command's child. */
+    prctl(PR_SET_PTRACER, (unsigned long)command);
+    if (claim(path))
+        while (is_untraced() && (kill(command, 0) == 0 || errno != ESRCH))
+            syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = GLANCE_NS}, NULL);
+    link_path = NULL;
+    errno = saved;
+}
+
+void debugger_await(void)
+{
+    const char *path = link_path;
+
+    if (UNLIKELY(path))
+        wait_if_first(path);
+}
+
+/* The signal comes again as this returns, so the debugger shows the place of the crash. */
+static void on_crash(int number)
+{
+    debugger_await();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* Ruby and Python replace these handlers, but reach one of them once they have reported a crash. */
+static void catch_crashes(void)
+{
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE};
+    struct sigaction ours = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK}, former;
+
+    for (const int *crash = crashes; crash < crashes + sizeof crashes / sizeof *crashes; crash++)
+        if (sigaction(*crash, NULL, &former) == 0 && former.sa_handler == SIG_DFL)
+            sigaction(*crash, &ours, NULL);
+}
+
+void debugger_start(const char *folder)
+{
+    const char *pid = environment_value(process_environment(), JOURNAL_DEBUGGER_VARIABLE);
+
+    if (!pid)
+        return;
+
+    size_t size = strlen(folder) + sizeof JOURNAL_DEBUGGER_LINK;
+    char *buffer = pages_carve(size);
+    if (!buffer)
+        return;
+
+    struct text path = text_in(buffer, size);
+    text_add(&path, folder);
+    text_add(&path, JOURNAL_DEBUGGER_LINK);
+    command = (pid_t)strtol(pid, NULL, 10);
+    link_path = buffer;
+    catch_crashes();
+}

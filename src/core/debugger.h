@@ -1,0 +1,12 @@
+/* For `gcstress replay --gdb`: the first of a run's processes to collect or to crash waits here
+ * until a debugger has attached. Without JOURNAL_DEBUGGER_VARIABLE, these do nothing. */
+#ifndef GCSTRESS_CORE_DEBUGGER_H
+#define GCSTRESS_CORE_DEBUGGER_H
+
+/* `folder` is that of the run's journals. */
+void debugger_start(const char *folder);
+
+/* Keeps errno. */
+void debugger_await(void);
+
+#endif
