@@ -18,6 +18,13 @@
 
 enum { PID_TEXT = 16 };
 
+/* Runtimes use many signals for their own ends. */
+static const char script[] = "set pagination off\n"
+                             "set print thread-events off\n"
+                             "handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\n"
+                             "break gcstress_breakpoint\n"
+                             "continue\n";
+
 /* Returns errno if the child could not become the program, and otherwise 0. */
 static int start(const struct launch *launch, int input, pid_t *child)
 {
@@ -54,18 +61,10 @@ static pid_t start_command(struct launch launch, const char *input)
     return child;
 }
 
-/* Runtimes use the signals that it passes for their own ends. Under eval, handle prints nothing. */
-static struct ending attach(char *pid)
+static struct ending attach(char *pid, char *script_path)
 {
-    // clang-format off
-    char *words[] = {"gdb", "-q", "-p", pid,
-                     "-iex", "set pagination off",
-                     "-iex", "set print symbol-loading off",
-                     "-iex", "set print thread-events off",
-                     "-ex", "eval \"handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\"",
-                     "-ex", "break gcstress_breakpoint",
-                     "-ex", "continue", NULL};
-    // clang-format on
+    char *words[] = {"gdb", "-q",        "-iex", "set print symbol-loading off", "-p", pid,
+                     "-x",  script_path, NULL};
     struct launch launch = {words, environ, ".", true, first_signal_mask()};
     pid_t debugger;
     int status = 0, error = start(&launch, STDIN_FILENO, &debugger);
@@ -84,8 +83,12 @@ struct debugging debug(const struct subject *subject, const struct schedule *sch
 {
     char *folder = formatted("%s/0000", subject->scratch);
     char *link = formatted("%s" JOURNAL_DEBUGGER_LINK, folder), waiting[PID_TEXT] = "";
-    int status = 0;
+    char *script_path = formatted("%s/commands.gdb", subject->scratch);
+    FILE *file = fopen(script_path, "we");
+    if (file == NULL || fputs(script, file) < 0 || fclose(file) != 0)
+        fail("cannot write %s: %m", script_path);
 
+    int status = 0;
     descendants_adopt();
     pid_t command = start_command(subject_launch(subject, schedule, folder), input);
     while (readlink(link, waiting, sizeof waiting - 1) < 0 && !halted() &&
@@ -93,8 +96,10 @@ struct debugging debug(const struct subject *subject, const struct schedule *sch
         halt_pause();
 
     bool is_wanted = waiting[0] != '\0';
-    struct debugging result = {is_wanted, is_wanted ? attach(waiting) : ending_of(status)};
+    struct debugging result = {is_wanted,
+                               is_wanted ? attach(waiting, script_path) : ending_of(status)};
     descendants_end();
+    free(script_path);
     free(link);
     free(folder);
     return result;
