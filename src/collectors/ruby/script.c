@@ -98,9 +98,10 @@ static bool has_sites(const struct file *file)
 static bool is_require(int frame)
 {
     VALUE name = ruby.rb_profile_frame_method_name(frames[frame]);
+    const char *text = name != ruby.version->nil ? text_of(name) : "";
 
-    return name != ruby.version->nil && (strcmp(text_of(name), "require") == 0 ||
-                                         strcmp(text_of(name), "require_relative") == 0);
+    return text[0] == 'r' &&
+           (strcmp(text, "require") == 0 || strcmp(text, "require_relative") == 0);
 }
 
 /* Goes outwards to the user's own code, and returns whether it got there. */

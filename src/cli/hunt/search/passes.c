@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    RANDOM_PASSES = 4,
+    RANDOM_PASSES = 3,
     SMALL_RANDOM_PASSES = 16,
     DEAR_TURN = 5,     /* past the random passes that a large program gets without a budget */
     SMALL_PASS = 250,  /* collections */
@@ -70,7 +70,7 @@ static void add_dense(struct passes *passes, struct site_list visited)
 void passes_add_random(struct passes *passes)
 {
     /* A quarter does best: enough to age a parent, and seldom so much that its child ages too. */
-    static const unsigned percents[] = {50, 25, 90, 10, 25, 25, 50, 25};
+    static const unsigned percents[] = {50, 25, 10, 90, 25, 25, 50, 25};
     size_t number = passes->random_count++, round = number / LENGTH(percents);
     struct schedule random = passes->base;
     random.percent = percents[number % LENGTH(percents)];
