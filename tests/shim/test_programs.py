@@ -1,6 +1,7 @@
 """Correct programs behave under the shim as they do without it."""
 
 import itertools
+import re
 
 import pytest
 import real_programs
@@ -70,5 +71,6 @@ def test_redis_serves_a_benchmark(before_jemalloc, factor, tmp_path):
     answers, status, errors = real_programs.redis(tmp_path, env | {"STRESS_SUMMARY": "always"})
     assert answers.split("\n")[1:] == ["1500", "3000", "4", ""]
     assert status == 0
-    assert f"(purge, {'glibc' if before_jemalloc else 'jemalloc'})\n" in errors
-    assert " 0 collections" not in errors.splitlines()[-1]
+    # The child of bgsave has a line too, before or after the server's.
+    allocator = "glibc" if before_jemalloc else "jemalloc"
+    assert re.search(rf" [1-9]\d* collections? \(purge, {allocator}\)\n", errors)
