@@ -148,10 +148,22 @@ static bool lengthen(void)
     return true;
 }
 
+/* The child of a signal handler must not go on with this, on its parent's file. */
+static bool lengthen_undisturbed(void)
+{
+    uint64_t all = UINT64_MAX, mask;
+
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &mask, sizeof mask);
+
+    bool lengthened = lengthen();
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    return lengthened;
+}
+
 bool file_provide(size_t size)
 {
     for (; file.ready < size; file.ready += PAGE_BYTES) {
-        if (file.ready == file.size && !lengthen())
+        if (file.ready == file.size && !lengthen_undisturbed())
             return false;
 
         uint64_t *word = file_at(file.ready);

@@ -51,7 +51,9 @@ static struct journal_record *append(size_t size)
     if (!journal_has_room(size))
         return NULL;
     if (!file_provide(journal->used + size)) {
-        warn("the journal cannot grow in ", "; it will be incomplete");
+        /* A signal handler's fork may have set it meanwhile. */
+        if (!journal_has_flag(JOURNAL_STUNTED))
+            warn("the journal cannot grow in ", "; it will be incomplete");
         journal_set_flag(JOURNAL_STUNTED, true);
         return NULL;
     }

@@ -62,7 +62,8 @@ def test_a_forked_child_has_a_journal_of_its_own(tmp_path):
 @pytest.mark.parametrize("collector", ["none", "heap"])
 def test_a_child_of_a_signal_handler_leaves_its_parents_journal_alone(collector, tmp_path):
     command = [sample_programs.build("fork_in_handler")]
-    assert stress(command, journal=tmp_path, factor=500, collector=collector).stdout == "ok\n"
+    result = stress(command, journal=tmp_path, factor=500, collector=collector)
+    assert (result.stdout, result.stderr) == ("ok\n", "")
     [parent] = [process for process in report(tmp_path) if not process["forked"]]
     assert parent["collections"] == parent["points"] == len(parent["events"])
     assert sum(event["crossed"] for event in parent["events"]) == parent["bytes"] // 500
