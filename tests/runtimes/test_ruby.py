@@ -3,6 +3,7 @@
 import ctypes.util
 import functools
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -216,6 +217,17 @@ def test_threads_fibers_and_forked_children_collect(ruby, kind):
 
     assert_ok(result)
     assert [line.collections > 0 for line in summaries(result)] == [True, True]
+
+
+@with_tasks
+def test_a_thread_may_lose_its_turn_inside_a_compaction(ruby):
+    env = {"RUBY_MN_THREADS": 1, "RUBY_THREAD_TIMESLICE": 1}
+
+    # Several at once, so that the system's scheduler interrupts them too.
+    with ThreadPoolExecutor(4) as pool:
+        runs = [pool.submit(ruby.stress, "migrating.rb", kind="compact", env=env) for _ in range(4)]
+    for finished in runs:
+        assert_stressed_and_ok(finished.result())
 
 
 def test_a_compaction_loses_no_exception_from_another_thread(ruby):

@@ -68,6 +68,7 @@ static const struct binding newer[] = {
     BINDING(ruby, rb_internal_thread_specific_key_create),
     BINDING(ruby, rb_internal_thread_specific_get),
     BINDING(ruby, rb_internal_thread_specific_set),
+    BINDING(ruby, rb_thread_lock_native_thread),
     BINDING(ruby, rb_gc_modular_gc_loaded_p),
 };
 

@@ -105,6 +105,7 @@ struct ruby_api {
     void (*rb_internal_thread_specific_set)(VALUE thread, int key, void *data);
 
     /* From 3.4; NULL before. */
+    bool (*rb_thread_lock_native_thread)(void);
     bool (*rb_gc_modular_gc_loaded_p)(void);
 };
 

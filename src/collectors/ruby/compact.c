@@ -64,6 +64,9 @@ static NOINLINE void send_courier(void)
 {
     static const struct data_type courier = {.name = "gcstress", .dfree = courier_died};
 
+    /* Ruby 4.0 may crash if a finalizer ends on another native thread than it began on. */
+    if (ruby.rb_thread_lock_native_thread)
+        ruby.rb_thread_lock_native_thread();
     ruby.rb_data_typed_object_wrap(0, &phase, &courier);
     phase = AWAITING_COURIER;
 }
