@@ -16,7 +16,7 @@ enum {
     OWN_SHARE = 3,
 };
 
-static const double quick_seconds = 0.25, start_seconds = 2;
+static const double quick_seconds = 0.25, quick_plain_seconds = 0.13, start_seconds = 2;
 static const enum kind by_cost[] = {KIND_MINOR, KIND_STEP, KIND_PROMOTE, KIND_MAJOR, KIND_COMPACT};
 
 /* What a pass would cost: the first `per_site` visits of each site, and then the visits 2^k. */
@@ -84,15 +84,17 @@ void passes_add_random(struct passes *passes)
     APPEND(passes->list, passes->count, random);
 }
 
-/* A script that does little is given time for a slow start, as of R or on a busy machine. */
-static bool is_small(const struct trial *survey, uint64_t per_site)
+/* Only a script that does little is given time for a slow start, as of R or on a busy machine. */
+static bool is_small(const struct trial *survey, uint64_t per_site, double plain_seconds)
 {
     bool does_little = collections_at(survey->visited, 0) <= DENSE_PASS;
+    bool is_quick = survey->seconds < quick_seconds && plain_seconds < quick_plain_seconds;
     return collections_at(survey->visited, per_site) <= SMALL_PASS &&
-           survey->seconds < (does_little ? start_seconds : quick_seconds);
+           (does_little ? survey->seconds < start_seconds : is_quick);
 }
 
-struct passes passes_for(const struct subject *subject, const struct trial *survey, unsigned kinds)
+struct passes passes_for(const struct subject *subject, const struct trial *survey, unsigned kinds,
+                         double plain_seconds)
 {
     struct options chosen = settings_parsed(&subject->settings);
     struct passes passes = {.per_site = chosen.per_site.number};
@@ -109,7 +111,8 @@ struct passes passes_for(const struct subject *subject, const struct trial *surv
     passes.required = passes.count;
 
     add_dense(&passes, survey->visited);
-    size_t randoms = is_small(survey, passes.per_site) ? SMALL_RANDOM_PASSES : RANDOM_PASSES;
+    size_t randoms =
+        is_small(survey, passes.per_site, plain_seconds) ? SMALL_RANDOM_PASSES : RANDOM_PASSES;
     while (passes.random_count < randoms)
         passes_add_random(&passes);
     return passes;

@@ -18,7 +18,8 @@ struct passes {
 };
 
 /* `survey` visited every site and collected at none. `kinds` has at least one KIND_BIT. */
-struct passes passes_for(const struct subject *subject, const struct trial *survey, unsigned kinds);
+struct passes passes_for(const struct subject *subject, const struct trial *survey, unsigned kinds,
+                         double plain_seconds);
 
 /* Appends another random schedule. They never run out, and grow denser. */
 void passes_add_random(struct passes *passes);

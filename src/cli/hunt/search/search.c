@@ -268,7 +268,7 @@ static bool search_passes(struct search *search, struct trial *survey)
     search->hidden_in_survey = hidden_failures_in(&survey->tree).count;
     search->kinds = kinds_to_try(&subject->settings, &survey->tree);
 
-    struct passes passes = passes_for(subject, survey, search->kinds);
+    struct passes passes = passes_for(subject, survey, search->kinds, search->baseline.slowest);
     /* With no runtime, faults show at any check, and more schedules would only repeat the first. */
     if (!has_runtime(&survey->tree))
         passes.count = passes.required;
