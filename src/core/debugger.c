@@ -81,9 +81,9 @@ static void catch_crashes(void)
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE};
     struct sigaction ours = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK}, former;
 
-    for (const int *crash = crashes; crash < crashes + sizeof crashes / sizeof *crashes; crash++)
-        if (sigaction(*crash, NULL, &former) == 0 && former.sa_handler == SIG_DFL)
-            sigaction(*crash, &ours, NULL);
+    for (size_t i = 0; i < COUNT_OF(crashes); i++)
+        if (sigaction(crashes[i], NULL, &former) == 0 && former.sa_handler == SIG_DFL)
+            sigaction(crashes[i], &ours, NULL);
 }
 
 void debugger_start(const char *folder)
