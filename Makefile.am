@@ -21,6 +21,7 @@ libinternal_la_SOURCES = \
 	src/core/callback.c src/core/callback.h \
 	src/core/clock.c src/core/clock.h \
 	src/core/options.c src/core/options.def src/core/options.h \
+	src/core/patterns.c src/core/patterns.h \
 	src/core/quantity.c src/core/quantity.h \
 	src/core/site_list.c src/core/site_list.h \
 	src/platform/compiler.h \
@@ -59,6 +60,8 @@ libgcstress_la_SOURCES = \
 	src/core/point.c src/core/point.h \
 	src/core/schedule.c src/core/schedule.h \
 	src/core/site.c src/core/site.h \
+	src/core/script_folder.c src/core/script_folder.h \
+	src/core/test.c src/core/test.h \
 	src/core/task.c src/core/task.h \
 	src/core/thread.c src/core/thread.h \
 	src/core/visit.c src/core/visit.h \

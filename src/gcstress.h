@@ -78,6 +78,18 @@ void gcstress_task_enter(struct gcstress_task *task);
 /* Ends a task that no other thread is in. Its totals stay in the journal. */
 void gcstress_task_free(struct gcstress_task *task);
 
+/* A test runner calls these around each test, so that a hunt can tell tests apart. The name is
+ * copied, and must be the same in every run. Tests may nest, and threads may each run their own. */
+void gcstress_test_begin(const char *name);
+void gcstress_test_end(int passed);
+
+/* Before gcstress_test_end, gives the message of the assertion that failed. It is copied. */
+void gcstress_test_explain(const char *message);
+
+/* 0 if a hunt has no use for this test in this run. A runner that skips it saves time; one that
+ * runs it all the same gets no collection in it. */
+int gcstress_test_wanted(const char *name);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

@@ -11,6 +11,7 @@
 #include "core/host.h"
 #include "core/schedule.h"
 #include "core/task.h"
+#include "core/test.h"
 #include "core/thread.h"
 #include "core/visit.h"
 #include "interpose/ending.h"
@@ -78,6 +79,7 @@ void host_start(void)
     if (journal_on_disk)
         clock_tally_often();
     tasks_restart();
+    tests_start();
     sites_start();
     schedule_start();
     note_bypass();
@@ -95,6 +97,7 @@ void host_forked(void)
     if (journal_on_disk)
         clock_tally_often();
     tasks_restart();
+    tests_forked();
     sites_forked();
     visits_forked();
     callback_forked();

@@ -5,6 +5,7 @@
 #include "core/charge.h"
 #include "core/point.h"
 #include "core/task.h"
+#include "core/test.h"
 #include "core/visit.h"
 #include "journal/writer.h"
 
@@ -161,4 +162,37 @@ void gcstress_task_free(struct gcstress_task *task)
         thread_enter(NULL);
     task_finish(task);
     leave(saved);
+}
+
+void gcstress_test_begin(const char *name)
+{
+    int saved = enter();
+
+    test_begin(name ? name : "");
+    leave(saved);
+}
+
+void gcstress_test_end(int passed)
+{
+    int saved = enter();
+
+    test_end(passed != 0);
+    leave(saved);
+}
+
+void gcstress_test_explain(const char *message)
+{
+    int saved = enter();
+
+    test_explain(message ? message : "");
+    leave(saved);
+}
+
+int gcstress_test_wanted(const char *name)
+{
+    int saved = enter();
+    bool wanted = test_is_wanted(test_id(name ? name : ""));
+
+    leave(saved);
+    return wanted;
 }

@@ -34,6 +34,8 @@ const char *const *option_words(const struct option_row *row)
     static const char *const switches[] = {[false] = "off", [true] = "on", NULL};
     static const char *const poisons[] = {
         [POISON_AUTO] = "auto", [POISON_ON] = "on", [POISON_OFF] = "off", NULL};
+    static const char *const verifications[] = {
+        [VERIFY_OFF] = "off", [VERIFY_ON] = "on", [VERIFY_FULL] = "full", NULL};
     static const char *const checks[] = {[CHECK_PACED] = "paced", [CHECK_FULL] = "full", NULL};
     static const char *const summaries[] = {
         [SUMMARY_AUTO] = "auto", [SUMMARY_ALWAYS] = "always", [SUMMARY_NEVER] = "never", NULL};
@@ -47,6 +49,8 @@ const char *const *option_words(const struct option_row *row)
         return switches;
     case OPTION_POISON:
         return poisons;
+    case OPTION_VERIFY:
+        return verifications;
     case OPTION_CHECK:
         return checks;
     case OPTION_SUMMARY:

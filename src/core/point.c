@@ -19,7 +19,7 @@ void point_arm(const struct action *action)
 static NOINLINE bool site_admits(struct visit *visit, struct place place)
 {
     place.native = program_caller(place.native);
-    return site_visit(&place, &visit->site);
+    return site_visit(&place, &visit->counters);
 }
 
 static void count_stand_in(void)

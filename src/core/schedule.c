@@ -1,12 +1,10 @@
 #include "core/schedule.h"
 
+#include "core/patterns.h"
 #include "platform/pages.h"
 #include "platform/process.h"
 
 #include <string.h>
-
-/* The patterns of STRESS_IN, each ending in NUL. */
-static struct text libraries;
 
 static bool arguments_match(const char *pattern)
 {
@@ -35,42 +33,17 @@ static bool arguments_match(const char *pattern)
     return matches;
 }
 
-static void split_libraries(const char *list)
-{
-    size_t size = strlen(list) + 2;
-    char *buffer = pages_carve(size);
-
-    if (!buffer)
-        return;
-    libraries = text_in(buffer, size);
-    for (; *list; list += *list == ',') {
-        const char *pattern = list;
-
-        list += strcspn(list, ",");
-
-        size_t length = trim_spaces(&pattern, (size_t)(list - pattern));
-        text_add_bytes(&libraries, pattern, length);
-        text_add_bytes(&libraries, "", 1);
-    }
-}
-
 void schedule_start(void)
 {
     if (options.program.text && !arguments_match(options.program.text))
         journal_set_flag(JOURNAL_EXCLUDED, true);
-    if (options.in.text) {
-        split_libraries(options.in.text);
+    if (options.in.text)
         journal_set_flag(JOURNAL_WAITING, true);
-    }
 }
 
 void schedule_notice(const struct module *module)
 {
-    for (size_t at = 0; at < libraries.length && journal_has_flag(JOURNAL_WAITING);) {
-        const char *pattern = libraries.bytes + at;
-
-        if (pattern_matches(pattern, strchr(pattern, '/') ? module->path : module->name))
-            journal_set_flag(JOURNAL_WAITING, false);
-        at += strlen(pattern) + 1;
-    }
+    if (journal_has_flag(JOURNAL_WAITING) &&
+        patterns_match_file(options.in.text, module->name, module->path))
+        journal_set_flag(JOURNAL_WAITING, false);
 }

@@ -1,10 +1,12 @@
 #include "core/site.h"
 
-#include "core/options.h"
+#include "core/patterns.h"
 #include "core/schedule.h"
+#include "core/script_folder.h"
 #include "core/site_list.h"
+#include "core/test.h"
 #include "journal/modules.h"
-#include "journal/writer.h"
+#include "journal/variables.h"
 #include "platform/lock.h"
 #include "platform/map.h"
 #include "platform/process.h"
@@ -14,26 +16,35 @@
 enum { SCRIPT_LIMIT = 1024 };
 
 static struct map listed;
+static uint64_t stall_ns;
 
 static struct {
     struct lock lock;
-    struct map by_id;   /* to a journal_site */
-    struct map draws;   /* from an id to how many were made for it */
+    struct map by_key;  /* from key_of to a journal_full_site */
+    struct map by_id;   /* the same sites, since two paths may name one script */
     struct map scripts; /* from a path's hash to a journal_ref */
+    struct map visits;  /* from a site_in_test_id to its journal_visits */
+    struct map draws;   /* from a site_in_test_id to how many were made for it */
+    struct journal_visits *next_entry, *end_of_block;
 } sites;
 
-static void list_site(uint64_t id)
-{
-    map_put(&listed, id, true);
-}
+/* A return address, apart from where its module was loaded. */
+struct location {
+    struct module module;
+    uintptr_t address;
+    bool is_known;
+};
 
 void sites_start(void)
 {
-    char unwanted[1];
-    struct text error = TEXT_IN(unwanted);
+    const char *stall = environment_value(process_environment(), STALL_VARIABLE);
 
-    if (options.sites.text)
-        site_list_read(options.sites.text, list_site, &error);
+    if (!sites_wanted())
+        return;
+    site_list_load(options.sites.text, &listed);
+    script_folders_start();
+    if (stall)
+        parse_number(stall, strlen(stall), &stall_ns);
 }
 
 void sites_forked(void)
@@ -41,9 +52,25 @@ void sites_forked(void)
     sites = (__typeof__(sites)){0};
 }
 
+static struct location locate(const void *address)
+{
+    struct location location = {0};
+
+    location.is_known = address && module_at(address, &location.module);
+    if (location.is_known)
+        location.address = (uintptr_t)address - location.module.bias;
+    return location;
+}
+
+static uint64_t hash_location(uint64_t hash, const struct location *location)
+{
+    return hash_number(hash_string(hash, location->is_known ? location->module.name : ""),
+                       location->address);
+}
+
 static journal_ref script_ref(const char *script)
 {
-    if (!script || !journal_on_disk)
+    if (!script)
         return 0;
 
     uint64_t hash = hash_string(0, script);
@@ -53,85 +80,179 @@ static journal_ref script_ref(const char *script)
 
     /* The end of a long path says more than its start. */
     size_t length = strlen(script), kept = length < SCRIPT_LIMIT ? length : SCRIPT_LIMIT;
-    struct journal_text *text = journal_add(sizeof *text + kept + 1);
-    if (!text)
-        return 0;
-    memcpy(text->text, script + length - kept, kept);
-    journal_commit(&text->record, JOURNAL_TEXT);
-    ref = journal_ref_of(text);
-    if (ref != 0)
+    if ((ref = journal_text(script + length - kept, kept)) != 0)
         map_put(&sites.scripts, hash, ref);
     return ref;
 }
 
-/* `module` may be NULL. */
-static uint64_t id_of(const struct place *place, const struct module *module)
+/* Plans and users' lists hold these, so the formula never changes. */
+static uint64_t short_id_of(const struct place *place, const struct location *native)
 {
-    uint64_t id = hash_string(0, module ? module->name : "");
+    uint64_t id = hash_location(0, native);
     struct module outer;
 
-    id = hash_number(id, module ? (uintptr_t)place->native - module->bias : 0);
     id = hash_string(id, place->script ? path_name(place->script) : "");
     if (place->native_caller && module_at(place->native_caller, &outer))
         id = hash_number(id, (uintptr_t)place->native_caller - outer.bias);
     return hash_number(id, (uint64_t)(uint32_t)place->line << 1 | place->loading);
 }
 
-static struct journal_site *add_site(uint64_t id, const struct place *place,
-                                     const struct module *module)
+static uint64_t with_call(uint64_t hash, const struct place *place, const struct location *call)
 {
-    journal_ref module_ref = module ? journal_module(module, 0) : 0;
-    journal_ref script = script_ref(place->script);
-    struct journal_site *site = journal_add(sizeof *site);
+    return call->is_known ? hash_number(hash_location(hash, call), place->call_has_returned) : hash;
+}
+
+static bool is_in_focus(const struct location *location)
+{
+    const struct module *module = &location->module;
+
+    return location->is_known &&
+           patterns_match_file(options.focus.text, module->name, module->path);
+}
+
+static struct journal_full_site *add_site(uint64_t id, const struct place *place,
+                                          const struct location *native,
+                                          const struct location *call)
+{
+    struct journal_full_site filled = {
+        .site = {.id = id,
+                 .address = native->address,
+                 .module = native->is_known ? journal_module(&native->module, 0) : 0,
+                 .script = script_ref(place->script),
+                 .line = place->line > 0 ? (uint32_t)place->line : 0,
+                 .first_visit_ns = process_time_ns()},
+        .short_id = short_id_of(place, native),
+        .call_address = call->address,
+        .call_module = call->is_known ? journal_module(&call->module, 0) : 0,
+    };
+    struct journal_full_site *site = journal_add(sizeof *site);
 
     if (!site || !map_put(&sites.by_id, id, (uintptr_t)site))
         return NULL;
-    site->id = id;
-    site->address = module ? (uintptr_t)place->native - module->bias : 0;
-    site->module = module_ref;
-    site->script = script;
-    site->line = place->line > 0 ? (uint32_t)place->line : 0;
-    site->flags = place->loading ? JOURNAL_SITE_LOADING : 0;
-    site->first_visit_ns = process_time_ns();
-    journal_commit(&site->record, JOURNAL_SITE);
+    if (place->loading)
+        filled.site.flags |= JOURNAL_SITE_LOADING;
+    if (call->is_known && place->call_has_returned)
+        filled.site.flags |= JOURNAL_SITE_AFTER_CALL;
+    if (options.focus.text && !is_in_focus(native) && !is_in_focus(call))
+        filled.site.flags |= JOURNAL_SITE_UNFOCUSED;
+    filled.site.record = site->site.record;
+    *site = filled;
+    journal_commit(&site->site.record, JOURNAL_SITE);
     return site;
 }
 
-static bool loses_draw(uint64_t id)
+/* Takes the lock, and leaves it held. NULL if there is no memory. */
+static struct journal_full_site *site_at(const struct place *place)
+{
+    struct location native = locate(place->native), call = locate(place->call);
+    uint64_t short_id = short_id_of(place, &native);
+    /* The key has the path as the runtime gives it, which is quicker than finding its folder. */
+    uint64_t key =
+        with_call(place->script ? hash_string(short_id, place->script) : short_id, place, &call);
+
+    lock_take(&sites.lock);
+
+    struct journal_full_site *site = (struct journal_full_site *)map_get(&sites.by_key, key);
+    if (site)
+        return site;
+
+    uint64_t id =
+        place->script ? hash_number(short_id, script_folder_hash(place->script)) : short_id;
+    id = with_call(id, place, &call);
+    site = (struct journal_full_site *)map_get(&sites.by_id, id);
+    if (site || (site = add_site(id, place, &native, &call)))
+        map_put(&sites.by_key, key, (uintptr_t)site);
+    return site;
+}
+
+static bool add_block(void)
+{
+    struct journal_visits_block *block = journal_add(sizeof *block);
+
+    if (!block)
+        return false;
+    journal_commit(&block->record, JOURNAL_VISITS);
+    sites.next_entry = block->entries;
+    sites.end_of_block = block->entries + JOURNAL_VISITS_PER_BLOCK;
+    return true;
+}
+
+static struct journal_visits *visits_in_test(struct journal_site *site, struct current_test test)
+{
+    uint64_t key = site_in_test_id(site->id, test.id);
+    struct journal_visits *entry = (struct journal_visits *)map_get(&sites.visits, key);
+
+    if (entry)
+        return entry;
+    if (sites.next_entry == sites.end_of_block && !add_block())
+        return NULL;
+    entry = sites.next_entry++;
+    *entry = (struct journal_visits){.site = journal_ref_of(site), .test = test.ref};
+    return map_put(&sites.visits, key, (uintptr_t)entry) ? entry : NULL;
+}
+
+static bool wins_draw(const struct journal_full_site *site, uint64_t test)
 {
     if (!schedule_draws_at_sites())
-        return false;
+        return true;
 
-    uint64_t draws = map_get(&sites.draws, id) + 1;
-    map_put(&sites.draws, id, draws);
-    return !schedule_draws(hash_number(id, draws));
+    uint64_t key = site_in_test_id(site->site.id, test), draws = map_get(&sites.draws, key) + 1;
+    map_put(&sites.draws, key, draws);
+    return schedule_draws(hash_number(site->short_id ^ test, draws));
 }
 
-static bool filters_admit(uint64_t id, uint64_t visit, bool loading)
+/* A list names a site by either of its ids, in every test or in one. */
+static bool is_listed(const struct journal_full_site *site, uint64_t test)
+{
+    return map_get(&listed, site_in_test_id(site->site.id, test)) ||
+           map_get(&listed, site_in_test_id(site->short_id, test)) ||
+           map_get(&listed, site->site.id) || map_get(&listed, site->short_id);
+}
+
+static bool filters_admit(const struct journal_full_site *site, uint64_t test, uint64_t visit)
 {
     uint64_t first = options.per_site.number;
+    uint32_t barred = JOURNAL_SITE_UNFOCUSED | (options.loading.number ? 0 : JOURNAL_SITE_LOADING);
 
     return (first == 0 || visit <= first || (visit & (visit - 1)) == 0) &&
-           (!loading || options.loading.number) && (!options.sites.text || map_get(&listed, id));
+           (site->site.flags & barred) == 0 && (!options.sites.text || is_listed(site, test));
 }
 
-bool site_visit(const struct place *place, struct journal_site **site)
+/* A deadline may be in CPU time, so this works and does not sleep. */
+static void stall(void)
 {
-    *site = NULL;
+    for (uint64_t end = thread_cpu_time_ns() + stall_ns; thread_cpu_time_ns() < end;)
+        spin_once();
+}
+
+bool site_visit(const struct place *place, struct site_counters *counters)
+{
+    *counters = (struct site_counters){0};
     if (!sites_wanted())
         return true;
 
-    struct module found;
-    const struct module *module = place->native && module_at(place->native, &found) ? &found : NULL;
-    uint64_t id = id_of(place, module);
+    struct current_test test = test_current();
+    struct journal_full_site *site = site_at(place);
+    struct journal_visits *in_test = site ? visits_in_test(&site->site, test) : NULL;
+    bool collects = in_test && wins_draw(site, test.id);
 
-    lock_take(&sites.lock);
-    *site = (struct journal_site *)map_get(&sites.by_id, id);
-    if (!*site)
-        *site = add_site(id, place, module);
-
-    bool is_visit = !loses_draw(id);
-    uint64_t visit = *site ? (*site)->visits += is_visit : 1;
+    if (in_test)
+        *counters = (struct site_counters){&site->site, in_test};
+    if (collects) {
+        site->site.visits++;
+        in_test->visits += in_test->visits < UINT32_MAX;
+        collects = test.is_wanted && filters_admit(site, test.id, in_test->visits);
+    }
     lock_release(&sites.lock);
-    return is_visit && filters_admit(id, visit, place->loading);
+    if (collects && stall_ns != 0)
+        stall();
+    return collects && stall_ns == 0;
+}
+
+void site_count_collection(struct site_counters counters, int change)
+{
+    if (!counters.site)
+        return;
+    __atomic_fetch_add(&counters.site->collections, (uint64_t)change, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&counters.in_test->collections, (uint32_t)change, __ATOMIC_RELAXED);
 }

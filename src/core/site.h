@@ -1,7 +1,8 @@
-/* Sites: where collections run, how often each was visited, and the filters on them.
+/* Sites: where collections run, how often each test visited them, and the filters on them.
  *
- * An id is a hash of the module's file name, the address in that file, the script's file name and
- * the line. It holds no folder and no load address, so it is the same from run to run. */
+ * A site's short id is a hash of the module's file name, the address in that file, the script's
+ * file name and the line. Its id adds the script's folder and the call into an extension that the
+ * site belongs to. Neither holds a load address or the checkout's own path. */
 #ifndef GCSTRESS_CORE_SITE_H
 #define GCSTRESS_CORE_SITE_H
 
@@ -17,6 +18,18 @@ struct place {
     int line;
     bool loading; /* the runtime boots or loads a library, and no extension's code is running */
     const void *native_caller; /* one frame further out, to tell a shared helper's callers apart */
+
+    /* Where `native` is not in an extension: an address in the extension whose call is still
+     * running, as after a tail call or in a callback, or has just returned. It is taken for a
+     * return address, so give a function's start plus 1. */
+    const void *call;
+    bool call_has_returned;
+};
+
+/* The journal's counters for one visit. Both are NULL when sites are not wanted. */
+struct site_counters {
+    struct journal_site *site;
+    struct journal_visits *in_test;
 };
 
 void sites_start(void);
@@ -25,11 +38,14 @@ void sites_forked(void);
 /* Whether anything looks at places. If not, a runtime need not work them out. */
 static inline bool sites_wanted(void)
 {
-    return journal_on_disk || options.per_site.number || options.sites.text ||
+    return journal_on_disk || options.per_site.number || options.sites.text || options.focus.text ||
            !options.loading.number;
 }
 
-/* Counts a visit, and says whether it collects. `*site` is NULL when sites are not wanted. */
-bool site_visit(const struct place *place, struct journal_site **site);
+/* Counts a visit, and says whether it collects. */
+bool site_visit(const struct place *place, struct site_counters *counters);
+
+/* Counts a collection, or with -1 takes one back. */
+void site_count_collection(struct site_counters counters, int change);
 
 #endif

@@ -18,7 +18,7 @@ static bool refuse(struct text *error, const char *cause)
     return false;
 }
 
-static bool read_ids(const char *list, void (*take)(uint64_t id), struct text *error)
+static bool read_ids(const char *list, struct map *ids, struct text *error)
 {
     for (list += strspn(list, SEPARATORS); *list; list += strspn(list, SEPARATORS)) {
         size_t length = strcspn(list, *list == '#' ? "\r\n" : SEPARATORS "#");
@@ -29,8 +29,8 @@ static bool read_ids(const char *list, void (*take)(uint64_t id), struct text *e
             text_add_escaped_bytes(error, list, length, 40);
             return refuse(error, "' is not an id of up to 16 hexadecimal digits");
         }
-        if (*list != '#' && take)
-            take(id);
+        if (*list != '#' && ids)
+            map_put(ids, id, true);
         list += length;
     }
     return true;
@@ -43,7 +43,7 @@ static bool refuse_for_errno(struct text *error)
     return false;
 }
 
-static bool read_file(int file, void (*take)(uint64_t id), struct text *error)
+static bool read_file(int file, struct map *ids, struct text *error)
 {
     struct stat status;
 
@@ -65,21 +65,30 @@ static bool read_file(int file, void (*take)(uint64_t id), struct text *error)
     else if (strlen(list) < (size_t)length)
         good = refuse(error, "the file is UTF-16 or not text; save it as UTF-8");
     else
-        good = read_ids(list + mark, take, error);
+        good = read_ids(list + mark, ids, error);
     pages_unmap(list, size + sizeof UTF8_MARK);
     return good;
 }
 
-bool site_list_read(const char *value, void (*take)(uint64_t id), struct text *error)
+bool site_list_read(const char *value, struct map *ids, struct text *error)
 {
     if (value[0] != '@')
-        return read_ids(value, take, error);
+        return read_ids(value, ids, error);
 
     int file = open(value + 1, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return refuse_for_errno(error);
 
-    bool good = read_file(file, take, error);
+    bool good = read_file(file, ids, error);
     close(file);
     return good;
+}
+
+void site_list_load(const char *value, struct map *ids)
+{
+    char unwanted[1];
+    struct text error = TEXT_IN(unwanted);
+
+    if (value)
+        site_list_read(value, ids, &error);
 }

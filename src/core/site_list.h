@@ -3,13 +3,17 @@
 #ifndef GCSTRESS_CORE_SITE_LIST_H
 #define GCSTRESS_CORE_SITE_LIST_H
 
+#include "platform/map.h"
 #include "platform/text.h"
 
 #include <stdbool.h>
 
 enum { SITE_FILE_LIMIT = 16 << 20 };
 
-/* Hands each id to `take`, which may be NULL. On failure appends the cause to `error`. */
-bool site_list_read(const char *value, void (*take)(uint64_t id), struct text *error);
+/* Adds each id to `ids`, which may be NULL. On failure appends the cause to `error`. */
+bool site_list_read(const char *value, struct map *ids, struct text *error);
+
+/* Adds the ids of a list to a set, as far as it can be read. `value` may be NULL. */
+void site_list_load(const char *value, struct map *ids);
 
 #endif

@@ -61,7 +61,7 @@ bool visit_admit(struct visit *visit, const struct place *place)
     thread_prepare();
     *visit = (struct visit){.event = visit_take_due(), .generation = journal_generation};
 
-    bool admitted = visit->event.crossed != 0 && site_visit(place, &visit->site);
+    bool admitted = visit->event.crossed != 0 && site_visit(place, &visit->counters);
     uncounted_end();
     errno = saved;
     return admitted;
@@ -77,13 +77,12 @@ void collection_begin(struct visit *visit)
     uncounted_begin();
     thread_prepare();
     if (visit->generation != journal_generation)
-        visit->site = NULL;
+        visit->counters = (struct site_counters){0};
     visit->generation = journal_generation;
     visit->task =
         (struct journal_task *)((char *)this_thread.totals - offsetof(struct journal_task, totals));
     visit->task->totals.collections++;
-    if (visit->site)
-        __atomic_fetch_add(&visit->site->collections, 1, __ATOMIC_RELAXED);
+    site_count_collection(visit->counters, 1);
     visit->entry = NULL;
     if (journal_on_disk) {
         debugger_await();
@@ -92,7 +91,7 @@ void collection_begin(struct visit *visit)
         struct journal_event event = {
             .clock = visit->event.clock,
             .task = visit->task->id,
-            .site = journal_ref_of(visit->site),
+            .site = journal_ref_of(visit->counters.site),
             .crossed = crossed < UINT32_MAX ? (uint32_t)crossed : UINT32_MAX,
         };
 
@@ -116,8 +115,7 @@ void collection_cancel(struct visit *visit)
     thread_prepare();
     if (visit->generation == journal_generation) {
         visit->task->totals.collections--;
-        if (visit->site)
-            __atomic_fetch_sub(&visit->site->collections, 1, __ATOMIC_RELAXED);
+        site_count_collection(visit->counters, -1);
         if (journal_on_disk)
             event_cancel(visit->entry, visit->number);
     }

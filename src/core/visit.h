@@ -18,7 +18,7 @@
 
 struct visit {
     struct gcstress_event event;
-    struct journal_site *site;
+    struct site_counters counters;
     struct journal_task *task;
     struct journal_event *entry;
     uint64_t number;

@@ -28,6 +28,7 @@ enum {
     JOURNAL_SITES_RESERVE = 16 << 20, /* what events and tasks leave free */
     JOURNAL_ALIGNMENT = 64,           /* of every record, so that threads share no cache line */
     JOURNAL_EVENTS_PER_BLOCK = 85,
+    JOURNAL_VISITS_PER_BLOCK = 63,
     JOURNAL_NAME_SIZE = 64,
     JOURNAL_OTHERS = 0, /* the id of "(others)" */
 };
@@ -61,7 +62,10 @@ struct journal_header {
     uint32_t kinds;        /* bit k: the runtime has kind k */
     int32_t exit_status;   /* with JOURNAL_EXITED */
     uint32_t run;          /* the number of JOURNAL_RUN_VARIABLE, or 0 */
-    uint32_t reserved[6];
+    uint32_t runtimes;     /* bit r: the runtime of row r in collectors.def is loaded */
+    uint32_t live_objects; /* about the most that a full collection had to visit; 0 if unknown */
+    uint32_t traits;       /* the journal_traits of what ran outside any test */
+    uint32_t reserved[3];
     char allocator[JOURNAL_NAME_SIZE];
     char collector[16]; /* a name from STRESS_COLLECTOR, or "callback" */
     char notes[832];    /* what was left out and why, each note ending in a newline */
@@ -76,6 +80,8 @@ enum journal_type {
     JOURNAL_TASK,
     JOURNAL_EVENTS,
     JOURNAL_LAUNCH,
+    JOURNAL_TEST,
+    JOURNAL_VISITS,
     JOURNAL_HEAP_TYPES = 32, /* the first type of heap_format.h */
 };
 
@@ -96,7 +102,11 @@ struct journal_text {
     char text[];
 };
 
-enum { JOURNAL_MODULE_EXTENSION = 1 << 0 }; /* a native extension of the process's runtime */
+enum {
+    JOURNAL_MODULE_EXTENSION = 1 << 0,  /* a native extension of the process's runtime */
+    JOURNAL_MODULE_EXECUTABLE = 1 << 1, /* the program itself */
+    JOURNAL_MODULE_RUNTIME = 1 << 2,    /* the library or executable that holds a runtime */
+};
 
 struct journal_module {
     struct journal_record record;
@@ -107,7 +117,11 @@ struct journal_module {
     char path[];                     /* absolute */
 };
 
-enum { JOURNAL_SITE_LOADING = 1 << 0 }; /* the runtime was booting or loading a library */
+enum {
+    JOURNAL_SITE_LOADING = 1 << 0,    /* the runtime was booting or loading a library */
+    JOURNAL_SITE_AFTER_CALL = 1 << 1, /* the call of journal_full_site had just returned */
+    JOURNAL_SITE_UNFOCUSED = 1 << 2,  /* it lies outside the code that STRESS_FOCUS names */
+};
 
 /* One for each site that was visited, whether or not it collected, in order of first visit. */
 struct journal_site {
@@ -120,6 +134,53 @@ struct journal_site {
     uint32_t flags;
     uint64_t visits, collections;
     uint64_t first_visit_ns;
+};
+
+/* A site's record is this, if it is large enough. */
+struct journal_full_site {
+    struct journal_site site;
+    uint64_t short_id; /* the id without the script's folder and without the call */
+    /* The call into an extension that the site is inside of, or follows. */
+    uint64_t call_address;
+    journal_ref call_module;
+};
+
+/* What a test did that may explain why it fails under stress, or why later ones get none. */
+enum journal_trait {
+    JOURNAL_COUNTS_COLLECTIONS = 1 << 0, /* it read the collector's own counters */
+    JOURNAL_MEASURES_MEMORY = 1 << 1,    /* it asked how much memory is in use */
+    JOURNAL_ENDS_STRESS = 1 << 2,        /* its process cannot be stressed from then on */
+};
+
+enum journal_test_state {
+    JOURNAL_TEST_RUNNING,
+    JOURNAL_TEST_PASSED,
+    JOURNAL_TEST_FAILED,
+    JOURNAL_TEST_INHERITED, /* it was running in the parent that forked this process */
+};
+
+/* One run of one test. */
+struct journal_test {
+    struct journal_record record;
+    uint64_t id; /* a hash of the name */
+    uint64_t started_ns;
+    uint32_t state, traits;
+    journal_ref message; /* a journal_text that says why it failed, or none */
+    char name[];
+};
+
+/* What one test did at one site. The counts saturate. */
+struct journal_visits {
+    journal_ref site; /* none in an unused entry */
+    journal_ref test; /* none outside any test */
+    uint32_t visits, collections;
+};
+
+/* Entries are in order of first visit. */
+struct journal_visits_block {
+    struct journal_record record;
+    uint64_t reserved;
+    struct journal_visits entries[JOURNAL_VISITS_PER_BLOCK];
 };
 
 struct journal_totals {
@@ -174,6 +235,7 @@ struct journal_launch {
 static_assert(sizeof(struct journal_header) == 1024, "format 1 is fixed");
 static_assert(sizeof(struct journal_module) == 64, "format 1 is fixed");
 static_assert(sizeof(struct journal_site) == 64, "format 1 is fixed");
+static_assert(sizeof(struct journal_visits_block) == 1024, "format 1 is fixed");
 static_assert(sizeof(struct journal_task) == 128, "format 1 is fixed");
 static_assert(sizeof(struct journal_events) == 4096, "format 1 is fixed");
 

@@ -102,6 +102,7 @@ static bool seal(struct journal_record *record)
     case JOURNAL_COMMAND:
     case JOURNAL_TEXT:
     case JOURNAL_LAUNCH:
+    case JOURNAL_TEST:
         break;
     default:
         return true;

@@ -1,8 +1,26 @@
-/* Reads an environment other than libc's own, or before libc has one. */
+/* The variables by which the command instructs the library beyond its options, and a way to read
+ * an environment other than libc's own, or before libc has one. */
 #ifndef GCSTRESS_JOURNAL_VARIABLES_H
 #define GCSTRESS_JOURNAL_VARIABLES_H
 
 #include <string.h>
+
+/* The folder that scripts' paths are relative to in the ids of sites. */
+#define ROOT_VARIABLE "GCSTRESS_ROOT"
+
+/* Set in every run of a hunt or a replay: load the plug-ins of test runners, and follow children
+ * that are given an environment of their own. */
+#define HUNTING_VARIABLE "GCSTRESS_HUNTING"
+
+/* Lists of tests' ids, in the form of STRESS_SITES: run only these, and run none of these. */
+#define ONLY_TESTS_VARIABLE "GCSTRESS_ONLY_TESTS"
+#define SKIP_TESTS_VARIABLE "GCSTRESS_SKIP_TESTS"
+
+/* A list in the same form, of hash_string(0, path) for each executable to leave alone. */
+#define SPARED_VARIABLE "GCSTRESS_SPARED"
+
+/* Nanoseconds of work to do in place of each collection, as a control for tests with deadlines. */
+#define STALL_VARIABLE "GCSTRESS_STALL"
 
 /* NULL if the variable is unset. `environment` may be NULL. */
 static inline const char *environment_value(char *const *environment, const char *name)

@@ -106,6 +106,17 @@ journal_ref journal_ref_of(const void *record)
     return (journal_ref)file_offset_of(record);
 }
 
+journal_ref journal_text(const char *bytes, size_t length)
+{
+    struct journal_text *text = journal_add_on_disk(sizeof *text + length + 1);
+
+    if (!text)
+        return 0;
+    memcpy(text->text, bytes, length);
+    journal_commit(&text->record, JOURNAL_TEXT);
+    return journal_ref_of(text);
+}
+
 void journal_set_flag(enum journal_flag flag, bool on)
 {
     if (on)
@@ -253,6 +264,7 @@ void journal_forked(void)
     journal->pid = getpid();
     journal->events = journal->stand_ins = journal->records_lost = 0;
     journal->exit_status = 0;
+    journal->traits = 0;
     journal_set_flag(JOURNAL_EXITED | JOURNAL_STUNTED, false);
     journal_set_flag(JOURNAL_FORKED, true);
     if (had_file)

@@ -37,6 +37,9 @@ void journal_commit(struct journal_record *record, uint32_t type);
 /* 0 for NULL and for a record that is not in the file. */
 journal_ref journal_ref_of(const void *record);
 
+/* Adds a journal_text. 0 if the file has no room. */
+journal_ref journal_text(const char *bytes, size_t length);
+
 /* Whether a record of this size would still fit under the limit. */
 bool journal_has_room(size_t size);
 
@@ -46,6 +49,14 @@ void journal_set_flag(enum journal_flag flag, bool on);
 static inline bool journal_has_flag(uint32_t flags)
 {
     return __atomic_load_n(&journal->flags, __ATOMIC_RELAXED) & flags;
+}
+
+/* A runtime reports how many objects a full collection would visit now. A hunt prices its
+ * collections by the largest report. */
+static inline void journal_count_live(uint64_t objects)
+{
+    if (objects > journal->live_objects)
+        journal->live_objects = objects < UINT32_MAX ? (uint32_t)objects : UINT32_MAX;
 }
 
 /* Once a process has had a callback, that stays the name of its collector. */

@@ -47,12 +47,22 @@ void process_folder(char *buffer, size_t size)
         buffer[0] = '\0';
 }
 
-uint64_t process_time_ns(void)
+static uint64_t time_ns(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t process_time_ns(void)
+{
+    return time_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t thread_cpu_time_ns(void)
+{
+    return time_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 bool pattern_matches(const char *pattern, const char *string)

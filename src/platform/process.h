@@ -20,6 +20,8 @@ void process_folder(char *buffer, size_t size);
 /* CLOCK_MONOTONIC, which all processes of a machine share. */
 uint64_t process_time_ns(void);
 
+uint64_t thread_cpu_time_ns(void);
+
 /* Whether all of `string` matches a shell pattern, byte by byte, whatever the locale. */
 bool pattern_matches(const char *pattern, const char *string);
 

@@ -2,12 +2,12 @@
 
 #include "cli/base/fail.h"
 #include "cli/base/files.h"
+#include "cli/hunt/exec/halt.h"
+#include "cli/hunt/exec/progress.h"
+#include "cli/hunt/exec/seconds.h"
+#include "cli/hunt/output/junit.h"
+#include "cli/hunt/output/verdict.h"
 #include "cli/hunt/plan/plan.h"
-#include "cli/hunt/run/halt.h"
-#include "cli/hunt/run/progress.h"
-#include "cli/hunt/run/seconds.h"
-#include "cli/hunt/show/junit.h"
-#include "cli/hunt/show/verdict.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,13 +1,13 @@
 #include "cli/hunt/hunt.h"
 
 #include "cli/base/fail.h"
+#include "cli/hunt/exec/debugger.h"
+#include "cli/hunt/exec/halt.h"
+#include "cli/hunt/exec/progress.h"
+#include "cli/hunt/exec/seconds.h"
+#include "cli/hunt/output/parts.h"
 #include "cli/hunt/plan/checkout.h"
-#include "cli/hunt/run/debugger.h"
-#include "cli/hunt/run/halt.h"
-#include "cli/hunt/run/progress.h"
-#include "cli/hunt/run/seconds.h"
 #include "cli/hunt/search/odds.h"
-#include "cli/hunt/show/parts.h"
 #include "cli/read/unstressed.h"
 
 #include <fcntl.h>

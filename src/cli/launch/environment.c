@@ -4,6 +4,7 @@
 #include "cli/base/memory.h"
 #include "cli/launch/preload.h"
 #include "core/quantity.h"
+#include "journal/variables.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -108,6 +109,9 @@ static char *anchored(const struct option_row *row, const char *typed)
 char **stressed_environment(const struct settings *settings)
 {
     char **environment = environment_preloading(library_to_preload(), settings->allocator);
+    char *here = absolute_path(".");
+    environment_set(&environment, ROOT_VARIABLE, here);
+    free(here);
     for (size_t i = 0; i < OPTION_ROWS; i++) {
         if (settings->rows[i] == NULL)
             continue;

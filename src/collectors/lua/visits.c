@@ -53,7 +53,7 @@ static void admit(struct state *state, const struct place *place)
 {
     bool admitted = visit_admit(&state->latest.visit, place);
 
-    state->latest.awaits_check = state->latest.visit.site && lua_is_like_5_1();
+    state->latest.awaits_check = state->latest.visit.counters.site && lua_is_like_5_1();
     state->latest.admitted = admitted;
     /* A check stops at the end of a cycle, and one that Lua began earlier would spare all that has
      * died since. So let none stay open. */
@@ -187,7 +187,7 @@ static NOINLINE void revisit(struct state *state)
 
     struct place place = place_of(state, &frame);
 
-    if (site_visit(&place, &state->latest.visit.site) && !state->latest.admitted)
+    if (site_visit(&place, &state->latest.visit.counters) && !state->latest.admitted)
         ask(state, &state->latest.visit);
     errno = saved;
 }

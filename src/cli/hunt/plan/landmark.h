@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_CLI_HUNT_PLAN_LANDMARK_H
 #define GCSTRESS_CLI_HUNT_PLAN_LANDMARK_H
 
-#include "cli/hunt/run/sites.h"
+#include "cli/hunt/exec/sites.h"
 
 /* Any string may be NULL. They last until exit. */
 struct landmark {

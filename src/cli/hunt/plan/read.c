@@ -1,8 +1,8 @@
 #include "cli/hunt/plan/plan.h"
 
 #include "cli/base/fail.h"
+#include "cli/hunt/exec/seconds.h"
 #include "cli/hunt/plan/document.h"
-#include "cli/hunt/run/seconds.h"
 #include "cli/usage/guess.h"
 #include "core/quantity.h"
 

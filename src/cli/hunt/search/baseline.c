@@ -1,7 +1,7 @@
 #include "cli/hunt/search/baseline.h"
 
-#include "cli/hunt/run/halt.h"
-#include "cli/hunt/run/progress.h"
+#include "cli/hunt/exec/halt.h"
+#include "cli/hunt/exec/progress.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #ifndef GCSTRESS_CLI_HUNT_SEARCH_BASELINE_H
 #define GCSTRESS_CLI_HUNT_SEARCH_BASELINE_H
 
-#include "cli/hunt/run/trial.h"
+#include "cli/hunt/exec/trial.h"
 
 struct baseline {
     const struct subject *subject;

@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_CLI_HUNT_SEARCH_COVERAGE_H
 #define GCSTRESS_CLI_HUNT_SEARCH_COVERAGE_H
 
-#include "cli/hunt/run/trial.h"
+#include "cli/hunt/exec/trial.h"
 
 /* Each once, in order of first sight. */
 struct names {

@@ -1,7 +1,7 @@
 #include "cli/hunt/search/finding.h"
 
-#include "cli/hunt/run/halt.h"
-#include "cli/hunt/run/progress.h"
+#include "cli/hunt/exec/halt.h"
+#include "cli/hunt/exec/progress.h"
 #include "cli/hunt/search/odds.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_CLI_HUNT_SEARCH_ODDS_H
 #define GCSTRESS_CLI_HUNT_SEARCH_ODDS_H
 
-#include "cli/hunt/run/ending.h"
+#include "cli/hunt/exec/ending.h"
 
 /* The chance that the stressed runs would hold so many of all the failures if stress made no
  * difference: Fisher's exact test, one-sided. */

@@ -1,7 +1,7 @@
 #include "cli/hunt/search/refine.h"
 
 #include "cli/base/memory.h"
-#include "cli/hunt/run/halt.h"
+#include "cli/hunt/exec/halt.h"
 #include "cli/hunt/search/odds.h"
 #include "cli/hunt/search/reduce.h"
 #include "cli/hunt/search/runtimes.h"

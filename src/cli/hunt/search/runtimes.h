@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_CLI_HUNT_SEARCH_RUNTIMES_H
 #define GCSTRESS_CLI_HUNT_SEARCH_RUNTIMES_H
 
-#include "cli/hunt/run/subject.h"
+#include "cli/hunt/exec/subject.h"
 
 /* What a failure usually means. A collector with no row, such as a callback, gets a general text.
  */

@@ -1,0 +1,106 @@
+/* gdb can follow a whole tree of processes, but version 13 then hangs when one ends while another
+ * is in vfork. So the command runs free, and core/debugger.c holds the process that matters. */
+#include "cli/hunt/exec/debugger.h"
+
+#include "cli/base/fail.h"
+#include "cli/hunt/exec/descendants.h"
+#include "cli/hunt/exec/halt.h"
+#include "cli/launch/environment.h"
+#include "cli/launch/executable.h"
+#include "journal/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PID_TEXT = 16 };
+
+/* Runtimes use many signals for their own ends. */
+static const char script[] = "set pagination off\n"
+                             "set print thread-events off\n"
+                             "handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\n"
+                             "break gcstress_breakpoint\n"
+                             "continue\n";
+
+/* Returns errno if the child could not become the program, and otherwise 0. */
+static int start(const struct launch *launch, int input, pid_t *child)
+{
+    int errors[2], error = 0;
+    *child = pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
+    if (*child < 0)
+        fail("cannot start a process: %m");
+    if (*child == 0) {
+        dup2(input, STDIN_FILENO);
+        error = become_command(launch);
+        _exit(write(errors[1], &error, sizeof error) < 0);
+    }
+    close(errors[1]);
+    bool has_failed = read(errors[0], &error, sizeof error) > 0;
+    close(errors[0]);
+    return has_failed ? error : 0;
+}
+
+static pid_t start_command(struct launch launch, const char *input)
+{
+    int file = open(input, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        fail("cannot read %s: %m", input);
+    char *own_pid = formatted("%d", getpid());
+    environment_set(&launch.environment, JOURNAL_DEBUGGER_VARIABLE, own_pid);
+
+    pid_t child;
+    int error = start(&launch, file, &child);
+    if (error != 0)
+        fail("cannot run '%s': %s", launch.command[0], why_not_started(launch.command[0], error));
+    free_strings(launch.environment);
+    free(own_pid);
+    close(file);
+    return child;
+}
+
+static struct ending attach(char *pid, char *script_path)
+{
+    char *words[] = {"gdb", "-q",        "-iex", "set print symbol-loading off", "-p", pid,
+                     "-x",  script_path, NULL};
+    struct launch launch = {words, environ, ".", true, first_signal_mask()};
+    pid_t debugger;
+    int status = 0, error = start(&launch, STDIN_FILENO, &debugger);
+    if (error != 0) {
+        descendants_end();
+        fail("--gdb: cannot run gdb: %s", strerror(error));
+    }
+    halt_leave_interrupts();
+    while (waitpid(debugger, &status, WNOHANG) == 0 && !halted())
+        halt_pause();
+    return ending_of(status);
+}
+
+struct debugging debug(const struct subject *subject, const struct schedule *schedule,
+                       const char *input)
+{
+    char *folder = formatted("%s/0000", subject->scratch);
+    char *link = formatted("%s" JOURNAL_DEBUGGER_LINK, folder), waiting[PID_TEXT] = "";
+    char *script_path = formatted("%s/commands.gdb", subject->scratch);
+    FILE *file = fopen(script_path, "we");
+    if (file == NULL || fputs(script, file) < 0 || fclose(file) != 0)
+        fail("cannot write %s: %m", script_path);
+
+    int status = 0;
+    descendants_adopt();
+    pid_t command = start_command(subject_launch(subject, schedule, folder), input);
+    while (readlink(link, waiting, sizeof waiting - 1) < 0 && !halted() &&
+           waitpid(command, &status, WNOHANG) == 0)
+        halt_pause();
+
+    bool is_wanted = waiting[0] != '\0';
+    struct debugging result = {is_wanted,
+                               is_wanted ? attach(waiting, script_path) : ending_of(status)};
+    descendants_end();
+    free(script_path);
+    free(link);
+    free(folder);
+    return result;
+}

@@ -1,0 +1,28 @@
+/* What a run printed: its beginning and its end, in a fixed space however much that was. */
+#ifndef GCSTRESS_CLI_HUNT_EXEC_OUTPUT_H
+#define GCSTRESS_CLI_HUNT_EXEC_OUTPUT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { OUTPUT_HEAD = 64 << 10, OUTPUT_TAIL = 448 << 10 };
+
+/* Starts as all zero. */
+struct capture {
+    uint64_t total;
+    char head[OUTPUT_HEAD];
+    char tail[OUTPUT_TAIL]; /* a ring */
+};
+
+/* Any bytes, with a NUL after them. */
+struct output {
+    char *bytes;
+    size_t length;
+};
+
+void capture_add(struct capture *capture, const char *bytes, size_t length);
+
+/* With a line in place of what was left out. The caller frees `bytes`. */
+struct output capture_output(const struct capture *capture);
+
+#endif
