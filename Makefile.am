@@ -120,6 +120,7 @@ gcstress_LDADD = libinternal.la $(COMMAND_LIBS) -l:libstdc++.so.6
 include src/cli/sources.am
 include src/cli/heap/sources.am
 include src/cli/hunt/sources.am
+include src/cli/hunt/diagnose/sources.am
 endif
 
 # These two are installed without libtool, which would split a folder's name at a space.

@@ -1,0 +1,19 @@
+/* A diagnosis as text and as JSON. */
+#ifndef GCSTRESS_CLI_HUNT_OUTPUT_DIAGNOSIS_H
+#define GCSTRESS_CLI_HUNT_OUTPUT_DIAGNOSIS_H
+
+#include "cli/hunt/model/diagnosis.h"
+
+#include <stdio.h>
+
+/* "ext.c:21: missing mark in label_make (Shop#test_labels)". `test` may be NULL. The result is
+ * printable, and the caller frees it. */
+char *diagnosis_headline(const struct diagnosis *diagnosis, const char *test);
+
+/* The headline, then all that is known but the advice. */
+void print_diagnosis(FILE *out, const struct diagnosis *diagnosis, const char *test);
+
+/* Sets class, suspects, object, holder, lost and used. `diagnosis` may be NULL. */
+void add_diagnosis_json(json_t *finding, const struct diagnosis *diagnosis);
+
+#endif
