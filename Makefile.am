@@ -44,10 +44,9 @@ libgcstress_la_SOURCES = \
 	src/interpose/operators.c src/interpose/operators.def src/interpose/operators.h \
 	src/interpose/resize.h \
 	src/interpose/shortcut.c src/interpose/shortcut.h \
-	src/collectors/collector.h \
+	src/collectors/collector.c src/collectors/collector.h \
 	src/collectors/collectors.def \
 	src/collectors/extensions.c src/collectors/extensions.h \
-	src/collectors/kind.c \
 	src/collectors/named_callback.c src/collectors/named_callback.h \
 	src/collectors/none.c \
 	src/collectors/purge.c \

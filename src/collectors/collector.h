@@ -4,6 +4,7 @@
 #define GCSTRESS_COLLECTORS_COLLECTOR_H
 
 #include "core/options.h"
+#include "core/visit.h"
 #include "gcstress.h"
 #include "platform/elf/module.h"
 
@@ -44,6 +45,38 @@ extern HIDDEN enum kind collector_kind;
 
 /* For a runtime that learns of fewer kinds than it declared. Settles collector_kind again. */
 void collector_offer_kinds(unsigned kinds);
+
+/* Runs one collection of collector_kind. Returns false if the runtime turned out not to collect. */
+typedef bool collect_fn(void *data);
+
+/* Begins an admitted visit's collection: journals it and renews the poison. Only a runtime whose
+ * collection may end in another frame calls this, and then collection_end or collection_cancel. */
+void collector_begin(struct visit *visit);
+
+/* Runs an admitted visit's whole collection, and returns what `collect` did. It is inline because
+ * a conservative collector would scan one more frame. */
+static ALWAYS_INLINE bool collector_run(struct visit *visit, collect_fn *collect, void *data)
+{
+    collector_begin(visit);
+
+    bool has_collected = collect(data);
+
+    if (has_collected)
+        collection_end(visit);
+    else
+        collection_cancel(visit);
+    return has_collected;
+}
+
+/* The usual step at a legal place, once visit_is_due: counts a visit there, and collects if the
+ * site's filters admit it. Returns whether it collected. */
+static ALWAYS_INLINE bool collector_visit(const struct place *place, collect_fn *collect,
+                                          void *data)
+{
+    struct visit visit;
+
+    return visit_admit(&visit, place) && collector_run(&visit, collect, data);
+}
 
 /* The innermost return address that lies in a native extension, or NULL. Unwinds the stack, so
  * ask sites_wanted first. */

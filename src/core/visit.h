@@ -1,11 +1,5 @@
-/* From a collection that is due to one that ran: how a runtime collects at a legal place.
- *
- *     struct visit visit;
- *     if (visit_is_due() && visit_admit(&visit, &(struct place){call->caller, file, line})) {
- *         collection_begin(&visit);
- *         ...the runtime's collector...
- *         collection_end(&visit);
- *     }
+/* From a collection that is due to one that ran: the steps that a runtime takes at a legal place.
+ * collectors/collector.h joins them into one.
  *
  * What is due belongs to the process, and the first thread at a legal place takes it. */
 #ifndef GCSTRESS_CORE_VISIT_H

@@ -61,14 +61,21 @@ static void exclude_own_data(void)
 
 /* GC_gcollect also runs the program's finalizers, or its notifier. Their requests count, but do
  * not collect: each collection would call the notifier again. */
-static ALWAYS_INLINE void collect(void)
+static bool collect(void *unused)
 {
+    size_t before = boehm.GC_get_gc_no();
+
+    (void)unused;
+    exclude_own_data();
+    dead_objects_watch();
     gcstress_pause();
     uncounted_end();
     scrub_dead_stack();
     boehm.GC_gcollect();
     uncounted_begin();
     gcstress_resume();
+    /* The program's stop function may have refused. */
+    return boehm.GC_get_gc_no() != before;
 }
 
 static NOINLINE void visit_caller(const void *caller)
@@ -77,19 +84,8 @@ static NOINLINE void visit_caller(const void *caller)
     struct visit visit;
 
     /* Admit before waiting for the lock, or the thread that holds it takes this visit too. */
-    if (boehm_is_running() && admit(&visit, caller) && boehm_may_collect_here()) {
-        size_t before = boehm.GC_get_gc_no();
-
-        collection_begin(&visit);
-        exclude_own_data();
-        dead_objects_watch();
-        collect();
-        /* The program's stop function may refuse. */
-        if (boehm.GC_get_gc_no() == before)
-            collection_cancel(&visit);
-        else
-            collection_end(&visit);
-    }
+    if (boehm_is_running() && admit(&visit, caller) && boehm_may_collect_here())
+        collector_run(&visit, collect, NULL);
     errno = saved;
 }
 

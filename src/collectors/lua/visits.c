@@ -1,6 +1,5 @@
 #include "collectors/lua/visits.h"
 
-#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/lua/frames.h"
 #include "core/thread.h"
@@ -40,8 +39,7 @@ static void ask(struct state *state, const struct visit *visit)
     if (state->pacer.asked)
         return;
     state->visit = *visit;
-    collection_begin(&state->visit);
-    poison_renew();
+    collector_begin(&state->visit);
     /* The program runs on until the check. */
     uncounted_end();
     pacer_ask(&state->pacer, collector_kind == KIND_MAJOR);

@@ -1,6 +1,6 @@
 #include "collectors/node/v8.h"
 
-#include "allocator/poison.h"
+#include "collectors/collector.h"
 #include "journal/writer.h"
 #include "platform/compiler.h"
 #include "platform/text.h"
@@ -66,13 +66,16 @@ struct isolate *v8_current_isolate(void)
     return v8.try_get_current();
 }
 
+static bool collect(void *isolate)
+{
+    /* V8 sets the level back to none as it collects. */
+    v8.notify_pressure(isolate, PRESSURE_CRITICAL);
+    return true;
+}
+
 void v8_collect(struct visit *visit)
 {
-    collection_begin(visit);
-    poison_renew();
-    /* V8 sets the level back to none as it collects. */
-    v8.notify_pressure(v8.try_get_current(), PRESSURE_CRITICAL);
-    collection_end(visit);
+    collector_run(visit, collect, v8.try_get_current());
 }
 
 void v8_after_script(struct isolate *isolate, void (*run)(void *unused))

@@ -1,5 +1,7 @@
-/* The part of collector.h that settles which kind runs. */
+/* What every runtime shares: which kind of collection runs, and how one begins. */
 #include "collectors/collector.h"
+
+#include "allocator/poison.h"
 #include "journal/writer.h"
 
 enum kind collector_kind;
@@ -20,4 +22,10 @@ void collector_offer_kinds(unsigned kinds)
         kind++;
     journal->kind = collector_kind = *kind;
     journal->kinds = kinds;
+}
+
+void collector_begin(struct visit *visit)
+{
+    collection_begin(visit);
+    poison_renew();
 }
