@@ -24,6 +24,8 @@ libinternal_la_SOURCES = \
 	src/core/patterns.c src/core/patterns.h \
 	src/core/quantity.c src/core/quantity.h \
 	src/core/site_list.c src/core/site_list.h \
+	src/platform/arch/arch.h \
+	src/platform/arch/aarch64/cpu.h src/platform/arch/x86_64/cpu.h \
 	src/platform/compiler.h \
 	src/platform/fence.c src/platform/fence.h \
 	src/platform/lock.c src/platform/lock.h \

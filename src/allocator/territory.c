@@ -1,6 +1,7 @@
 #include "allocator/territory.h"
 
 #include "allocator/backing.h"
+#include "platform/arch/arch.h"
 #include "platform/elf/hook.h"
 #include "platform/lock.h"
 #include "platform/pages.h"
@@ -137,8 +138,9 @@ static void visit_if_glibc_heap(uintptr_t start, uintptr_t end)
     size_t arena_offset = heap->arena % GLIBC_HEAP_BYTES;
 
     if (arena_offset >= sizeof *heap && arena_offset <= GLIBC_ARENA_OFFSET_LIMIT &&
-        heap->previous % GLIBC_HEAP_BYTES == 0 && heap->size != 0 && heap->size % PAGE_BYTES == 0 &&
-        heap->size <= heap->writable_size && heap->writable_size <= GLIBC_HEAP_BYTES)
+        heap->previous % GLIBC_HEAP_BYTES == 0 && heap->size != 0 &&
+        heap->size % MIN_PAGE_BYTES == 0 && heap->size <= heap->writable_size &&
+        heap->writable_size <= GLIBC_HEAP_BYTES)
         visit_heap((struct range){start, end});
 }
 

@@ -379,12 +379,12 @@ void clock_tally_often(void)
 static struct lease *take_unused(void)
 {
     if (state.unused == state.unused_end) {
-        struct lease *page = pages_map_unforked(PAGE_BYTES);
+        struct lease *page = pages_map_unforked(page_size());
 
         if (!page)
             return NULL;
         state.unused = page;
-        state.unused_end = page + PAGE_BYTES / sizeof *page;
+        state.unused_end = page + page_size() / sizeof *page;
     }
     return state.unused++;
 }

@@ -18,6 +18,7 @@
 
 #include "gcstress.h"
 #include "journal/format.h"
+#include "platform/arch/arch.h"
 #include "platform/compiler.h"
 
 #include <stdatomic.h>
@@ -25,7 +26,7 @@
 #include <stdint.h>
 
 /* No process can map this much, so a request of this size or more counts nothing. */
-#define REQUEST_LIMIT (UINT64_C(1) << 47)
+#define REQUEST_LIMIT (UINT64_C(1) << ADDRESS_BITS)
 
 /* Zero in a forked child, which sends its first request down the slow path. */
 struct lease {

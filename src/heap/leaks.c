@@ -2,6 +2,7 @@
 
 #include "heap/origin.h"
 #include "journal/writer.h"
+#include "platform/arch/arch.h"
 #include "platform/map.h"
 #include "platform/world/room.h"
 
@@ -26,7 +27,7 @@ static size_t place_for(const struct block *block, const struct block *leader,
     struct journal_leak **grown = room_for(&room, (count + 1) * sizeof *records);
     if (grown != NULL)
         records = grown;
-    if (grown == NULL || count == LEAK_LIMIT || !journal_has_room(PAGE_BYTES) ||
+    if (grown == NULL || count == LEAK_LIMIT || !journal_has_room(MIN_PAGE_BYTES) ||
         (records[count] = journal_add(sizeof **records)) == NULL || !map_put(&places, key, count)) {
         journal_note("the journal had no room for every leak");
         return 0;

@@ -2,6 +2,7 @@
 
 #include "heap/origin.h"
 #include "heap/roots.h"
+#include "platform/arch/arch.h"
 #include "platform/pages.h"
 #include "platform/world/helper.h"
 #include "platform/world/mappings.h"
@@ -10,7 +11,7 @@
 /* The link of a block that a root holds has the top bit, then the root's page as a place in
  * `root_pages`, then its word in that page. Place 0 stands for any root that is not known. */
 #define FROM_ROOT (UINT32_C(1) << 31)
-enum { WORDS_PER_PAGE = PAGE_BYTES / sizeof(uintptr_t), ROOT_PAGE_LIMIT = 1 << 17 };
+enum { WORDS_PER_PAGE = MIN_PAGE_BYTES / sizeof(uintptr_t), ROOT_PAGE_LIMIT = 1 << 17 };
 
 enum { WORK_PER_BLOCK = 64, LOOK_AHEAD = 4 };
 
@@ -58,7 +59,7 @@ uintptr_t link_root(block_id link)
 
 static block_id link_from_root(uintptr_t root)
 {
-    uintptr_t page = root - root % PAGE_BYTES;
+    uintptr_t page = root - root % MIN_PAGE_BYTES;
 
     if (root_pages[root_page_count - 1] != page) {
         if (root_page_count == ROOT_PAGE_LIMIT)
@@ -121,7 +122,7 @@ static void read_block(const struct block *block)
     uintptr_t start = (uintptr_t)block_start(block);
 
     work += WORK_PER_BLOCK;
-    if (block->size < PAGE_BYTES)
+    if (block->size < MIN_PAGE_BYTES)
         read_words(start, start + block->size);
     else
         touched_pages_each(start, start + block->size, read_page);

@@ -4,6 +4,7 @@
 #include "core/thread.h"
 #include "journal/modules.h"
 #include "journal/writer.h"
+#include "platform/arch/arch.h"
 #include "platform/pages.h"
 #include "platform/stack/outline.h"
 
@@ -262,7 +263,7 @@ journal_ref origin_ref(origin_id id)
         return 0;
     if (origin->ref == 0 || origin->ref_generation != journal_generation) {
         origin->ref = 0;
-        if (journal_has_room(PAGE_BYTES))
+        if (journal_has_room(MIN_PAGE_BYTES))
             write_record(origin);
     }
     return origin->ref;

@@ -2,6 +2,7 @@
 
 #include "allocator/poison.h"
 #include "core/options.h"
+#include "platform/pages.h"
 
 #include <errno.h>
 #include <string.h>
@@ -63,7 +64,7 @@ void pattern_fill_fresh(unsigned char *start, size_t size)
 static bool is_hollow(const struct block *block)
 {
     return block->size >= HOLLOW_MINIMUM && (block->size > options.quarantine.number / 2 ||
-                                             (uintptr_t)block_start(block) % PAGE_BYTES == 0);
+                                             (uintptr_t)block_start(block) % page_size() == 0);
 }
 
 /* The offsets between which a block is hollow. */
@@ -75,7 +76,7 @@ static struct hollow hollow_of(const struct block *block)
 {
     uintptr_t start = (uintptr_t)block_start(block);
 
-    return (struct hollow){-start % PAGE_BYTES, block->size - (start + block->size) % PAGE_BYTES};
+    return (struct hollow){-start % page_size(), block->size - (start + block->size) % page_size()};
 }
 
 void pattern_fill_freed(const struct block *block)
@@ -126,13 +127,13 @@ static NOINLINE size_t hollow_damage(const struct block *block)
     size_t damage = first_other(start, 0, hollow.from, POISON_DEAD);
     int saved = errno;
 
-    for (size_t at = hollow.from, page = 0; damage == INTACT && at < hollow.to; at += PAGE_BYTES) {
-        size_t rest = hollow.to - at, most = PAGES_AT_ONCE * PAGE_BYTES;
+    for (size_t at = hollow.from, page = 0; damage == INTACT && at < hollow.to; at += page_size()) {
+        size_t rest = hollow.to - at, most = PAGES_AT_ONCE * page_size();
 
         if (page == 0 && mincore(start + at, rest < most ? rest : most, resident) != 0)
             break;
         if (resident[page] & 1)
-            damage = first_other(start, at, at + PAGE_BYTES, 0);
+            damage = first_other(start, at, at + page_size(), 0);
         page = (page + 1) % PAGES_AT_ONCE;
     }
     errno = saved;

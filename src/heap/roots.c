@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-enum { RANGE_LIMIT = 1 << 17 }; /* twice the mappings that Linux allows by default */
+enum { RANGE_LIMIT = 1 << 17 };       /* twice the mappings that Linux allows by default */
+enum { OWN_FRAMES_LIMIT = 16 << 10 }; /* frames that are further apart are on different stacks */
 
 struct ranges {
     struct range *items;
@@ -138,8 +139,8 @@ bool roots_find(const struct world *world, uintptr_t own_frames)
     touched_pages_start();
     territory_each(exclude);
     pages_each(exclude_own, NULL);
-    exclude((struct range){module_self()->start, ROUND_UP(module_self()->end, PAGE_BYTES)});
-    if (world->threads[0].sp - own_frames < 4 * PAGE_BYTES)
+    exclude((struct range){module_self()->start, ROUND_UP(module_self()->end, page_size())});
+    if (world->threads[0].sp - own_frames < OWN_FRAMES_LIMIT)
         exclude((struct range){own_frames, world->threads[0].sp});
     for (size_t i = 0; i < world->count; i++)
         exclude_dead_stack(&world->threads[i]);

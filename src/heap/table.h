@@ -7,6 +7,7 @@
 #define GCSTRESS_HEAP_TABLE_H
 
 #include "journal/heap_format.h"
+#include "platform/arch/arch.h"
 #include "platform/compiler.h"
 #include "platform/lock.h"
 
@@ -50,7 +51,7 @@ struct shard_lock {
 };
 
 /* For the inline functions alone. */
-enum { SLAB_BITS = 16, ADDRESS_BITS = 47, ZONE_BITS = 28, TRACT_BITS = 20, SHARD_BITS = 6 };
+enum { SLAB_BITS = 16, ZONE_BITS = 28, TRACT_BITS = 20, SHARD_BITS = 6 };
 extern HIDDEN struct block *table_slabs[];
 extern HIDDEN _Atomic(struct zone *) *table_zones;
 extern HIDDEN struct shard table_shards[];
@@ -137,7 +138,7 @@ void table_unlock_all(void);
 /* A quick test that most words that are no pointers fail. */
 static inline bool table_may_hold(uintptr_t address)
 {
-    return address - PAGE_BYTES < ((uintptr_t)1 << ADDRESS_BITS) - PAGE_BYTES &&
+    return address - MIN_PAGE_BYTES < ((uintptr_t)1 << ADDRESS_BITS) - MIN_PAGE_BYTES &&
            atomic_load_explicit(&table_zones[address >> ZONE_BITS], memory_order_relaxed) != NULL;
 }
 

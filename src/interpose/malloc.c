@@ -2,6 +2,7 @@
 #include "allocator/backing.h"
 #include "core/charge.h"
 #include "interpose/resize.h"
+#include "platform/pages.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -77,14 +78,14 @@ EXPORT void *memalign(size_t alignment, size_t size)
 EXPORT void *valloc(size_t size)
 {
     charge(size, CALLER());
-    return forward.memalign(PAGE_BYTES, size);
+    return forward.memalign(page_size(), size);
 }
 
 /* On memalign, since jemalloc has no pvalloc and cannot free glibc's. */
 EXPORT void *pvalloc(size_t size)
 {
     charge(size, CALLER());
-    return forward.memalign(PAGE_BYTES, size < REQUEST_LIMIT ? ROUND_UP(size, PAGE_BYTES) : size);
+    return forward.memalign(page_size(), size < REQUEST_LIMIT ? ROUND_UP(size, page_size()) : size);
 }
 
 EXPORT size_t malloc_usable_size(void *block)

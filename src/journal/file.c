@@ -135,7 +135,7 @@ static bool lengthen(void)
     size_t size = newest_view()->size;
     /* Passing the limit would raise SIGXFSZ. */
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
-        size = limit.rlim_cur / PAGE_BYTES * PAGE_BYTES;
+        size = limit.rlim_cur / page_size() * page_size();
     if (size <= file.size)
         return refuse(EFBIG);
     if (stat(file_path, &status) != 0)
@@ -162,7 +162,7 @@ static bool lengthen_undisturbed(void)
 
 bool file_provide(size_t size)
 {
-    for (; file.ready < size; file.ready += PAGE_BYTES) {
+    for (; file.ready < size; file.ready += page_size()) {
         if (file.ready == file.size && !lengthen_undisturbed())
             return false;
 
@@ -187,7 +187,7 @@ static bool map_file(int descriptor)
     file.device = status.st_dev;
     file.inode = status.st_ino;
     file.size = file.ready = 0;
-    return add_view(FIRST_SIZE, descriptor) && file_provide(PAGE_BYTES);
+    return add_view(FIRST_SIZE, descriptor) && file_provide(page_size());
 }
 
 void *file_create(const char *folder, bool make_folder)

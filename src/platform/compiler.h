@@ -17,7 +17,11 @@
 #define ROUND_UP(size, unit)                                                                       \
     (((size) + (size_t)(unit)-1) & ~((size_t)(unit)-1)) /* a power of two */
 
-enum { CACHE_LINE = 64, PAGE_BYTES = 4096 };
+/* The value of a macro, as a string. */
+#define QUOTE(macro) QUOTE_TOKENS(macro)
+#define QUOTE_TOKENS(tokens) #tokens
+
+enum { CACHE_LINE = 64 };
 
 /* Stands for a function of any type; cast it back before calling it. */
 typedef void any_fn(void);

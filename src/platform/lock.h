@@ -3,6 +3,8 @@
 #ifndef GCSTRESS_PLATFORM_LOCK_H
 #define GCSTRESS_PLATFORM_LOCK_H
 
+#include "platform/arch/arch.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,12 +20,6 @@ void lock_wait(struct lock *lock);
 
 /* For a process on its way out, where the holder may never go on. */
 bool lock_try_for_a_second(struct lock *lock);
-
-/* One turn of a busy wait. */
-static inline void spin_once(void)
-{
-    __builtin_ia32_pause();
-}
 
 /* Sleeps while the word holds `value`, or less; the caller looks again. */
 void futex_wait(_Atomic uint32_t *word, uint32_t value);

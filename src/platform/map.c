@@ -1,5 +1,6 @@
 #include "platform/map.h"
 
+#include "platform/arch/arch.h"
 #include "platform/compiler.h"
 #include "platform/pages.h"
 
@@ -36,7 +37,7 @@ uintptr_t map_get(const struct map *map, uint64_t key)
 
 static bool grow(struct map *map)
 {
-    size_t capacity = map->slots ? 2 * map->capacity : PAGE_BYTES / sizeof *map->slots;
+    size_t capacity = map->slots ? 2 * map->capacity : MIN_PAGE_BYTES / sizeof *map->slots;
     struct map grown = {pages_map(capacity * sizeof *map->slots), capacity, map->count};
 
     if (!grown.slots)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -25,6 +26,18 @@ struct chunk {
 
 static struct ledger first_ledger;
 static struct chunk *_Atomic newest_chunk;
+
+size_t page_size(void)
+{
+    static _Atomic size_t known; /* every thread stores the same value */
+    size_t size = atomic_load_explicit(&known, memory_order_relaxed);
+
+    if (UNLIKELY(size == 0)) {
+        size = getauxval(AT_PAGESZ);
+        atomic_store_explicit(&known, size, memory_order_relaxed);
+    }
+    return size;
+}
 
 /* By system call, since tcmalloc and others define an mmap that runs their hooks. */
 static void *map(size_t size)
@@ -48,15 +61,15 @@ static void unmap(void *pages, size_t size)
 static struct ledger *next_ledger(struct ledger *ledger)
 {
     struct ledger *next = atomic_load(&ledger->next);
-    struct ledger *fresh = next ? NULL : map(PAGE_BYTES);
+    struct ledger *fresh = next ? NULL : map(page_size());
 
     if (!fresh)
         return next;
     fresh->entries[0].start = (uintptr_t)fresh;
-    fresh->entries[0].end = (uintptr_t)fresh + PAGE_BYTES;
+    fresh->entries[0].end = (uintptr_t)fresh + page_size();
     if (atomic_compare_exchange_strong(&ledger->next, &next, fresh))
         return fresh;
-    unmap(fresh, PAGE_BYTES);
+    unmap(fresh, page_size());
     return next;
 }
 
@@ -104,7 +117,7 @@ void *pages_map(size_t size)
 {
     void *pages = map(size);
 
-    if (pages && !enter((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, PAGE_BYTES))) {
+    if (pages && !enter((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, page_size()))) {
         unmap(pages, size);
         return NULL;
     }

@@ -6,6 +6,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The size of this system's pages. It is a power of two. */
+size_t page_size(void);
+
+/* The start of the page that holds an address. */
+static inline uintptr_t page_start(uintptr_t address)
+{
+    return address & -page_size();
+}
+
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
 

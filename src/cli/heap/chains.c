@@ -5,6 +5,7 @@
 #include "cli/heap/stacks.h"
 #include "cli/heap/words.h"
 #include "cli/read/symbols.h"
+#include "platform/arch/arch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,10 +14,6 @@ enum { END_LINKS = JOURNAL_CHAIN_LINKS / 2 };
 
 static const char *const root_kinds[ROOT_KINDS] = {"unknown",  "global", "stack",
                                                    "register", "tls",    "mapping"};
-
-/* In DWARF's order. */
-static const char *const registers[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
-                                        "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
 
 /* A root with its names, in the journal's own bytes. */
 struct root {
@@ -49,7 +46,7 @@ static struct root root_of(const struct process *process, struct journal_root re
         root.module = at.module != NULL ? at.module->path : "?";
         root.offset = variable != NULL ? root.offset : at.address;
     } else if (root.kind == ROOT_REGISTER) {
-        root.name = record.place < LENGTH(registers) ? registers[record.place] : "xmm/ymm/zmm";
+        root.name = register_name(record.place);
     } else if (root.kind == ROOT_MAPPING) {
         root.offset = record.place;
     }

@@ -2,6 +2,7 @@
 
 #include "cli/base/memory.h"
 #include "journal/format.h"
+#include "platform/arch/arch.h"
 #include "platform/text.h"
 
 #include <errno.h>
@@ -70,8 +71,9 @@ static const char *linkage_of(Elf *elf)
     size_t count;
     if (gelf_getehdr(elf, &header) == NULL || elf_getphdrnum(elf, &count) != 0)
         return NULL;
-    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return "is not an x86-64 program, so it cannot load the library; build it for x86-64";
+    if (header.e_machine != CPU_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64)
+        return "is not an " CPU_NAME
+               " program, so it cannot load the library; build it for " CPU_NAME;
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr segment;
         if (gelf_getphdr(elf, (int)i, &segment) != NULL && segment.p_type == PT_INTERP)

@@ -1,5 +1,7 @@
 #include "platform/elf/direct_calls.h"
 
+#include "platform/pages.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -50,8 +52,8 @@ size_t direct_calls_redirect(const struct hook *hooks, size_t count, const struc
             return 0;
     for (const ElfW(Phdr) *segment = segments; segment < segments + segment_count; segment++) {
         uintptr_t start = module->bias + segment->p_vaddr;
-        void *page = (void *)(start & -(uintptr_t)PAGE_BYTES);
-        size_t span = start % PAGE_BYTES + segment->p_filesz;
+        void *page = (void *)page_start(start);
+        size_t span = start % page_size() + segment->p_filesz;
 
         /* The code stays executable, since a policy might not let it become so again. */
         if (segment->p_type != PT_LOAD || segment->p_flags != (PF_R | PF_X) ||

@@ -2,6 +2,7 @@
 
 #include "platform/elf/dynamic.h"
 #include "platform/elf/thunk.h"
+#include "platform/pages.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -50,10 +51,10 @@ static int protection_at(const struct module *module, uintptr_t page)
     int protection = PROT_NONE;
 
     for (const ElfW(Phdr) *segment = segments; segment < segments + count; segment++) {
-        uintptr_t start = (module->bias + segment->p_vaddr) & -(uintptr_t)PAGE_BYTES;
+        uintptr_t start = page_start(module->bias + segment->p_vaddr);
         uintptr_t end = module->bias + segment->p_vaddr + segment->p_memsz;
 
-        if (segment->p_type == PT_GNU_RELRO && page >= start && page + PAGE_BYTES <= end)
+        if (segment->p_type == PT_GNU_RELRO && page >= start && page + page_size() <= end)
             return PROT_READ;
         if (segment->p_type == PT_LOAD && page >= start && page < end)
             protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
@@ -72,20 +73,20 @@ struct patcher {
 static void patcher_close(struct patcher *patcher)
 {
     if (patcher->page && !(patcher->protection & PROT_WRITE))
-        mprotect(patcher->page, PAGE_BYTES, patcher->protection);
+        mprotect(patcher->page, page_size(), patcher->protection);
     patcher->page = NULL;
 }
 
 static bool patch(struct patcher *patcher, uintptr_t *word, uintptr_t value)
 {
-    void *page = (void *)((uintptr_t)word & -(uintptr_t)PAGE_BYTES);
+    void *page = (void *)page_start((uintptr_t)word);
 
     if (page != patcher->page) {
         int protection = protection_at(patcher->module, (uintptr_t)page);
 
         patcher_close(patcher);
         if (protection == PROT_NONE ||
-            (!(protection & PROT_WRITE) && mprotect(page, PAGE_BYTES, protection | PROT_WRITE)))
+            (!(protection & PROT_WRITE) && mprotect(page, page_size(), protection | PROT_WRITE)))
             return false;
         patcher->page = page;
         patcher->protection = protection;

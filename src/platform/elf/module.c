@@ -1,6 +1,7 @@
 #include "platform/elf/module.h"
 
 #include "platform/compiler.h"
+#include "platform/pages.h"
 #include "platform/process.h"
 #include "platform/text.h"
 
@@ -33,7 +34,7 @@ const ElfW(Phdr) *module_segments(const struct module *module, size_t *count)
 
     const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)module->start;
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= PAGE_BYTES) {
+        header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= page_size()) {
         *count = header->e_phnum;
         return (const ElfW(Phdr) *)(module->start + header->e_phoff);
     }

@@ -2,6 +2,7 @@
 
 #include "platform/compiler.h"
 #include "platform/elf/dynamic.h"
+#include "platform/pages.h"
 
 #include <gnu/libc-version.h>
 #include <sys/mman.h>
@@ -10,12 +11,12 @@
 static void rebind(const struct module *libc, void **slot, void *function)
 {
     __typeof__(mprotect) *protect = (__typeof__(mprotect) *)module_symbol(libc, "mprotect");
-    void *page = (void *)((uintptr_t)slot & -(uintptr_t)PAGE_BYTES);
+    void *page = (void *)page_start((uintptr_t)slot);
 
-    if (protect(page, PAGE_BYTES, PROT_READ | PROT_WRITE) != 0)
+    if (protect(page, page_size(), PROT_READ | PROT_WRITE) != 0)
         return;
     *slot = function;
-    protect(page, PAGE_BYTES, PROT_READ);
+    protect(page, page_size(), PROT_READ);
 }
 
 static void bind_table(const struct module *libc, const struct dynamic *own,

@@ -5,8 +5,6 @@
 
 #define THUNKS 1024
 #define THUNK_BYTES 16
-#define QUOTE(text) #text
-#define NUMBER(macro) QUOTE(macro)
 
 static struct {
     thunk_fn *run;
@@ -26,18 +24,18 @@ __attribute__((used)) any_fn *thunk_dispatch(size_t index, uintptr_t *arguments,
  * those for a variadic call. A conservative collector scans it, so it keeps nothing else. */
 // clang-format off
 __asm__(".pushsection .text\n"
-        ".balign " NUMBER(THUNK_BYTES) "\n"
+        ".balign " QUOTE(THUNK_BYTES) "\n"
         ".globl thunk_table\n"
         ".hidden thunk_table\n"
         ".type thunk_table, @function\n"
         "thunk_table:\n"
         ".cfi_startproc\n"
         ".set thunk_index, 0\n"
-        ".rept " NUMBER(THUNKS) "\n"
+        ".rept " QUOTE(THUNKS) "\n"
         "    endbr64\n"
         "    mov $thunk_index, %r11d\n"
         "    jmp 1f\n"
-        "    .balign " NUMBER(THUNK_BYTES) "\n"
+        "    .balign " QUOTE(THUNK_BYTES) "\n"
         "    .set thunk_index, thunk_index + 1\n"
         ".endr\n"
         "1:  sub $200, %rsp\n"

@@ -1,6 +1,7 @@
 #include "platform/world/mappings.h"
 
 #include "platform/compiler.h"
+#include "platform/pages.h"
 #include "platform/world/helper.h"
 
 #include <linux/ioctl.h>
@@ -79,7 +80,7 @@ static uintptr_t first_touched(uintptr_t page, uintptr_t to)
     struct page_run run;
     struct page_search search = {.size = sizeof search,
                                  .start = page,
-                                 .end = ROUND_UP(to, PAGE_BYTES),
+                                 .end = ROUND_UP(to, page_size()),
                                  .runs = (uintptr_t)&run,
                                  .run_count = 1,
                                  .page_limit = 1,
@@ -92,20 +93,21 @@ static uintptr_t first_touched(uintptr_t page, uintptr_t to)
 void touched_pages_each(uintptr_t from, uintptr_t to, void (*visit)(uintptr_t from, uintptr_t to))
 {
     uint64_t entries[ENTRIES_AT_ONCE];
+    const size_t unit = page_size();
 
-    for (uintptr_t page = from - from % PAGE_BYTES; page < to;) {
-        if (to - page > ENTRIES_AT_ONCE * PAGE_BYTES && (page = first_touched(page, to)) >= to)
+    for (uintptr_t page = page_start(from); page < to;) {
+        if (to - page > ENTRIES_AT_ONCE * unit && (page = first_touched(page, to)) >= to)
             break;
 
-        size_t count = (to - page + PAGE_BYTES - 1) / PAGE_BYTES;
+        size_t count = (to - page + unit - 1) / unit;
         if (count > ENTRIES_AT_ONCE)
             count = ENTRIES_AT_ONCE;
 
-        size_t size = count * sizeof *entries, offset = page / PAGE_BYTES * sizeof *entries;
+        size_t size = count * sizeof *entries, offset = page / unit * sizeof *entries;
         bool known =
             count > FEW_PAGES && helper_read(page_map, entries, size, offset) == (long)size;
-        for (size_t i = 0; i < count; i++, page += PAGE_BYTES)
+        for (size_t i = 0; i < count; i++, page += unit)
             if (!known || entries[i] & PRESENT_OR_SWAPPED)
-                visit(page < from ? from : page, to - page < PAGE_BYTES ? to : page + PAGE_BYTES);
+                visit(page < from ? from : page, to - page < unit ? to : page + unit);
     }
 }

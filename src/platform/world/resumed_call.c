@@ -17,9 +17,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define QUOTE(text) #text
-#define NUMBER(macro) QUOTE(macro)
-
 enum {
     /* The kernel's own ERESTARTNOHAND: call again, or give EINTR if a signal's handler runs. */
     RESTART_UNLESS_HANDLED = 514,
@@ -72,9 +69,9 @@ __asm__(".pushsection .text\n"
         "    test %edx, %edx\n"
         "    jz 2f\n"
         "    lea gate_closed(%rip), %rdi\n"
-        "    mov $" NUMBER(FUTEX_WAIT_PRIVATE) ", %esi\n"
+        "    mov $" QUOTE(FUTEX_WAIT_PRIVATE) ", %esi\n"
         "    xor %r10d, %r10d\n"
-        "    mov $" NUMBER(SYS_futex) ", %eax\n"
+        "    mov $" QUOTE(SYS_futex) ", %eax\n"
         "    syscall\n"
         "    jmp 1b\n"
         "2:  mov 64(%rsp), %rax\n"

@@ -8,12 +8,11 @@
 #ifndef GCSTRESS_PLATFORM_WORLD_RESUMED_CALL_H
 #define GCSTRESS_PLATFORM_WORLD_RESUMED_CALL_H
 
+#include "platform/arch/arch.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/user.h>
-
-/* The bytes below the stack pointer that a function may use without moving it. */
-#define RED_ZONE 128
 
 /* Takes the registers of a stopped thread, and returns whether it changed them. For a helper. */
 bool resume_call(int tid, struct user_regs_struct *registers);

@@ -11,7 +11,7 @@ void *room_for(struct room *room, size_t size)
     if (size <= room->size)
         return room->bytes;
 
-    struct room old = *room, grown = {.size = ROUND_UP(2 * size, PAGE_BYTES)};
+    struct room old = *room, grown = {.size = ROUND_UP(2 * size, page_size())};
     if ((grown.bytes = pages_map(grown.size)) == NULL)
         return NULL;
     if (old.size > 0)

@@ -1,7 +1,9 @@
 #include "platform/world/thread_stacks.h"
 
+#include "platform/arch/arch.h"
 #include "platform/compiler.h"
 #include "platform/elf/module.h"
+#include "platform/pages.h"
 #include "platform/world/helper.h"
 
 #include <stdlib.h>
@@ -47,7 +49,7 @@ static uintptr_t first_return_address(void)
 
     context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
     makecontext(&context, abort, 0);
-    return *(const uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
+    return *(const uintptr_t *)context_sp(&context);
 }
 
 static bool bind_libc(const struct module *module, void *data)
@@ -101,7 +103,7 @@ static void find_stack(uintptr_t descriptor, uintptr_t end)
         return;
     for (; (uintptr_t)(word + 1) < end && found.start == 0; word++)
         if (word[0] > STACK_ADDRESS_MINIMUM && word[0] < descriptor && word[1] >= STACK_MINIMUM &&
-            word[0] + word[1] - end <= PAGE_BYTES)
+            word[0] + word[1] - end <= page_size())
             found = (struct range){word[0], thread_storage(descriptor).start};
 }
 

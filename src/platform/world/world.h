@@ -5,10 +5,11 @@
 #ifndef GCSTRESS_PLATFORM_WORLD_WORLD_H
 #define GCSTRESS_PLATFORM_WORLD_WORLD_H
 
+#include "platform/arch/arch.h"
 #include "platform/stack/stack.h"
 
 /* XSAVE's area as far as zmm31. A memmove keeps a part of what it moves only in those registers. */
-enum { GENERAL_REGISTERS = 16, VECTOR_WORDS = 2688 / 8 };
+enum { VECTOR_WORDS = 2688 / 8 };
 
 struct stopped_thread {
     int tid;
