@@ -69,7 +69,7 @@ libgcstress_la_SOURCES = \
 	src/allocator/backing.c src/allocator/backing.h \
 	src/allocator/poison.c src/allocator/poison.h \
 	src/allocator/purge.c src/allocator/purge.h \
-	src/allocator/territory.c src/allocator/territory.h \
+	src/allocator/ranges.c src/allocator/ranges.h \
 	src/journal/events.c src/journal/events.h \
 	src/journal/file.c src/journal/file.h \
 	src/journal/format.h \

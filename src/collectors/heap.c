@@ -3,7 +3,7 @@
  * Under `paced`, each point earns work in proportion to the bytes since the last one. A slice of
  * the check spends its share at once. A marking waits until it has earned its price, so the average
  * cost of a point does not grow with the heap. */
-#include "allocator/territory.h"
+#include "allocator/ranges.h"
 #include "collectors/collector.h"
 #include "heap/blocks.h"
 #include "heap/bypasses.h"
@@ -45,7 +45,7 @@ static THREAD_LOCAL volatile bool collecting;
 static bool attach(const struct module *home)
 {
     (void)home;
-    if (!territory_start()) {
+    if (!allocator_ranges_start()) {
         journal_note("the heap runs only over glibc and jemalloc");
         return false;
     }
@@ -62,7 +62,7 @@ static bool attach(const struct module *home)
 static bool adopt(const struct module *module)
 {
     sandbox_adopt(module);
-    territory_adopt(module);
+    allocator_ranges_adopt(module);
     origins_doubt();
     return false;
 }
@@ -131,7 +131,7 @@ static void forked(void)
     moments = (struct moments){0};
     table_forked();
     quarantine_forked();
-    territory_forked();
+    allocator_ranges_forked();
     origins_forked();
     check_forked();
     snapshots_forked();

@@ -1,6 +1,6 @@
 #include "heap/roots.h"
 
-#include "allocator/territory.h"
+#include "allocator/ranges.h"
 #include "heap/table.h"
 #include "platform/elf/module.h"
 #include "platform/pages.h"
@@ -64,7 +64,7 @@ static void take_mapping(const struct mapping *mapping)
 
     if (strcmp(mapping->name, "[stack]") == 0)
         first_stack = range;
-    territory_in(mapping, exclude);
+    allocator_ranges_in_mapping(mapping, exclude);
     if (may_hold_pointers(mapping) && candidates.count++ < RANGE_LIMIT)
         candidates.items[candidates.count - 1] = range;
 }
@@ -137,7 +137,7 @@ bool roots_find(const struct world *world, uintptr_t own_frames)
     if (!mappings_each(take_mapping) || candidates.count > RANGE_LIMIT)
         return false;
     touched_pages_start();
-    territory_each(exclude);
+    allocator_ranges_recorded(exclude);
     pages_each(exclude_own, NULL);
     exclude((struct range){module_self()->start, ROUND_UP(module_self()->end, page_size())});
     if (world->threads[0].sp - own_frames < OWN_FRAMES_LIMIT)

@@ -105,8 +105,17 @@ def test_a_parallel_make_lists_every_compiler_under_it(tmp_path):
 def test_hundreds_of_processes_are_summed_by_program(steps):
     loop = 'i=0; while [ $i -lt 210 ]; do "$0" take 70; i=$((i + 1)); done'
     result = gcstress("run", "--", "sh", "-c", loop, steps)
-    assert len(result.stderr.splitlines()) == 4
+    assert len(result.stderr.splitlines()) == 5
     assert re.search(r" 210 +14700000 +14700 +210 +purge +glibc +steps\n", result.stderr)
+
+
+@pytest.mark.parametrize(
+    "flags, told",
+    [([], True), (["--factor=1G"], True), (["--collector=heap"], False), (["--factor=0"], False)],
+)
+def test_the_table_says_that_purging_checks_nothing(steps, flags, told):
+    result = gcstress("run", *flags, "--", steps, "take", 100)
+    assert bool(re.search("purge checks nothing.*--collector heap", result.stderr)) == told
 
 
 def test_quiet_says_nothing_of_a_good_run(steps):

@@ -5,7 +5,7 @@ import re
 import struct
 
 import pytest
-from support import gcstress, need, run
+from support import TESTS, compile_to, gcstress, need, run
 
 
 @pytest.fixture
@@ -51,6 +51,25 @@ def test_a_leak_fails_a_run_that_never_reached_a_point(leaky):
     assert leaky("--leaks=fail", "--factor=1G").returncode == 23
 
 
+def test_a_program_that_was_marked_only_at_exit_passes_if_it_leaked_nothing(leaky):
+    result = leaky("--leaks=fail", "--factor=1G", scene="held_in_odd_mappings")
+    assert (result.returncode, "marked 1 time; nothing leaked" in result.stderr) == (0, True)
+
+
+def test_the_marking_of_a_shell_does_not_stand_for_a_static_program(tmp_path):
+    static = compile_to(tmp_path / "static", "-static", TESTS / "programs/static_link.c")
+    result = gcstress("run", "--leaks=fail", "--factor=1G", "--suppressions=/dev/stdin",
+                      need("bash"), "-c", '"$0"; true', static, stdin="leak:bash")
+    assert (result.returncode, "statically linked" in result.stderr) == (125, True)
+
+
+@pytest.mark.parametrize("script", ['"$@" | cat', '"$@"; exit 3', 'exec "$@"'])
+def test_a_fault_in_any_process_ends_the_run_with_23(program, script):
+    faulty = program("misuse.c"), "realloc_after_free"
+    result = gcstress("run", "-q", "--collector=heap", "sh", "-c", script, "sh", *faulty)
+    assert (result.returncode, "freed again by:" in result.stderr) == (23, True)
+
+
 @pytest.mark.parametrize("flag", ["--collector=purge", "--marking=off"])
 def test_fail_is_refused_where_it_could_only_pass(leaky, flag):
     result = leaky("--leaks=fail", flag)
@@ -67,6 +86,7 @@ def test_fail_is_refused_where_it_could_only_pass(leaky, flag):
         b"leak:/leaks$\n",
         b"leak:^main$\nleak:other\n",
         b"\xef\xbb\xbf# accepted\r\n\r\n  Leak : lost_list \t\r\n",
+        b"test:Shop#test_red\nNative: ext.c\nleak:\\x6cost_list\n",
         b"# caf\xe9\rleak:lost_list\r",
     ],
 )
@@ -76,11 +96,19 @@ def test_a_suppression_covers_a_leak_and_what_hangs_from_it(suppressed, content)
     assert "230 bytes in 20 blocks suppressed" in result.stderr
 
 
-@pytest.mark.parametrize("content", [b"", b"leak:^ost_list", b"leak:lost_lis$", b"leak:list*lost"])
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"leak:^ost_list", b"leak:lost_lis$", b"leak:list*lost", b"leak:l\\*t", b"native:lost"],
+)
 def test_a_pattern_that_does_not_match_suppresses_nothing(suppressed, content):
     result = suppressed(content)
     assert result.returncode == 23
     assert "230 bytes in 20 blocks leaked" in result.stderr
+
+
+def test_only_the_leak_lines_that_matched_nothing_are_named(suppressed):
+    result = suppressed(b"leak:lost_list\nleak:^main$\n Leak: absent\ntest:other")
+    assert re.findall("matched nothing: (.*)", result.stderr) == ["Leak: absent"]
 
 
 def test_a_suppression_does_not_cover_the_block_that_held_its_own(suppressed):

@@ -63,7 +63,7 @@ def test_the_library_alone_tells_of_a_fault(program):
 
 def test_run_shows_the_stacks_of_the_allocation_and_the_free(program, line_of):
     result = gcstress("run", "--collector", "heap", program("use_after_free.cpp"), "new", "main")
-    assert result.returncode == -signal.SIGABRT
+    assert result.returncode == 23
     made, freed = (rf"\(ways\.h:{line_of('ways.h', word)}\)" for word in ("new", "delete"))
     assert re.search(rf"allocated by:\n +obtain.* {made}\n", result.stderr)
     assert re.search(rf"freed by:\n +give_back.* {freed}\n", result.stderr)

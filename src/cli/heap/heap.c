@@ -5,9 +5,9 @@
 #include "cli/heap/fault.h"
 #include "cli/heap/leaks.h"
 #include "cli/heap/snapshots.h"
-#include "cli/heap/suppressions.h"
 #include "cli/heap/words.h"
 #include "cli/read/labels.h"
+#include "cli/read/suppressions.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,6 +53,8 @@ void heap_prepare(struct settings *settings)
         suppressions_read(suppressions.text);
     if (settings != NULL && policy.number != LEAKS_OFF && (policy.given || suppressions.given))
         require_heap(settings, policy.given ? "--leaks" : "--suppressions");
+    if (settings != NULL)
+        settings->judges_leaks = policy.number == LEAKS_FAIL;
 }
 
 static struct leaks leaks_to_show(const struct process *process)
@@ -131,7 +133,27 @@ void heap_print_findings(FILE *out, const struct tree *tree)
     }
 }
 
-int heap_judge(const struct tree *tree, int status)
+void heap_print_unused_suppressions(void)
+{
+    const char *line;
+
+    if (policy.number == LEAKS_OFF)
+        return;
+    for (size_t cursor = 0; (line = next_unused_suppression(SUPPRESS_LEAK, &cursor)) != NULL;)
+        tell("this suppression matched nothing: %s", line);
+}
+
+bool heap_found_fault(const struct tree *tree)
+{
+    struct fault fault;
+
+    for (size_t i = 0; i < tree->count; i++)
+        if (fault_read(&tree->members[i].process, &fault))
+            return true;
+    return false;
+}
+
+int heap_judge_leaks(const struct tree *tree, int status)
 {
     const struct process *unjudged = NULL;
     bool any = false, marked = false;
@@ -145,7 +167,7 @@ int heap_judge(const struct tree *tree, int status)
 
         free(leaks.items);
         if (leaks.count > 0)
-            return STATUS_LEAKED;
+            return STATUS_HEAP_FINDING;
         any |= heap != NULL;
         marked |= heap != NULL && heap->markings > 0;
         if (heap != NULL && heap->flags & JOURNAL_HEAP_UNJUDGED)

@@ -9,7 +9,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-enum { STATUS_LEAKED = 23 };
+enum { STATUS_HEAP_FINDING = 23 }; /* as LeakSanitizer's */
 
 /* --leaks and --suppressions, for both run and report. */
 extern const struct flag heap_flags[];
@@ -21,9 +21,15 @@ void heap_prepare(struct settings *settings);
 /* For the end of run: each process's fault and leaks with their stacks, and a line on marking. */
 void heap_print_findings(FILE *out, const struct tree *tree);
 
-/* The status of a run whose command ended with `status`. It differs only under --leaks fail, and
- * only from 0: STATUS_LEAKED, or STATUS_REFUSED, with a message, if leaks could not be judged. */
-int heap_judge(const struct tree *tree, int status);
+/* Names each leak: line that matched nothing. Call it after heap_print_findings. */
+void heap_print_unused_suppressions(void);
+
+/* Whether the checked heap found a fault in any process. */
+bool heap_found_fault(const struct tree *tree);
+
+/* The status of a run whose command ended with `status`. Under --leaks fail, 0 becomes
+ * STATUS_HEAP_FINDING for a leak, or STATUS_REFUSED, with a message, if leaks were not judged. */
+int heap_judge_leaks(const struct tree *tree, int status);
 
 /* A process's part of the text report: findings, snapshots, and what keeps blocks alive. */
 void heap_print_report(FILE *out, const struct process *process);

@@ -1,16 +1,29 @@
 #include "cli/heap/leaks.h"
 
 #include "cli/base/memory.h"
-#include "cli/heap/suppressions.h"
 #include "cli/heap/words.h"
+#include "cli/read/suppressions.h"
+#include "cli/read/symbols.h"
 
 #include <stdlib.h>
 
-static bool is_accepted(const struct process *process, journal_ref ref)
+/* Every frame is tried, even after a match, so that each line that matches counts as used. */
+static bool is_suppressed(const struct process *process, journal_ref ref)
 {
-    struct stack stack = stack_at(process, ref);
+    if (!has_suppressions(SUPPRESS_LEAK))
+        return false;
 
-    return is_suppressed(&stack);
+    struct stack stack = stack_at(process, ref);
+    bool matched = false;
+    for (const struct location *at = stack.frames; at < stack.frames + stack.depth; at++) {
+        matched |= at->module != NULL && suppression_matches(SUPPRESS_LEAK, at->module->path);
+        for (const struct frame *frame = frame_at(at->module, at->address); frame != NULL;
+             frame = frame->caller) {
+            matched |= suppression_matches(SUPPRESS_LEAK, frame->function);
+            matched |= suppression_matches(SUPPRESS_LEAK, frame->file);
+        }
+    }
+    return matched;
 }
 
 static int by_stack_then_time(const void *left, const void *right)
@@ -57,7 +70,7 @@ struct leaks leaks_of(const struct process *process)
         leaks.recovered += record->recovered;
         if (record->lost.blocks == 0)
             continue;
-        if (is_accepted(process, record->stack) || is_accepted(process, record->holder)) {
+        if (is_suppressed(process, record->stack) || is_suppressed(process, record->holder)) {
             tally_add(&leaks.suppressed, record->lost);
             continue;
         }

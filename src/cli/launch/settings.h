@@ -15,6 +15,7 @@ struct settings {
         const char *rows[OPTION_ROWS]; /* in the order of option_rows */
     };
     const char *allocator; /* a name from allocator_names, or a library's name or path */
+    bool judges_leaks;     /* under --leaks fail, where the marking at exit counts as stress */
 };
 
 /* NULL if the library accepts this value. Else a line that names `label`, the value and what is

@@ -1,6 +1,7 @@
 #include "cli/read/unstressed.h"
 
 #include "cli/base/memory.h"
+#include "cli/heap/snapshots.h"
 #include "cli/launch/executable.h"
 #include "cli/read/labels.h"
 #include "cli/read/unseen.h"
@@ -50,10 +51,16 @@ uint64_t stress_of(const struct process *process, bool without_purges)
     return collections > left_out ? collections - left_out : 0;
 }
 
+static bool was_marked(const struct process *process)
+{
+    const struct journal_heap *heap = heap_of(process);
+    return heap != NULL && heap->markings > 0;
+}
+
 /* A program that is unseen, or has its own malloc, is not stressed for the sake of the shell that
  * started it. */
 static bool was_stressed(const struct tree *tree, const struct unseen_list *unseen,
-                         bool without_purges)
+                         bool without_purges, bool markings_count)
 {
     bool *leads_to_bypass = allocate(tree->count, sizeof *leads_to_bypass), stressed = false;
     for (size_t i = 0; i < unseen->count; i++)
@@ -65,7 +72,8 @@ static bool was_stressed(const struct tree *tree, const struct unseen_list *unse
         if (member->origin != NULL)
             leads_to_bypass[member->origin - tree->members] |= leads_to_bypass[i];
         if (!leads_to_bypass[i] || (flags & OWN_COLLECTOR))
-            stressed = stress_of(&member->process, without_purges) > 0;
+            stressed = stress_of(&member->process, without_purges) > 0 ||
+                       (markings_count && was_marked(&member->process));
     }
     free(leads_to_bypass);
     return stressed;
@@ -195,7 +203,7 @@ char *why_unstressed(const struct tree *tree, const struct settings *settings, c
     bool without_purges = purges_prove_nothing(tree, settings);
     struct unseen_list unseen = unseen_in(tree, settings);
     char *reason = NULL;
-    if (!was_stressed(tree, &unseen, without_purges)) {
+    if (!was_stressed(tree, &unseen, without_purges, settings->judges_leaks)) {
         reason = why_command_unloadable(program);
         if (reason == NULL && !without_purges && !(chosen_flags(tree) & JOURNAL_BYPASSED))
             reason = why_unseen(&unseen);

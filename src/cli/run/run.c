@@ -13,6 +13,7 @@
 #include "cli/run/child.h"
 #include "cli/run/summary.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -25,7 +26,8 @@ static struct flag_value quiet;
 static const struct flag flags[] = {
     {.name = "quiet",
      .letter = 'q',
-     .meaning = "Leave out the table of processes. Deaths, findings and errors are still shown.",
+     .meaning = "Leave out the table of processes and the unused suppressions. Deaths, findings "
+                "and errors are still shown.",
      .value = &quiet},
     {0},
 };
@@ -159,13 +161,16 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
         if (at->process.problem[0] != '\0')
             tell("%s: %s", at->path, at->process.problem);
     heap_print_findings(stderr, tree);
+    if (!quiet.given)
+        heap_print_unused_suppressions();
     if (child.status != 0)
         print_suspects(tree, command, &unseen, purges_prove_nothing(tree, &invocation->settings));
     if (WIFSIGNALED(child.status))
         print_death(command, invocation->command[0], WTERMSIG(child.status));
 
     int status = WIFEXITED(child.status) ? WEXITSTATUS(child.status) : EXIT_FAILURE;
-    status = judge_stress(tree, invocation, command, &unseen, heap_judge(tree, status));
+    status = heap_found_fault(tree) ? STATUS_HEAP_FINDING : heap_judge_leaks(tree, status);
+    status = judge_stress(tree, invocation, command, &unseen, status);
     unseen_free(&unseen);
     return status;
 }
@@ -191,7 +196,9 @@ static int run(struct invocation *invocation)
     int status = conclude(&tree, invocation, child);
     tree_free(&tree);
     free(folder);
-    if (WIFSIGNALED(child.status))
+    /* A shell stops a loop on Ctrl-C only if its child died of SIGINT. */
+    if (WIFSIGNALED(child.status) &&
+        (status != STATUS_HEAP_FINDING || WTERMSIG(child.status) == SIGINT))
         die_by(WTERMSIG(child.status));
     return status;
 }
@@ -225,7 +232,8 @@ const struct subcommand run_subcommand = {
     .statuses =
         (const struct definition[]){
             {"any", "That of COMMAND. If a signal ends it, the same signal ends gcstress."},
-            {"23", "COMMAND passed, but leaked under --leaks fail."},
+            {"23", "The checked heap found a fault in any process, or COMMAND passed but leaked "
+                   "under --leaks fail."},
             {"125", "An error of gcstress, or COMMAND passed but nothing was stressed."},
             {"126", "COMMAND cannot be executed."},
             {"127", "COMMAND was not found."},

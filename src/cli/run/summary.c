@@ -88,6 +88,20 @@ static void add_program_rows(struct table *table, const struct process **shown, 
     }
 }
 
+/* The idle shell that only started a runtime is not worth the remark. */
+static bool relies_on_purge(const struct process **shown, size_t count)
+{
+    size_t purging = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(shown[i]->header.collector, "purge") != 0 || shown[i]->header.factor == 0)
+            continue;
+        if (shown[i]->totals.collections > 0)
+            return true;
+        purging++;
+    }
+    return purging == count;
+}
+
 void print_tree(FILE *out, const struct tree *tree)
 {
     if (tree->count == 0)
@@ -113,6 +127,10 @@ void print_tree(FILE *out, const struct tree *tree)
         add_program_rows(&table, shown, count);
     }
     table_finish(&table, out, 2);
+    if (relies_on_purge(shown, count))
+        fputs("  purge checks nothing: it only releases free memory. To check a C heap, give "
+              "--collector heap.\n",
+              out);
     free(shown);
 }
 

@@ -1,4 +1,4 @@
-#include "allocator/territory.h"
+#include "allocator/ranges.h"
 
 #include "allocator/backing.h"
 #include "platform/arch/arch.h"
@@ -105,7 +105,7 @@ static int unmap_for_jemalloc(void *at, size_t size)
     return ((__typeof__(munmap) *)hooks[2].original)(at, size);
 }
 
-bool territory_start(void)
+bool allocator_ranges_start(void)
 {
     is_glibc = strcmp(backing_name(), "glibc") == 0;
     first_break = (uintptr_t)syscall(SYS_brk, 0L);
@@ -121,13 +121,13 @@ bool territory_start(void)
     return true;
 }
 
-void territory_adopt(const struct module *module)
+void allocator_ranges_adopt(const struct module *module)
 {
     if (is_glibc)
         hooks_apply(&sbrk_hook, 1, module);
 }
 
-void territory_forked(void)
+void allocator_ranges_forked(void)
 {
     extents_lock = (struct lock){0};
 }
@@ -144,7 +144,7 @@ static void visit_if_glibc_heap(uintptr_t start, uintptr_t end)
         visit_heap((struct range){start, end});
 }
 
-void territory_in(const struct mapping *mapping, void (*visit)(struct range range))
+void allocator_ranges_in_mapping(const struct mapping *mapping, void (*visit)(struct range range))
 {
     if (!is_glibc || !mapping->writable || mapping->shared)
         return;
@@ -164,7 +164,7 @@ void territory_in(const struct mapping *mapping, void (*visit)(struct range rang
             helper_try(visit_if_glibc_heap, at, at + GLIBC_HEAP_BYTES);
 }
 
-void territory_each(void (*visit)(struct range range))
+void allocator_ranges_recorded(void (*visit)(struct range range))
 {
     if (is_glibc)
         return;
