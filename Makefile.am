@@ -27,6 +27,7 @@ libinternal_la_SOURCES = \
 	src/platform/arch/arch.h \
 	src/platform/arch/aarch64/cpu.h src/platform/arch/x86_64/cpu.h \
 	src/platform/compiler.h \
+	src/platform/elf/program.c src/platform/elf/program.h \
 	src/platform/fence.c src/platform/fence.h \
 	src/platform/lock.c src/platform/lock.h \
 	src/platform/map.c src/platform/map.h \
@@ -75,6 +76,7 @@ libgcstress_la_SOURCES = \
 	src/journal/format.h \
 	src/journal/launches.c src/journal/launches.h \
 	src/journal/modules.c src/journal/modules.h \
+	src/journal/unforced.def \
 	src/journal/variables.h \
 	src/journal/writer.c src/journal/writer.h \
 	src/platform/elf/direct_calls.c src/platform/elf/direct_calls.h \

@@ -10,6 +10,7 @@
 #include "core/debugger.h"
 #include "core/host.h"
 #include "core/schedule.h"
+#include "core/site_list.h"
 #include "core/task.h"
 #include "core/test.h"
 #include "core/thread.h"
@@ -22,6 +23,7 @@
 #include "interpose/shortcut.h"
 #include "journal/events.h"
 #include "journal/modules.h"
+#include "journal/variables.h"
 #include "journal/writer.h"
 #include "platform/message.h"
 #include "platform/process.h"
@@ -67,6 +69,16 @@ static void note_bypass(void)
                             "put libgcstress.so first in LD_PRELOAD");
 }
 
+static void note_executable(void)
+{
+    uint64_t hash = journal_executable();
+    struct map spared = {0};
+
+    site_list_load(environment_value(process_environment(), SPARED_VARIABLE), &spared);
+    if (map_get(&spared, hash))
+        journal_set_flag(JOURNAL_EXCLUDED, true);
+}
+
 void host_start(void)
 {
     backing_resolve();
@@ -78,6 +90,7 @@ void host_start(void)
     clock_set_factor(options.factor.number);
     if (journal_on_disk)
         clock_tally_often();
+    note_executable();
     tasks_restart();
     tests_start();
     sites_start();
@@ -198,8 +211,10 @@ static bool adopt(const struct module *module, void *known)
     }
     if (watches_ending)
         ending_adopt(module);
-    if (journal_on_disk)
+    if (journal_on_disk) {
         naming_adopt(module);
+        journal_module_loaded(module);
+    }
     schedule_notice(module);
     return false;
 }

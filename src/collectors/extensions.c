@@ -74,12 +74,3 @@ void extensions_remove(const struct module *module)
         if (spans(extension, module->start) || module_holds(module, (void *)extension->start))
             extension->size = 0;
 }
-
-void extensions_forked(void)
-{
-    struct module module;
-
-    for (struct extension *extension = newest; extension; extension = extension->next)
-        if (extension->size != 0 && module_at((void *)extension->start, &module))
-            journal_module(&module, JOURNAL_MODULE_EXTENSION);
-}

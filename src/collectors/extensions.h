@@ -10,7 +10,4 @@ void extensions_add(const struct module *module);
 /* Forgets whatever was unloaded from where this module now lies. */
 void extensions_remove(const struct module *module);
 
-/* Lists them again in a forked child's journal. */
-void extensions_forked(void);
-
 #endif

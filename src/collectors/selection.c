@@ -6,6 +6,7 @@
 #include "collectors/named_callback.h"
 #include "core/callback.h"
 #include "core/point.h"
+#include "journal/modules.h"
 #include "journal/writer.h"
 
 #define COLLECTOR(name, ...) extern const struct collector name##_collector;
@@ -64,6 +65,8 @@ static void attach(size_t row, const struct module *home)
 {
     journal_name_collector(collector_names[row]);
     attached = !rows[row]->attach || rows[row]->attach(home) ? rows[row] : NULL;
+    if (!attached && row == ROW_heap)
+        journal_set_flag(JOURNAL_HEAP_UNCHECKED, true);
 }
 
 static void choose(void)
@@ -81,7 +84,8 @@ static void choose(void)
 void selection_start(void)
 {
     /* A collector that stands between the shim and the allocator replaces this. */
-    if (options.poison.number == POISON_ON && options.collector.number != ROW_heap)
+    if (options.poison.number == POISON_ON && options.collector.number != ROW_heap &&
+        !journal_has_flag(JOURNAL_EXCLUDED))
         poison_start();
     if (!options.callback.text)
         choose();
@@ -128,10 +132,14 @@ static bool look_for_home(const struct module *module, void *data)
 
     if (is_known(survey) || module->start == module_self()->start)
         return false;
-    for (size_t row = 0; row < survey->row; row++) {
+    for (size_t row = 0; row < ROWS; row++) {
         bool wanted = options.collector.number == ROW_auto || options.collector.number == row;
 
-        if (wanted && is_runtime(row) && rows[row]->lives_in(module)) {
+        if (!is_runtime(row) || !rows[row]->lives_in(module))
+            continue;
+        journal->runtimes |= 1U << row;
+        journal_module(module, JOURNAL_MODULE_RUNTIME);
+        if (seeking_runtime && wanted && row < survey->row) {
             survey->row = row;
             survey->home = *module;
         }
@@ -166,7 +174,7 @@ void selection_survey(size_t known)
 {
     struct survey survey = {.skip = known, .row = ROWS};
 
-    if (seeking_runtime)
+    if (seeking_runtime || journal_on_disk)
         modules_find(look_for_home, &survey);
     if (survey.row != ROWS) {
         attach_runtime(survey.row, &survey.home);
@@ -178,7 +186,6 @@ void selection_survey(size_t known)
 
 void selection_forked(void)
 {
-    extensions_forked();
     if (attached && attached->forked)
         attached->forked();
 }

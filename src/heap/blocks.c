@@ -6,6 +6,7 @@
 #include "heap/moments.h"
 #include "heap/pattern.h"
 #include "heap/quarantine.h"
+#include "journal/writer.h"
 #include "platform/pages.h"
 
 #include <errno.h>
@@ -89,10 +90,12 @@ static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id ori
     struct shard *shard = table_lock(start);
     bool added = table_add(shard, start, size, origin, moment(&moments.point));
     table_unlock(shard);
-    if (added)
+    if (added) {
         origin_count_allocated(origin, size);
-    else
+    } else {
         unrecorded = true;
+        journal_set_flag(JOURNAL_HEAP_UNCHECKED, true);
+    }
 }
 
 static NOINLINE void check_highest(void)

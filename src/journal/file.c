@@ -190,11 +190,24 @@ static bool map_file(int descriptor)
     return add_view(FIRST_SIZE, descriptor) && file_provide(page_size());
 }
 
+/* Tells the command that a journal is missing. Returns NULL, and keeps errno. */
+static void *report_loss(const char *folder)
+{
+    int error = errno;
+    struct text path = text_in(file_path, PATH_MAX + 1);
+
+    text_add(&path, folder);
+    text_add(&path, "/" JOURNAL_LOST_FILE);
+    utimensat(AT_FDCWD, file_path, NULL, 0);
+    errno = error;
+    return NULL;
+}
+
 void *file_create(const char *folder, bool make_folder)
 {
     int descriptor = open_first_free(folder, make_folder);
     if (descriptor < 0)
-        return NULL;
+        return report_loss(folder);
 
     bool mapped = map_file(descriptor);
     int error = errno;
@@ -204,7 +217,7 @@ void *file_create(const char *folder, bool make_folder)
     }
     syscall(SYS_close, descriptor);
     errno = error;
-    return mapped ? file_at(0) : NULL;
+    return mapped ? file_at(0) : report_loss(folder);
 }
 
 bool file_stop_sharing(void)

@@ -12,6 +12,10 @@
 #define JOURNAL_MAGIC "gcstress"
 #define JOURNAL_SUFFIX ".journal" /* after PID-N, where N is the first number not yet taken */
 
+/* An empty file that the command puts among the journals, with a time of 0. A process that cannot
+ * create its journal touches this file, which takes no disk block, no inode and no descriptor. */
+#define JOURNAL_LOST_FILE ".lost"
+
 /* "NUMBER FOLDER": the command has made that folder, and tells its own journals there by that
  * decimal number. */
 #define JOURNAL_RUN_VARIABLE "GCSTRESS_RUN"
@@ -31,20 +35,23 @@ enum {
     JOURNAL_VISITS_PER_BLOCK = 63,
     JOURNAL_NAME_SIZE = 64,
     JOURNAL_OTHERS = 0, /* the id of "(others)" */
+    /* The mode of a hunt's folder, in which every user that its command becomes keeps journals. */
+    JOURNAL_SHARED_FOLDER = 01733,
 };
 
 /* A record's offset in the file; 0 for none. */
 typedef uint32_t journal_ref;
 
 enum journal_flag {
-    JOURNAL_EXITED = 1 << 0,   /* by exit or _exit; not after a signal or exec */
-    JOURNAL_FORKED = 1 << 1,   /* begun by fork rather than exec */
-    JOURNAL_RUNTIME = 1 << 2,  /* a runtime was found, attached or not */
-    JOURNAL_CALLBACK = 1 << 3, /* a callback was set at some time */
-    JOURNAL_BYPASSED = 1 << 4, /* malloc is not the shim's; a note says whose it is */
-    JOURNAL_EXCLUDED = 1 << 5, /* STRESS_PROGRAM does not match */
-    JOURNAL_WAITING = 1 << 6,  /* no library that STRESS_IN names has been loaded */
-    JOURNAL_STUNTED = 1 << 7,  /* the file could not grow, as on a full disk */
+    JOURNAL_EXITED = 1 << 0,         /* by exit or _exit; not after a signal or exec */
+    JOURNAL_FORKED = 1 << 1,         /* begun by fork rather than exec */
+    JOURNAL_RUNTIME = 1 << 2,        /* a runtime was found, attached or not */
+    JOURNAL_CALLBACK = 1 << 3,       /* a callback was set at some time */
+    JOURNAL_BYPASSED = 1 << 4,       /* malloc is not the shim's; a note says whose it is */
+    JOURNAL_EXCLUDED = 1 << 5,       /* STRESS_PROGRAM does not match, or a hunt spares it */
+    JOURNAL_WAITING = 1 << 6,        /* no library that STRESS_IN names has been loaded */
+    JOURNAL_STUNTED = 1 << 7,        /* the file could not grow, as on a full disk */
+    JOURNAL_HEAP_UNCHECKED = 1 << 8, /* the checked heap could not attach, or ran out of room */
 };
 
 struct journal_header {
@@ -65,7 +72,8 @@ struct journal_header {
     uint32_t runtimes;     /* bit r: the runtime of row r in collectors.def is loaded */
     uint32_t live_objects; /* about the most that a full collection had to visit; 0 if unknown */
     uint32_t traits;       /* the journal_traits of what ran outside any test */
-    uint32_t reserved[3];
+    uint32_t unforced;     /* the row of unforced.def whose runtime is loaded, or 0 */
+    uint32_t reserved[2];
     char allocator[JOURNAL_NAME_SIZE];
     char collector[16]; /* a name from STRESS_COLLECTOR, or "callback" */
     char notes[832];    /* what was left out and why, each note ending in a newline */
@@ -221,6 +229,10 @@ struct journal_events {
 enum {
     JOURNAL_LAUNCH_REPLACES = 1 << 0,    /* by an exec in this very process */
     JOURNAL_LAUNCH_UNPRELOADED = 1 << 1, /* with an LD_PRELOAD that lacks the library */
+    /* What the file was at the time, since it may be gone when the journal is read. */
+    JOURNAL_LAUNCH_STATIC = 1 << 2,
+    JOURNAL_LAUNCH_MUSL = 1 << 3,
+    JOURNAL_LAUNCH_GO = 1 << 4,
 };
 
 #define JOURNAL_DEFAULT_PATH "/bin:/usr/bin" /* where glibc looks when PATH is unset */

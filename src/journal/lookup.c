@@ -74,3 +74,14 @@ const char *process_name(const struct process *process)
     const char *name = process->argument_count > 0 ? path_name(process->arguments[0]) : "";
     return name[0] != '\0' ? name : "?";
 }
+
+const char *unforced_name(uint32_t row)
+{
+    static const char *const names[] = {
+        NULL,
+#define UNFORCED(name, symbol) name,
+#include "journal/unforced.def"
+#undef UNFORCED
+    };
+    return row < sizeof names / sizeof *names ? names[row] : NULL;
+}

@@ -1,8 +1,10 @@
 #include "journal/modules.h"
 
+#include "journal/variables.h"
 #include "journal/writer.h"
 #include "platform/lock.h"
 #include "platform/map.h"
+#include "platform/pages.h"
 #include "platform/process.h"
 #include "platform/text.h"
 
@@ -13,15 +15,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A forked child cannot ask the loader for its modules, since a thread that is gone may have held
+ * the loader's lock. So each record has a private copy, which the child inherits. */
+struct known_module {
+    struct known_module *next;
+    uint64_t key;
+    struct journal_module *copy, *record;
+};
+
 static struct {
     struct lock lock;
-    struct map records;
+    struct map by_key;
+    struct known_module *first, *last;
+    bool records_all;
 } modules;
-
-void journal_modules_forked(void)
-{
-    modules = (__typeof__(modules)){0};
-}
 
 /* The result lasts while the lock is held. */
 static const char *absolute_path(const struct module *module)
@@ -49,15 +56,17 @@ static const char *absolute_path(const struct module *module)
     return path;
 }
 
-static struct journal_module *add_module(const struct module *module, const unsigned char *id,
-                                         size_t id_length)
+static size_t record_size(const char *path)
 {
-    const char *path = absolute_path(module);
-    struct journal_module *record = journal_add(sizeof *record + strlen(path) + 1);
+    return sizeof(struct journal_module) + strlen(path) + 1;
+}
+
+static void describe(struct journal_module *record, const struct module *module, const char *path)
+{
+    size_t id_length;
+    const unsigned char *id = module_build_id(module, &id_length);
     struct stat file;
 
-    if (!record)
-        return NULL;
     memcpy(record->path, path, strlen(path) + 1);
     if (id && id_length <= sizeof record->build_id) {
         memcpy(record->build_id, id, id_length);
@@ -68,8 +77,46 @@ static struct journal_module *add_module(const struct module *module, const unsi
         record->modified_ns =
             (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
     }
-    journal_commit(&record->record, JOURNAL_MODULE);
-    return record;
+}
+
+static void write_record(struct known_module *known)
+{
+    size_t size = record_size(known->copy->path);
+
+    known->record = journal_add(size);
+    if (!known->record)
+        return;
+    known->copy->record = known->record->record;
+    memcpy(known->record, known->copy, size);
+    journal_commit(&known->record->record, JOURNAL_MODULE);
+    map_put(&modules.by_key, known->key, (uintptr_t)known);
+}
+
+static struct known_module *add_module(const struct module *module, uint64_t key)
+{
+    const char *path = absolute_path(module);
+    struct known_module *known = pages_carve(sizeof *known + record_size(path));
+
+    if (!known)
+        return NULL;
+    *known = (struct known_module){.key = key, .copy = (struct journal_module *)(known + 1)};
+    describe(known->copy, module, path);
+    write_record(known);
+    /* Another thread may fork at any moment, and its child reads the list. */
+    __atomic_store_n(modules.last ? &modules.last->next : &modules.first, known, __ATOMIC_RELEASE);
+    return modules.last = known;
+}
+
+/* A library may be rebuilt and loaded again under the same path. */
+static uint64_t key_of(const struct module *module)
+{
+    size_t id_length;
+    const unsigned char *id = module_build_id(module, &id_length);
+    uint64_t key = 0;
+
+    if (id)
+        memcpy(&key, id, id_length < sizeof key ? id_length : sizeof key);
+    return hash_string(key, module->path);
 }
 
 journal_ref journal_module(const struct module *module, uint32_t flags)
@@ -77,23 +124,59 @@ journal_ref journal_module(const struct module *module, uint32_t flags)
     if (!journal_on_disk)
         return 0;
 
-    /* A library may be rebuilt and loaded again under the same path. */
     int saved = errno;
-    size_t id_length;
-    const unsigned char *id = module_build_id(module, &id_length);
-    uint64_t key = 0;
-    if (id)
-        memcpy(&key, id, id_length < sizeof key ? id_length : sizeof key);
-    key = hash_string(key, module->path);
-
+    uint64_t key = key_of(module);
     lock_take(&modules.lock);
 
-    struct journal_module *record = (struct journal_module *)map_get(&modules.records, key);
-    if (!record && (record = add_module(module, id, id_length)))
-        map_put(&modules.records, key, (uintptr_t)record);
+    struct known_module *known = (struct known_module *)map_get(&modules.by_key, key);
+    if (!known)
+        known = add_module(module, key);
+
+    struct journal_module *record = known ? known->record : NULL;
     if (record)
-        record->flags |= flags;
+        record->flags = known->copy->flags |= flags;
     lock_release(&modules.lock);
     errno = saved;
     return journal_ref_of(record);
+}
+
+/* The loader lists the executable first. */
+static bool add_first(const struct module *module, void *hash)
+{
+    journal_module(module, JOURNAL_MODULE_EXECUTABLE);
+    *(uint64_t *)hash = hash_string(0, modules.first ? modules.first->copy->path : module->name);
+    return true;
+}
+
+uint64_t journal_executable(void)
+{
+    uint64_t hash = 0;
+
+    modules.records_all = environment_value(process_environment(), HUNTING_VARIABLE) != NULL;
+    if (journal_on_disk)
+        modules_find(add_first, &hash);
+    return hash;
+}
+
+void journal_module_loaded(const struct module *module)
+{
+    static const char *const symbols[] = {
+#define UNFORCED(name, symbol) symbol,
+#include "journal/unforced.def"
+#undef UNFORCED
+    };
+
+    if (modules.records_all)
+        journal_module(module, 0);
+    for (uint32_t row = 0; row < COUNT_OF(symbols) && !journal->unforced; row++)
+        if (module_symbol(module, symbols[row]))
+            journal->unforced = row + 1;
+}
+
+void journal_modules_forked(void)
+{
+    modules.lock = (struct lock){LOCK_FREE};
+    modules.by_key = (struct map){0};
+    for (struct known_module *known = modules.first; known && journal_on_disk; known = known->next)
+        write_record(modules.last = known);
 }

@@ -86,6 +86,9 @@ uint64_t events_dropped(const struct process *process);
 /* The file name of the first argument, or "?". */
 const char *process_name(const struct process *process);
 
+/* The name in a row of unforced.def, counted from 1; NULL if there is no such row. */
+const char *unforced_name(uint32_t row);
+
 /* 0 if `end_ns` is the earlier. */
 static inline uint64_t elapsed_ns(uint64_t start_ns, uint64_t end_ns)
 {

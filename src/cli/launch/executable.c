@@ -1,8 +1,9 @@
 #include "cli/launch/executable.h"
 
 #include "cli/base/memory.h"
-#include "journal/format.h"
+#include "journal/reader.h"
 #include "platform/arch/arch.h"
+#include "platform/elf/program.h"
 #include "platform/text.h"
 
 #include <errno.h>
@@ -65,21 +66,14 @@ static const char *privilege_of(const char *path, const struct stat *status)
     return NULL;
 }
 
-static const char *linkage_of(Elf *elf)
+static const char *why_foreign(Elf *elf)
 {
     GElf_Ehdr header;
-    size_t count;
-    if (gelf_getehdr(elf, &header) == NULL || elf_getphdrnum(elf, &count) != 0)
+    if (gelf_getehdr(elf, &header) == NULL)
         return NULL;
-    if (header.e_machine != CPU_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64)
-        return "is not an " CPU_NAME
-               " program, so it cannot load the library; build it for " CPU_NAME;
-    for (size_t i = 0; i < count; i++) {
-        GElf_Phdr segment;
-        if (gelf_getphdr(elf, (int)i, &segment) != NULL && segment.p_type == PT_INTERP)
-            return NULL;
-    }
-    return "is statically linked, so it never loads the library; link it dynamically";
+    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
+        return "is not an x86-64 program, so it cannot load the library; build it for x86-64";
+    return NULL;
 }
 
 /* NULL if the file cannot be read, which every function of libelf accepts. */
@@ -107,37 +101,108 @@ static bool is_script(Elf *elf, char line[FIRST_LINE_SIZE])
     return true;
 }
 
-static char *why_file_unloadable(const char *path, int interpreters)
+/* The place in `names` of the first one that a symbol table of this type defines, or `count`. */
+static size_t first_defined(const char *path, GElf_Word type, const char *const *names,
+                            size_t count)
+{
+    Elf *elf = read_elf(path);
+    size_t first = count;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section)) != NULL;) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) == NULL || header.sh_type != type)
+            continue;
+        Elf_Data *table = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; gelf_getsym(table, i, &symbol) != NULL; i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            for (size_t k = 0; k < first && name != NULL && symbol.st_shndx != SHN_UNDEF; k++)
+                first = strcmp(name, names[k]) == 0 ? k : first;
+        }
+    }
+    elf_end(elf);
+    return first;
+}
+
+bool defines_malloc(const char *library)
+{
+    return first_defined(library, SHT_DYNSYM, (const char *const[]){"malloc"}, 1) == 0;
+}
+
+const char *runtime_linked_into(const char *path)
+{
+    static const char *const symbols[] = {
+#define UNFORCED(name, symbol) symbol,
+#include "journal/unforced.def"
+#undef UNFORCED
+    };
+    size_t row = first_defined(path, SHT_SYMTAB, symbols, LENGTH(symbols));
+    return unforced_name((uint32_t)row + 1);
+}
+
+/* A static program has no loader to tell musl by. This function is in musl since 1.1.0. */
+static bool has_musl_inside(const char *path)
+{
+    return first_defined(path, SHT_SYMTAB, (const char *const[]){"__init_tp"}, 1) == 0;
+}
+
+struct obstacle obstacle_in_traits(const char *path, unsigned traits)
+{
+    if (!(traits & (PROGRAM_STATIC | PROGRAM_MUSL)))
+        return (struct obstacle){0};
+    const char *runtime = traits & PROGRAM_GO ? "Go" : runtime_linked_into(path);
+    if (runtime != NULL)
+        return (struct obstacle){
+            formatted("%s is %s, so it never loads the library, and gcstress cannot force the "
+                      "collector of %s",
+                      path,
+                      traits & PROGRAM_GO && traits & PROGRAM_STATIC
+                          ? "a statically linked Go program"
+                      : traits & PROGRAM_STATIC ? "statically linked"
+                                                : "a musl executable",
+                      runtime),
+            runtime};
+    if (traits & PROGRAM_MUSL || has_musl_inside(path))
+        return (struct obstacle){formatted("%s is a musl executable, so it cannot load the "
+                                           "library; link it dynamically against glibc",
+                                           path),
+                                 "musl"};
+    return (struct obstacle){
+        .reason = formatted(
+            "%s is statically linked, so it never loads the library; link it dynamically", path)};
+}
+
+static struct obstacle obstacle_behind(const char *path, int interpreters)
 {
     struct stat status;
     /* The loader names no interpreter, yet it preloads as usual when it is run as a command. */
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || strcmp(path_name(path), LD_SO) == 0)
-        return NULL;
+        return (struct obstacle){0};
     char line[FIRST_LINE_SIZE];
     Elf *elf = read_elf(path);
     bool interpreted = is_script(elf, line);
-    const char *reason = linkage_of(elf);
+    const char *reason = why_foreign(elf);
     elf_end(elf);
 
     if (interpreted) {
         const char *interpreter = strtok(line, " \t\n");
         bool follow = interpreter != NULL && interpreters < INTERPRETER_LIMIT;
-        return follow ? why_file_unloadable(interpreter, interpreters + 1) : NULL;
+        return follow ? obstacle_behind(interpreter, interpreters + 1) : (struct obstacle){0};
     }
-    if (reason == NULL)
-        reason = privilege_of(path, &status);
-    return reason != NULL ? formatted("%s %s", path, reason) : NULL;
+    struct obstacle obstacle = obstacle_in_traits(path, reason == NULL ? program_traits(path) : 0);
+    if (obstacle.reason == NULL && (reason != NULL || (reason = privilege_of(path, &status))))
+        obstacle.reason = formatted("%s %s", path, reason);
+    return obstacle;
 }
 
-char *why_unloadable(const char *path)
+struct obstacle obstacle_in_file(const char *path)
 {
-    return why_file_unloadable(path, 0);
+    return obstacle_behind(path, 0);
 }
 
 char *why_command_unloadable(const char *program)
 {
     char *path = find_program(program, "", getenv("PATH"));
-    char *reason = path != NULL ? why_unloadable(path) : NULL;
+    char *reason = path != NULL ? obstacle_in_file(path).reason : NULL;
     free(path);
     return reason;
 }
@@ -149,29 +214,4 @@ const char *why_not_started(const char *program, int error)
     free(path);
     return is_there ? "its interpreter is missing, as when a script is saved with CRLF line ends"
                     : strerror(error);
-}
-
-static bool table_defines(Elf *elf, Elf_Scn *section, const char *wanted)
-{
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header) == NULL || header.sh_type != SHT_DYNSYM)
-        return false;
-    Elf_Data *table = elf_getdata(section, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(table, i, &symbol) != NULL; i++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (symbol.st_shndx != SHN_UNDEF && name != NULL && strcmp(name, wanted) == 0)
-            return true;
-    }
-    return false;
-}
-
-bool defines_malloc(const char *library)
-{
-    Elf *elf = read_elf(library);
-    bool defined = false;
-    for (Elf_Scn *section = NULL; !defined && (section = elf_nextscn(elf, section)) != NULL;)
-        defined = table_defines(elf, section, "malloc");
-    elf_end(elf);
-    return defined;
 }

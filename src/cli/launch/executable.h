@@ -8,12 +8,23 @@
  * it. A `folder` of "" is ours, and `search` may be NULL. */
 char *find_program(const char *program, const char *folder, const char *search);
 
-/* Why the loader leaves the library out of a program, and what to do about it, as one line that
- * the caller frees; NULL if its file shows no reason. A script stands for its interpreter. */
-char *why_unloadable(const char *path);
+/* Why a program cannot load the library. */
+struct obstacle {
+    char *reason;        /* one line that names it and says what to do; NULL if there is none */
+    const char *runtime; /* a name from journal/unforced.def, or "musl", or NULL */
+};
 
-/* The same for the first word of a command that this process starts. */
+/* The caller frees the reason. A script stands for its interpreter. */
+struct obstacle obstacle_in_file(const char *path);
+
+/* The same for a file that is gone, from the program_traits that it had. */
+struct obstacle obstacle_in_traits(const char *path, unsigned traits);
+
+/* The reason alone, for the first word of a command that this process starts. */
 char *why_command_unloadable(const char *program);
+
+/* The runtime of journal/unforced.def that is linked into a file, or NULL. */
+const char *runtime_linked_into(const char *path);
 
 /* What an error from execvp means for that word, as a static string. */
 const char *why_not_started(const char *program, int error);

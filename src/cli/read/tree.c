@@ -5,10 +5,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Takes over the path. */
@@ -24,8 +26,13 @@ static void add_journal(struct tree *tree, char *path, size_t newest, uint32_t r
         close(file);
 
     bool wanted = run == ANY_RUN || process.header.run == run;
-    if (wanted && process.problem[0] != '\0')
+    if (wanted && process.problem[0] != '\0') {
         APPEND(tree->problems, tree->problem_count, formatted("%s: %s", path, process.problem));
+        /* A process that was killed before it wrote its header had not begun its own work. */
+        bool is_blank = file >= 0 && process.header.magic[0] == '\0';
+        if (tree->damage == NULL && !is_blank && fnmatch("*" JOURNAL_SUFFIX, path, 0) == 0)
+            tree->damage = tree->problems[tree->problem_count - 1];
+    }
     if (wanted && readable) {
         APPEND(tree->members, tree->count, (struct member){.process = process, .path = path});
     } else {
@@ -37,7 +44,16 @@ static void add_journal(struct tree *tree, char *path, size_t newest, uint32_t r
 static int may_be_journal(const struct dirent *entry)
 {
     return entry->d_type != DT_DIR && strcmp(entry->d_name, ".") != 0 &&
-           strcmp(entry->d_name, "..") != 0;
+           strcmp(entry->d_name, "..") != 0 && strcmp(entry->d_name, JOURNAL_LOST_FILE) != 0;
+}
+
+static bool is_loss_reported(const char *folder)
+{
+    char *path = formatted("%s/" JOURNAL_LOST_FILE, folder);
+    struct stat status;
+    bool touched = stat(path, &status) == 0 && status.st_mtime != 0;
+    free(path);
+    return touched;
 }
 
 /* A file's path as the kernel's list of mappings has it. */
@@ -155,6 +171,7 @@ bool tree_read_run(struct tree *tree, const char *folder, size_t newest, uint32_
         free(entries[i]);
     }
     free(entries);
+    tree->lacks_journal = is_loss_reported(folder);
     if (tree->count > 0) {
         qsort(tree->members, tree->count, sizeof *tree->members, by_start);
         link_members(tree);

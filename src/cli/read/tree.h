@@ -24,6 +24,8 @@ struct tree {
     size_t count;
     char **problems; /* a line for each journal that could not be read, or not wholly */
     size_t problem_count;
+    const char *damage; /* the first of those that is about a process's journal, or NULL */
+    bool lacks_journal; /* some process could not create its journal */
 };
 
 /* Keeps the `newest` events of each process. False with errno set if the folder cannot be listed,

@@ -2,6 +2,7 @@
 
 #include "cli/base/memory.h"
 #include "cli/launch/executable.h"
+#include "platform/elf/program.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -14,29 +15,64 @@ static const char *string_after(const struct journal_launch *launch, const char 
     return next < (const char *)launch + launch->record.size ? next : string + strlen(string);
 }
 
+static unsigned traits_of(const struct journal_launch *launch)
+{
+    return (launch->flags & JOURNAL_LAUNCH_STATIC ? PROGRAM_STATIC : 0) |
+           (launch->flags & JOURNAL_LAUNCH_MUSL ? PROGRAM_MUSL : 0) |
+           (launch->flags & JOURNAL_LAUNCH_GO ? PROGRAM_GO : 0);
+}
+
 static char *program_of(const struct journal_launch *launch)
 {
     const char *folder = string_after(launch, launch->strings);
-    return find_program(launch->strings, folder, string_after(launch, folder));
+    char *path = find_program(launch->strings, folder, string_after(launch, folder));
+    return path == NULL && traits_of(launch) != 0 ? copy_of(launch->strings) : path;
+}
+
+static struct unseen unseen_at(const char *path, unsigned traits)
+{
+    char *real = realpath(path, NULL);
+    struct obstacle obstacle =
+        real != NULL ? obstacle_in_file(path) : obstacle_in_traits(path, traits);
+    return (struct unseen){
+        .path = real != NULL ? real : copy_of(path),
+        .runtime = obstacle.runtime,
+        .reason = obstacle.reason,
+    };
+}
+
+static void add_if_explained(struct unseen_list *list, struct unseen unseen)
+{
+    if (unseen.reason != NULL)
+        APPEND(list->items, list->count, unseen);
+    else
+        free(unseen.path);
 }
 
 static void add_if_unseen(struct unseen_list *list, const struct member *starter,
                           const struct journal_launch *launch, const char *path)
 {
-    struct unseen unseen = {
-        .starter = starter,
-        .reason = why_unloadable(path),
-        .replaced =
-            (launch->flags & JOURNAL_LAUNCH_REPLACES) && starter->state == PROCESS_STOPPED_SHORT,
-    };
+    struct unseen unseen = unseen_at(path, traits_of(launch));
+    unseen.starter = starter;
+    unseen.replaced =
+        (launch->flags & JOURNAL_LAUNCH_REPLACES) && starter->state == PROCESS_STOPPED_SHORT;
     if (unseen.reason == NULL && (launch->flags & JOURNAL_LAUNCH_UNPRELOADED)) {
         unseen.reason = formatted("%s was started without the library in LD_PRELOAD; let it "
                                   "inherit the environment",
                                   path);
         unseen.is_aside = !unseen.replaced || (starter->process.header.flags & JOURNAL_FORKED);
     }
-    if (unseen.reason != NULL)
-        APPEND(list->items, list->count, unseen);
+    add_if_explained(list, unseen);
+}
+
+void unseen_add_command(struct unseen_list *list, const char *program, const char *folder)
+{
+    char *absolute = realpath(folder, NULL);
+    char *path = absolute != NULL ? find_program(program, absolute, getenv("PATH")) : NULL;
+    if (path != NULL)
+        add_if_explained(list, unseen_at(path, 0));
+    free(path);
+    free(absolute);
 }
 
 struct unseen_list unseen_in(const struct tree *tree, const struct settings *settings)
@@ -60,8 +96,10 @@ struct unseen_list unseen_in(const struct tree *tree, const struct settings *set
 
 void unseen_free(struct unseen_list *list)
 {
-    for (size_t i = 0; i < list->count; i++)
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i].path);
         free(list->items[i].reason);
+    }
     free(list->items);
 }
 

@@ -6,9 +6,11 @@
 #include "cli/read/tree.h"
 
 struct unseen {
-    const struct member *starter;
-    char *reason;  /* one line that names the program, and what to do */
-    bool replaced; /* the starter became this program */
+    const struct member *starter; /* NULL for the command's own first program */
+    char *path;                   /* absolute, with links resolved if the file is still there */
+    const char *runtime;          /* as unforced_runtime gives it, or "musl", or NULL */
+    char *reason;                 /* one line that names the program, and what to do */
+    bool replaced;                /* the starter became this program */
     bool is_aside; /* the starter only gave a child an environment of its own, as many do */
 };
 
@@ -17,8 +19,11 @@ struct unseen_list {
     size_t count;
 };
 
-/* Leaves out those that are gone from the disk, and those whose path --program does not match. */
+/* Leaves out those whose path --program does not match. */
 struct unseen_list unseen_in(const struct tree *tree, const struct settings *settings);
+
+/* Adds the command's first word, as exec finds it in `folder`, if it cannot load the library. */
+void unseen_add_command(struct unseen_list *list, const char *program, const char *folder);
 void unseen_free(struct unseen_list *list);
 
 /* Whether a member ended by becoming one of them. */
