@@ -112,6 +112,7 @@ include src/collectors/python/sources.am
 include src/collectors/r/sources.am
 include src/collectors/ruby/sources.am
 include src/heap/sources.am
+include src/runners/sources.am
 
 if COMMAND
 noinst_PROGRAMS += gcstress

@@ -27,6 +27,7 @@
 #include "journal/writer.h"
 #include "platform/message.h"
 #include "platform/process.h"
+#include "runners/runners.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -215,6 +216,8 @@ static bool adopt(const struct module *module, void *known)
         naming_adopt(module);
         journal_module_loaded(module);
     }
+    if (runners_wanted())
+        runners_adopt(module);
     schedule_notice(module);
     return false;
 }

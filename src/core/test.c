@@ -30,6 +30,8 @@ static struct {
 /* Its address tells threads apart. */
 static THREAD_LOCAL char this_thread_mark;
 
+static void enter_test(const char *name, enum journal_test_state state);
+
 void tests_start(void)
 {
     const char *only_list = environment_value(process_environment(), ONLY_TESTS_VARIABLE);
@@ -37,6 +39,10 @@ void tests_start(void)
     has_only_list = only_list != NULL;
     site_list_load(only_list, &only);
     site_list_load(environment_value(process_environment(), SKIP_TESTS_VARIABLE), &skipped);
+
+    const char *inherited = environment_value(process_environment(), TEST_VARIABLE);
+    if (inherited && inherited[0])
+        enter_test(inherited, JOURNAL_TEST_INHERITED);
 }
 
 bool test_is_wanted(uint64_t id)
@@ -80,9 +86,9 @@ void tests_forked(void)
     }
 }
 
-void test_begin(const char *name)
+static void enter_test(const char *name, enum journal_test_state state)
 {
-    struct journal_test *record = add_record(test_id(name), name, JOURNAL_TEST_RUNNING);
+    struct journal_test *record = add_record(test_id(name), name, state);
 
     if (!record)
         return;
@@ -96,6 +102,19 @@ void test_begin(const char *name)
         tests.running = test;
     }
     lock_release(&tests.lock);
+}
+
+void test_begin(const char *name)
+{
+    enter_test(name, JOURNAL_TEST_RUNNING);
+}
+
+/* Entries and records are never unmapped, so the worst of a race is the name of another test. */
+const char *test_current_name(void)
+{
+    const struct running_test *test = *current_link();
+
+    return test ? test->record->name : NULL;
 }
 
 void test_explain(const char *message)

@@ -34,6 +34,9 @@ bool test_is_wanted(uint64_t id);
 /* Records a trait of the current test, or of the process if no test is running. */
 void test_add_trait(enum journal_trait trait);
 
+/* NULL outside any test. Takes no lock, so a child of vfork may call it. */
+const char *test_current_name(void);
+
 struct current_test {
     uint64_t id;     /* or NO_TEST */
     journal_ref ref; /* of its journal_test, or none */

@@ -16,6 +16,9 @@
 #define ONLY_TESTS_VARIABLE "GCSTRESS_ONLY_TESTS"
 #define SKIP_TESTS_VARIABLE "GCSTRESS_SKIP_TESTS"
 
+/* The name of the test that started this process, and that it is a part of. */
+#define TEST_VARIABLE "GCSTRESS_TEST"
+
 /* A list in the same form, of hash_string(0, path) for each executable to leave alone. */
 #define SPARED_VARIABLE "GCSTRESS_SPARED"
 

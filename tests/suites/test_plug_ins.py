@@ -1,0 +1,34 @@
+"""What every plug-in promises, on the same suite under each runner."""
+
+import pytest
+from suites import COUNTS_COLLECTIONS, SHOPS, Run, check_out, interpreter
+
+RUBIES = ["ruby-3.2", "ruby-3.3", "ruby-3.4", "ruby-4.0"]
+VERSIONS = {"minitest": RUBIES, "test-unit": RUBIES}
+
+
+@pytest.mark.parametrize(
+    "runner, version", [(name, v) for name in SHOPS for v in [None, *VERSIONS.get(name, [])]]
+)
+def test_tests_are_reported_and_can_be_left_out(tmp_path, runner, version):
+    shop = SHOPS[runner]
+    program = interpreter(shop.runtime, version)
+    folder, command = check_out(shop.runtime, tmp_path / "a", program), shop.command(program)
+    red = shop.test("red")
+
+    whole = Run(folder, command)
+    assert sorted(whole.names) == sorted(shop.tests), whole.output
+    assert whole.status == 1 and whole.passed == shop.tests - {red}
+    assert b"shop." in whole.failed[red]
+    assert whole.traits == {shop.test("counts_collections"): COUNTS_COLLECTIONS}
+    assert not whole.outside_traits and not whole.notes and "warning" not in whole.output.lower()
+
+    # In another checkout, the others come in the same order.
+    others = [record for record in whole.records if record.name != red]
+    part = Run(folder.rename(tmp_path / "b"), command, only=others)
+    assert part.status == 0, part.output
+    assert part.names == [record.name for record in others]
+
+    if not version:
+        none = Run(tmp_path / "b", command, only=[])
+        assert (none.status, none.names) == (0, []), none.output
