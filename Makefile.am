@@ -49,6 +49,7 @@ libgcstress_la_SOURCES = \
 	src/interpose/shortcut.c src/interpose/shortcut.h \
 	src/collectors/collector.c src/collectors/collector.h \
 	src/collectors/collectors.def \
+	src/collectors/extension_calls.c src/collectors/extension_calls.h \
 	src/collectors/extensions.c src/collectors/extensions.h \
 	src/collectors/named_callback.c src/collectors/named_callback.h \
 	src/collectors/none.c \

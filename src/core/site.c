@@ -91,7 +91,9 @@ static uint64_t short_id_of(const struct place *place, const struct location *na
     uint64_t id = hash_location(0, native);
     struct module outer;
 
-    id = hash_string(id, place->script ? path_name(place->script) : "");
+    id = hash_string(id, path_name(place->label    ? place->label
+                                   : place->script ? place->script
+                                                   : ""));
     if (place->native_caller && module_at(place->native_caller, &outer))
         id = hash_number(id, (uintptr_t)place->native_caller - outer.bias);
     return hash_number(id, (uint64_t)(uint32_t)place->line << 1 | place->loading);
@@ -122,6 +124,7 @@ static struct journal_full_site *add_site(uint64_t id, const struct place *place
                  .line = place->line > 0 ? (uint32_t)place->line : 0,
                  .first_visit_ns = process_time_ns()},
         .short_id = short_id_of(place, native),
+        .label = script_ref(place->label),
         .call_address = call->address,
         .call_module = call->is_known ? journal_module(&call->module, 0) : 0,
     };

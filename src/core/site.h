@@ -24,6 +24,10 @@ struct place {
      * return address, so give a function's start plus 1. */
     const void *call;
     bool call_has_returned;
+
+    /* Stands for the script's file name in the short id and in reports, as "fit() at fit.R" does in
+     * R, where many places have a function but no script. It is copied. */
+    const char *label;
 };
 
 /* The journal's counters for one visit. Both are NULL when sites are not wanted. */

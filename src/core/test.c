@@ -21,6 +21,8 @@ struct running_test {
 static struct map only, skipped;
 static bool has_only_list;
 
+_Atomic unsigned test_changes;
+
 static struct {
     struct lock lock;
     struct running_test *running; /* the latest first */
@@ -99,6 +101,7 @@ static void enter_test(const char *name, enum journal_test_state state)
         tests.unused = test->next;
         *test = (struct running_test){record, &this_thread_mark, test_is_wanted(record->id),
                                       tests.running};
+        test_changes++;
         tests.running = test;
     }
     lock_release(&tests.lock);
@@ -134,6 +137,7 @@ void test_end(bool passed)
     struct running_test **link = current_link(), *test = *link;
     if (test) {
         test->record->state = passed ? JOURNAL_TEST_PASSED : JOURNAL_TEST_FAILED;
+        test_changes++;
         *link = test->next;
         test->next = tests.unused;
         tests.unused = test;

@@ -6,7 +6,10 @@
 #define GCSTRESS_CORE_TEST_H
 
 #include "journal/format.h"
+#include "platform/compiler.h"
 #include "platform/map.h"
+
+#include <stdatomic.h>
 
 /* Stands for whatever runs outside any test. */
 enum { NO_TEST = 0 };
@@ -28,6 +31,9 @@ void tests_forked(void);
 void test_begin(const char *name);
 void test_explain(const char *message);
 void test_end(bool passed);
+
+/* How often a test has begun or ended. Relaxed: it only tells a cache that it is stale. */
+extern HIDDEN _Atomic unsigned test_changes;
 
 bool test_is_wanted(uint64_t id);
 

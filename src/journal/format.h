@@ -151,6 +151,7 @@ struct journal_full_site {
     /* The call into an extension that the site is inside of, or follows. */
     uint64_t call_address;
     journal_ref call_module;
+    journal_ref label; /* a journal_text that is shown in place of the script, or none */
 };
 
 /* What a test did that may explain why it fails under stress, or why later ones get none. */

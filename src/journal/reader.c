@@ -284,6 +284,11 @@ static bool list_modules_and_sites(struct process *process)
             site->script = process_text(process, site->record->script);
             check_reference(process, site->record->module, site->module);
             check_reference(process, site->record->script, site->script);
+            site->script_path = site->script;
+
+            const struct journal_full_site *full = (const struct journal_full_site *)record;
+            if (record->size >= sizeof *full && full->label != 0)
+                site->script = process_text(process, full->label);
         }
     }
     return true;

@@ -16,7 +16,8 @@
 struct site {
     const struct journal_site *record;
     const struct journal_module *module; /* or NULL */
-    const char *script;                  /* or NULL */
+    const char *script;                  /* as it is shown: a path, a label of R's, or NULL */
+    const char *script_path;             /* the file itself, or NULL */
 };
 
 struct event {

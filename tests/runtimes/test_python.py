@@ -257,9 +257,22 @@ def test_a_native_call_is_visited_at_a_site_that_has_long_turned_visits_down(tmp
     assert result.returncode == -signal.SIGSEGV
 
 
-def test_a_site_that_keeps_refusing_is_visited_less_on_3_11(tmp_path):
-    found = sites([need(DEBIAN), "-S", "-c", "for _ in range(100000): set()"], tmp_path)
-    assert 8000 < max(site["visits"] for site in found) < 30000
+def test_a_busy_site_is_visited_less_and_less_until_the_next_test(python, tmp_path):
+    code = (
+        "import ctypes; shim = ctypes.CDLL(None); names = [b'one', b'two']\n"
+        "for name in names:\n"
+        "    shim.gcstress_test_begin(name)\n"
+        "    for _ in range(100000 if name == b'one' else 200): set()\n"
+        "    shim.gcstress_test_end(1)"
+    )
+
+    def visits(folder, program):
+        found = sites([python, "-S", "-c", program], tmp_path / folder, loading="off")
+        return sum(site["visits"] for site in found if site["script"] == "<string>:4")
+
+    first = visits("first", code.replace(", b'two'", ""))
+    assert 256 < first < 3000
+    assert visits("both", code) - first >= 200
 
 
 def test_a_script_whose_name_is_not_utf_8_has_sites(python, tmp_path):

@@ -64,6 +64,24 @@ bool python_may_collect(void)
     return python.PyGC_IsEnabled();
 }
 
+void python_count_live(uint64_t clock)
+{
+    static uint64_t next_clock;
+    uint64_t count = 0;
+
+    if (clock < next_clock || !python_generations || !journal_on_disk)
+        return;
+    next_clock = clock + clock / 2;
+    for (int i = 0; i < PY_GENERATIONS; i++) {
+        const struct py_link *ring = &python_generations[i].containers;
+
+        for (const struct py_link *link = py_link_next(ring); link != ring;
+             link = py_link_next(link))
+            count++;
+    }
+    journal_count_live(count);
+}
+
 static bool death_runs_code(const struct py_object *object)
 {
     ssize_t weak_list = object->type->weak_list_offset;

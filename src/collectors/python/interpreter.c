@@ -1,10 +1,10 @@
 #include "collectors/python/interpreter.h"
 
-#include "allocator/poison.h"
 #include "collectors/collector.h"
+#include "collectors/extension_calls.h"
 #include "collectors/python/generations.h"
-#include "collectors/python/refusals.h"
 #include "collectors/python/script.h"
+#include "collectors/python/thinning.h"
 #include "core/thread.h"
 #include "core/visit.h"
 #include "journal/writer.h"
@@ -36,12 +36,18 @@ static struct place locate(const void *caller)
     if (!sites_wanted())
         return place;
     place.native = caller ? caller : extension_frame();
+    extension_call_locate(&place);
     if (python_layout) {
         uncounted_begin();
         python_script_locate(&place);
         uncounted_end();
     }
     return place;
+}
+
+static bool collect(void *is_crowded)
+{
+    return python_collect(*(bool *)is_crowded);
 }
 
 static void collect_here(const void *caller)
@@ -51,8 +57,8 @@ static void collect_here(const void *caller)
     struct visit visit;
     bool admitted = visit_admit(&visit, &place);
 
-    if (sites_wanted() && python_generations && python_layout->collects_in_requests)
-        python_refusals_count(&place, admitted);
+    python_thinning_count(&visit);
+    python_count_live(visit.event.clock);
     if (!admitted) {
         last_clock = 0;
         return;
@@ -62,12 +68,7 @@ static void collect_here(const void *caller)
         last_clock && (visit.event.clock - last_clock) / SMALLEST_CONTAINER <= visit.event.crossed;
 
     last_clock = visit.event.clock;
-    collection_begin(&visit);
-    poison_renew();
-    if (python_collect(crowded))
-        collection_end(&visit);
-    else
-        collection_cancel(&visit);
+    collector_run(&visit, collect, &crowded);
 }
 
 void python_visit(const void *caller)

@@ -39,12 +39,14 @@ static inline bool python_has_generations(void)
 /* 3.11 to 3.15: owners from this one up mark the interpreter's own frames, which run no script. */
 enum { PY_FRAME_OWNED_BY_INTERPRETER = 3 };
 
+/* 3.11 to 3.15: the offset of a frame's prev_instr or instr_ptr. */
+enum { PY_FRAME_INSTRUCTION = 56 };
+
 /* 3.13 to 3.15 keep flags in the low bits of a frame's code and of a link between containers. */
 enum { PY_POINTER_FLAGS = 3 };
 
 /* 3.11 alone. */
 enum {
-    PY_3_11_FRAME_INSTRUCTION = 56,
     PY_3_11_CODE_INSTRUCTIONS = 184,
     PY_3_11_GC_DEBUG = -8,
     PY_3_11_GC_YOUNG_COLLECTIONS = 104,

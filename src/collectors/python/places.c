@@ -1,11 +1,13 @@
 #include "collectors/python/places.h"
 
+#include "collectors/extension_calls.h"
 #include "collectors/python/generations.h"
 #include "collectors/python/interpreter.h"
-#include "collectors/python/refusals.h"
+#include "collectors/python/script.h"
+#include "collectors/python/thinning.h"
 #include "collectors/python/tripwire.h"
+#include "core/patterns.h"
 #include "core/thread.h"
-#include "platform/elf/hook.h"
 
 /* How much 3.11 may allocate, with a collection due, before it gets a pending call. Any sooner, and
  * the garbage would be gone before the native calls that it could have tripped. */
@@ -17,33 +19,61 @@ static bool has_tripwire;
 /* The GIL guards it. In a free-threaded build, only the main thread uses it. */
 static bool call_is_pending;
 
-static void on_signal_check(struct call *call)
-{
-    python_visit(call->caller);
-}
-
-/* Each of these checks for signals before it does anything else. */
-static struct hook signal_checks[] = {
-    {.name = "PyErr_CheckSignals", .on_entry = on_signal_check},
-    {.name = "PyObject_Repr", .on_entry = on_signal_check},
-    {.name = "PyObject_Str", .on_entry = on_signal_check},
-};
+static struct module home;
 
 static bool collects_on_any_thread(void)
 {
     return python_has_generations() && !python_layout->collects_in_requests;
 }
 
-void python_places_attach(const struct module *home)
+static void on_call(struct call *call)
 {
-    if (collects_on_any_thread())
-        hooks_resolve(signal_checks, COUNT_OF(signal_checks), home);
+    extension_call_enter(call);
+}
+
+static void on_signal_check(struct call *call)
+{
+    extension_call_enter(call);
+    if (visit_is_due() && python_runs_here() && !python_thinning_skips())
+        python_visit(call->caller);
+}
+
+/* Each of these checks for signals before it does anything else. */
+static bool choose_signal_check(struct hook *hook)
+{
+    hook->on_entry = on_signal_check;
+    return collects_on_any_thread() &&
+           patterns_match_file("PyErr_CheckSignals,PyObject_Repr,PyObject_Str", hook->name, "");
+}
+
+/* Extensions put these in the slots of their types, where CPython compares them by address. */
+static const char slot_functions[] =
+    "PyObject_Generic*,PyType_Generic*,Py*NotImplemented,_Py*NotImplemented,PyObject_SelfIter,"
+    "PyVectorcall_Call,PyObject_Free,PyObject_GC_Del,PyMem_*";
+
+static bool choose_any(struct hook *hook)
+{
+    if (choose_signal_check(hook))
+        return true;
+    hook->on_entry = on_call;
+    hook->reach = patterns_match_file(slot_functions, hook->name, "") ? REACH_CALLS : REACH_IMPORTS;
+    return sites_wanted() && patterns_match_file("Py*,_Py*", hook->name, "");
+}
+
+void python_places_attach(const struct module *runtime)
+{
+    home = *runtime;
 }
 
 void python_places_adopt(const struct module *extension)
 {
-    if (collects_on_any_thread())
-        hooks_apply(signal_checks, COUNT_OF(signal_checks), extension);
+    /* Test runners call the standard library's extensions all the time. */
+    bool is_followed = !python_is_standard(extension) ||
+                       (options.focus.text &&
+                        patterns_match_file(options.focus.text, extension->name, extension->path));
+
+    extension_calls_hook(extension, is_followed, &home,
+                         is_followed ? choose_any : choose_signal_check);
 }
 
 void python_places_restart(void)
@@ -99,9 +129,9 @@ void python_places_seek(size_t size, bool new_object)
 {
     bool call_can_run = collects_on_any_thread() || &this_thread == main_thread;
 
-    if (!(has_tripwire || call_can_run) || !python_runs_here() || !python_may_collect())
+    if (!has_tripwire && (!call_can_run || call_is_pending))
         return;
-    if (has_tripwire && new_object && python_refusals_pass_over())
+    if (!python_runs_here() || python_thinning_skips() || !python_may_collect())
         return;
     if (call_can_run && !call_is_pending && (!has_tripwire || patience_is_spent(size)))
         ask_for_pending_call();

@@ -8,7 +8,7 @@
 
 #include "platform/elf/module.h"
 
-void python_places_attach(const struct module *home);
+void python_places_attach(const struct module *runtime);
 void python_places_adopt(const struct module *extension);
 
 /* The calling thread is Python's main one from now on, and no pending call is on its way: at each

@@ -81,7 +81,6 @@ static bool adopt(const struct module *module)
         !(module_imports_prefix(module, "Py") || module_exports_prefix(module, "PyModExport_")))
         return false;
     python_places_adopt(module);
-    python_script_adopt(module);
     python_requests_expect_extension();
     return true;
 }

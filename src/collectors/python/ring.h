@@ -10,6 +10,11 @@ static inline struct py_link *py_link_at(uintptr_t flagged)
     return (struct py_link *)(flagged & ~(uintptr_t)PY_POINTER_FLAGS);
 }
 
+static inline struct py_link *py_link_next(const struct py_link *link)
+{
+    return py_link_at((uintptr_t)link->next);
+}
+
 static inline void py_link_join(struct py_link *left, struct py_link *right)
 {
     left->next = right;

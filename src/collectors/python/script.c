@@ -7,7 +7,6 @@
 #include "platform/process.h"
 #include "platform/text.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 enum origin {
@@ -25,12 +24,10 @@ struct file {
 
 enum {
     FILE_BITS = 9,
-    MARK_LOADING = 1,
     FRAME_LIMIT = 256, /* so that deep recursion in a library does not slow every visit */
 };
 
 static struct file files[1 << FILE_BITS];
-static _Atomic bool tests_an_extension; /* relaxed: the loader orders it before any use */
 
 static bool is_installed(const char *path)
 {
@@ -98,7 +95,7 @@ static int line_of(const void *frame)
         return python.PyUnstable_InterpreterFrame_GetLine(frame);
 
     struct py_object *code = code_of(frame);
-    const char *instruction = PY_FIELD(const char *, frame, PY_3_11_FRAME_INSTRUCTION);
+    const char *instruction = PY_FIELD(const char *, frame, PY_FRAME_INSTRUCTION);
     const char *first = (const char *)code + PY_3_11_CODE_INSTRUCTIONS;
 
     return python.PyCode_Addr2Line(code, (int)(instruction - first));
@@ -113,33 +110,32 @@ static const void *innermost_frame(struct py_thread *thread)
     return PY_FIELD(const void *, holder, python_layout->current_frame);
 }
 
-/* The standard library's extensions load as its scripts do. */
-static bool is_standard(const struct module *extension)
+bool python_is_standard(const struct module *extension)
 {
     return strstr(extension->path, "/lib-dynload/") != NULL;
 }
 
-void python_script_adopt(const struct module *extension)
+static bool runs_script(const void *frame)
 {
-    if (!is_standard(extension))
-        atomic_store_explicit(&tests_an_extension, true, memory_order_relaxed);
+    return PY_FIELD(char, frame, python_layout->frame_owner) < PY_FRAME_OWNED_BY_INTERPRETER;
 }
 
+/* The standard library's extensions load as its scripts do. */
 static bool may_be_under_test(const void *native)
 {
     struct module module;
 
-    return native && module_at(native, &module) && !is_standard(&module);
+    return native && module_at(native, &module) && !python_is_standard(&module);
 }
 
 /* The frame that names the place. There is none while Python boots, and none is looked for where
  * loading is left alone. */
 struct finding {
     const void *frame;
-    bool loading, unknown;
+    bool loading;
 };
 
-static struct finding find(const void *native, bool may_learn)
+static struct finding find(const void *native)
 {
     const void *frame = innermost_frame(python.PyThreadState_GetUnchecked()), *string = NULL;
     struct finding found = {0};
@@ -147,13 +143,11 @@ static struct finding find(const void *native, bool may_learn)
 
     for (int depth = 0; frame && depth < FRAME_LIMIT;
          depth++, frame = PY_FIELD(const void *, frame, python_layout->frame_previous)) {
-        if (PY_FIELD(char, frame, python_layout->frame_owner) >= PY_FRAME_OWNED_BY_INTERPRETER)
+        if (!runs_script(frame))
             continue;
 
-        const struct file *file = file_of(frame, may_learn);
+        const struct file *file = file_of(frame, true);
 
-        if (!file)
-            return (struct finding){.unknown = true};
         if (file->origin == ORIGIN_IMPORTER && !importing) {
             importing = true;
             found.loading = !may_be_under_test(native);
@@ -173,7 +167,7 @@ static struct finding find(const void *native, bool may_learn)
 
 void python_script_locate(struct place *place)
 {
-    struct finding found = find(place->native, true);
+    struct finding found = find(place->native);
     const struct file *file = found.frame ? file_of(found.frame, true) : NULL;
 
     place->loading = found.loading;
@@ -185,31 +179,18 @@ void python_script_locate(struct place *place)
     }
 }
 
-uint64_t python_script_mark(const void *native)
+uint64_t python_script_instruction(void)
 {
-    struct finding found = find(native, false);
+    const void *frame = innermost_frame(python.PyThreadState_GetUnchecked());
 
-    if (found.unknown)
+    if (!frame || !runs_script(frame))
         return 0;
-    if (!found.frame && found.loading)
-        return MARK_LOADING;
 
-    uint64_t mark = hash_number(found.loading, (uintptr_t)native);
+    const struct file *file = file_of(frame, false);
 
-    if (!found.frame)
-        return mark;
-    /* The name tells this code from other code that once had its address. */
-    mark = hash_number(mark, (uintptr_t)file_name_of(found.frame));
-    return hash_number(mark, PY_FIELD(uintptr_t, found.frame, PY_3_11_FRAME_INSTRUCTION));
-}
-
-uint64_t python_script_mark_here(void)
-{
-    /* Spares the unwinder, which costs more than all the rest. */
-    if (!atomic_load_explicit(&tests_an_extension, memory_order_relaxed) &&
-        python_script_mark(NULL) == MARK_LOADING)
-        return MARK_LOADING;
-    return python_script_mark(extension_frame());
+    if (file && (file->origin == ORIGIN_LIBRARY || file->origin == ORIGIN_IMPORTER))
+        return 0;
+    return PY_FIELD(uintptr_t, frame, PY_FRAME_INSTRUCTION);
 }
 
 void python_script_forget(void)

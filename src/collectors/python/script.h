@@ -15,12 +15,12 @@
  * For one uncounted thread at a time, at a legal place, and only with a layout. */
 void python_script_locate(struct place *place);
 
-/* For 3.11, inside any request: a number that differs from site to site, or 0 if it would take an
- * allocation to find. The second looks for the extension's frame itself. */
-uint64_t python_script_mark(const void *native);
-uint64_t python_script_mark_here(void);
+/* The address of the running instruction, or 0 if it is known to lie in a library. It allocates
+ * nothing, so any request may ask. */
+uint64_t python_script_instruction(void);
 
-void python_script_adopt(const struct module *extension);
+/* Whether the extension is part of the standard library. */
+bool python_is_standard(const struct module *extension);
 
 /* Drops the objects of an interpreter that has been finalized. */
 void python_script_forget(void);

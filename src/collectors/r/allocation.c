@@ -1,7 +1,9 @@
 #include "collectors/r/allocation.h"
 
 #include "collectors/collector.h"
+#include "collectors/extension_calls.h"
 #include "collectors/r/collection.h"
+#include "collectors/r/free_rings.h"
 #include "collectors/r/package_calls.h"
 #include "collectors/r/script.h"
 #include "core/charge.h"
@@ -24,8 +26,11 @@ static NOINLINE void visit_allocation(const void *caller, const struct r_argumen
         bool moved_on = r_script_moved_on(), call_changed = package_call_describe(caller, &place);
 
         /* One statement makes thousands of objects, and the first shows what the rest would. */
-        if (options.per_site.number && !moved_on && !call_changed)
+        if (options.per_site.number && !moved_on && !call_changed &&
+            (place.native || !extension_call_seems_over()))
             return;
+        extension_call_locate(&place);
+        r_count_live();
         uncounted_begin();
         r_script_describe(&place);
         uncounted_end();

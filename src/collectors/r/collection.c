@@ -50,7 +50,7 @@ void r_collection_prepare(void)
 {
     if (!r.layout_known || (collector_kind == KIND_MINOR && !countdown_find()))
         collector_offer_kinds(KIND_BIT(KIND_MAJOR));
-    if (r.layout_known && poisoning)
+    if (r.layout_known)
         free_rings_find();
 }
 
@@ -85,14 +85,14 @@ static SEXP run(void *data)
             held++;
         }
     }
-    collection_begin(attempt->visit);
-    poison_renew();
+    collector_begin(attempt->visit);
     attempt->begun = collecting = true;
     if (collector_kind == KIND_MINOR)
         collect_minor();
     else
         collect_major();
-    free_rings_poison(collector_kind != KIND_MINOR);
+    if (poisoning)
+        free_rings_poison(collector_kind != KIND_MINOR);
     r.Rf_unprotect(held);
     return *r.R_NilValue;
 }

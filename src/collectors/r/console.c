@@ -62,16 +62,16 @@ void r_console_follow(void)
 {
     /* What R's front end puts for a space, to get an argument through its shell script. */
     static const char space[] = "~+~";
-    static char name[NAME_MAX + 1];
-    struct text text = TEXT_IN(name);
-    const char *rest = path_name(script_argument());
+    static char path[PATH_MAX];
+    struct text text = TEXT_IN(path);
+    const char *rest = script_argument();
 
     for (const char *gap; (gap = strstr(rest, space)); rest = gap + strlen(space)) {
         text_add_bytes(&text, rest, (size_t)(gap - rest));
         text_add(&text, " ");
     }
     text_add(&text, rest);
-    r_console.name = name;
+    r_console.path = path;
 
     read_line = *r.ptr_R_ReadConsole;
     set_busy = *r.ptr_R_Busy;

@@ -5,7 +5,7 @@
 #include "platform/compiler.h"
 
 struct console {
-    const char *name;     /* the script's file name, without folders */
+    const char *path;     /* of the script, or "-e" or "stdin" */
     int line;             /* on which the top-level expression starts */
     unsigned expressions; /* how many have started */
 };

@@ -9,6 +9,9 @@
 struct ring {
     SEXP young, first_free;
     struct r_node old_pegs[2], peg;
+    SEXP old_to_new[2];
+    struct r_node old_to_new_pegs[2];
+    int old_counts[2];
 };
 
 /* R 4.2 to 4.6: the bytes of data in each size of node. The first is that of non-vectors. */
@@ -43,6 +46,15 @@ void free_rings_find(void)
         }
     }
     found = true;
+}
+
+void r_count_live(void)
+{
+    uint64_t count = 0;
+
+    for (size_t size = 0; found && size < COUNT_OF(rings); size++)
+        count += (unsigned)rings[size]->old_counts[0] + (unsigned)rings[size]->old_counts[1];
+    journal_count_live(count);
 }
 
 /* With this type, R's accessors refuse the node, and so does its next collection. */

@@ -1,8 +1,8 @@
 #include "collectors/r/package_calls.h"
 
 #include "collectors/collector.h"
+#include "collectors/extension_calls.h"
 #include "collectors/r/api.h"
-#include "platform/elf/hook.h"
 #include "platform/stack/stack.h"
 
 #include <string.h>
@@ -49,8 +49,6 @@ static const char allocating[][32] = {
 /* An allocation that lies deeper than this below a package's call is R's own. */
 enum { CALL_DEPTH = 16 };
 
-static struct hook hooks[COUNT_OF(allocating)];
-
 static struct {
     const void *caller; /* NULL once it is known to have returned */
     bool described;
@@ -59,22 +57,30 @@ static struct {
 /* Each Rcpp object is preserved by this library, so its caller says more than its own frame. */
 static struct module rcpp;
 
-static void remember(struct call *call)
+static void remember(const void *caller)
 {
-    latest.caller = call->caller;
+    latest.caller = caller;
     latest.described = false;
 }
 
-void package_calls_attach(void)
+static void on_call(struct call *call)
 {
-    for (size_t i = 0; i < COUNT_OF(hooks); i++)
-        hooks[i] = (struct hook){.name = allocating[i], .on_entry = remember};
-    hooks_resolve(hooks, COUNT_OF(hooks), &r.home);
+    extension_call_enter(call);
+    remember(call->caller);
 }
 
-void package_calls_hook(const struct module *package)
+static bool choose(struct hook *hook)
 {
-    hooks_apply(hooks, COUNT_OF(hooks), package);
+    hook->on_entry = on_call;
+    for (size_t i = 0; i < COUNT_OF(allocating); i++)
+        if (strcmp(hook->name, allocating[i]) == 0)
+            return true;
+    return false;
+}
+
+void package_calls_hook(const struct module *package, bool is_extension)
+{
+    extension_calls_hook(package, is_extension, &r.home, choose);
     if (strcmp(package->name, "Rcpp.so") == 0)
         rcpp = *package;
 }
@@ -95,8 +101,11 @@ bool package_call_describe(const void *caller, struct place *place)
     const void *outer;
     bool is_new;
 
-    if (!module_holds(&r.home, caller))
-        remember(&(struct call){.caller = caller});
+    if (!module_holds(&r.home, caller)) {
+        remember(caller);
+        if (extension_holds(caller))
+            extension_call_from(caller);
+    }
     if (!latest.caller)
         return false;
 

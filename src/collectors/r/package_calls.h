@@ -8,8 +8,7 @@
 #include "core/site.h"
 #include "platform/elf/module.h"
 
-void package_calls_attach(void);
-void package_calls_hook(const struct module *package);
+void package_calls_hook(const struct module *package, bool is_extension);
 
 /* Sets the native part of the place of an allocation whose return address is `caller`. Returns
  * whether a package's call has begun or ended since this was last asked. */

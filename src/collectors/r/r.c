@@ -51,7 +51,6 @@ static bool attach(const struct module *home)
     }
     /* A host in another language boots R through dlsym. */
     hooks_publish(&boot_hook, 1, home);
-    package_calls_attach();
     return true;
 }
 
@@ -70,7 +69,7 @@ static bool adopt(const struct module *module)
         return false;
     hooks_apply(&boot_hook, 1, module);
     r_allocation_hook(module);
-    package_calls_hook(module);
+    package_calls_hook(module, !is_part_of_r(module));
     return !is_part_of_r(module);
 }
 

@@ -4,6 +4,8 @@
 #include "collectors/r/console.h"
 #include "platform/text.h"
 
+#include <limits.h>
+
 enum { LABEL_BYTES = 256, SRCREF_SEARCH_WORDS = 16 };
 
 /* The last is pkgload's, which devtools::test uses in place of the others. */
@@ -11,7 +13,7 @@ static const char loader_names[][16] = {"loadNamespace", "attachNamespace", "lib
 
 static SEXP loaders[COUNT_OF(loader_names)];
 static struct {
-    SEXP srcref, srcfile, filename;
+    SEXP srcref, srcfile, filename, wd;
 } symbols;
 
 /* Where a frame saves the line of its call, in words past struct r_context; 0 if not found. */
@@ -44,6 +46,7 @@ void r_script_prepare(void)
     symbols.srcref = r.Rf_install("srcref");
     symbols.srcfile = r.Rf_install("srcfile");
     symbols.filename = r.Rf_install("filename");
+    symbols.wd = r.Rf_install("wd");
 
     srcref = *r.R_Srcref;
     *r.R_Srcref = marker = symbols.srcref;
@@ -117,15 +120,29 @@ static SEXP find_srcref(const struct r_context *function, const struct r_context
     return is_a(srcref, INTSXP) && srcref->vector.length > 0 ? srcref : NULL;
 }
 
+static const char *string_in(SEXP environment, SEXP symbol)
+{
+    SEXP value = is_a(environment, ENVSXP) ? r.Rf_findVarInFrame(environment, symbol) : NULL;
+
+    return is_a(value, STRSXP) && value->vector.length > 0 ? r.R_CHAR(r.STRING_ELT(value, 0)) : "";
+}
+
+/* A relative name counts from the folder in which R read the file, and test runners change it. */
 static const char *file_of(SEXP srcref)
 {
+    static char path[PATH_MAX];
+    struct text text = TEXT_IN(path);
     SEXP file = srcref ? attribute(srcref, symbols.srcfile) : NULL;
-    SEXP name = is_a(file, ENVSXP) ? r.Rf_findVarInFrame(file, symbols.filename) : NULL;
-    const char *path = is_a(name, STRSXP) && name->vector.length > 0
-                           ? path_name(r.R_CHAR(r.STRING_ELT(name, 0)))
-                           : "";
+    const char *name = string_in(file, symbols.filename);
 
-    return *path ? path : NULL;
+    if (*path_name(name) == '\0')
+        return NULL;
+    if (name[0] == '/')
+        return name;
+    text_add(&text, string_in(file, symbols.wd));
+    text_add(&text, text.length ? "/" : "");
+    text_add(&text, name);
+    return path;
 }
 
 static const struct r_context *innermost_function(const struct r_context *frame)
@@ -156,7 +173,7 @@ void r_script_describe(struct place *place)
         place->line = r.INTEGER(srcref)[0];
     } else if (r_console.line && !(function && innermost_function(function->outer))) {
         /* The script's own code, or a function that it has called itself. */
-        file = r_console.name;
+        file = r_console.path;
         place->line = r_console.line;
     }
 
@@ -169,6 +186,7 @@ void r_script_describe(struct place *place)
         text_add(&text, name ? r.R_CHAR(name->cell.car) : "function");
         text_add(&text, file ? "() at " : "()");
     }
-    text_add(&text, file ? file : "");
-    place->script = text.length ? label : NULL;
+    text_add(&text, file ? path_name(file) : "");
+    place->script = file;
+    place->label = text.length ? label : NULL;
 }

@@ -11,7 +11,8 @@ void r_script_prepare(void);
 /* Whether R has begun another statement that has a line since this was last asked. */
 bool r_script_moved_on(void);
 
-/* Sets the script to "fit()", "fit() at fit.R" or "main.R", until the next call, and the line. */
+/* Sets the script, the line, and a label such as "fit()", "fit() at fit.R" or "main.R". The strings
+ * last until the next call. */
 void r_script_describe(struct place *place);
 
 bool r_script_is_loading(void);
