@@ -178,7 +178,7 @@ def test_a_site_has_the_native_frame_and_the_r_call_wherever_it_runs(rscript, pr
         library = shutil.copy(probe, folder)
         command = [rscript, "--vanilla", folder / "places.R", library, folder / "sourced.R"]
         options = AS_HUNT_RUNS | {"kind": "minor", "journal": folder / "journals"}
-        assert stress(command, env={"R_ENABLE_JIT": 0}, **options).returncode == 0
+        assert stress(command, env={"R_ENABLE_JIT": 0}, cwd=folder, **options).returncode == 0
         return {(s["id"], s["function"], s["script"]) for s in sites_of_r(folder / "journals")}
 
     sites = sites_in(tmp_path / "one")

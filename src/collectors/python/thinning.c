@@ -19,26 +19,15 @@ static struct record {
     unsigned gap;   /* how many more requests are skipped */
 } records[RECORDS];
 
-/* Tells the site of the latest request from others, well enough and with no walk of either stack.
- */
-static uint64_t mark;
-static bool is_in_library;
+/* The latest request that was not skipped. */
+static struct {
+    uint64_t mark;
+    bool is_in_library;
+} latest;
 
 static bool thins(void)
 {
     return options.per_site.number && python_has_generations();
-}
-
-static void set_mark(void)
-{
-    static uint64_t users_instruction;
-    uint64_t instruction = python_script_instruction();
-
-    /* The site of library code is the user's line that called it. */
-    is_in_library = instruction == 0;
-    if (!is_in_library)
-        users_instruction = instruction;
-    mark = hash_number(users_instruction + is_in_library, (uintptr_t)extension_call.address << 16);
 }
 
 static unsigned tests_so_far(void)
@@ -46,31 +35,43 @@ static unsigned tests_so_far(void)
     return atomic_load_explicit(&test_changes, memory_order_relaxed);
 }
 
+bool python_thinning_skips(void)
+{
+    static uint64_t users_instruction;
+
+    if (!thins())
+        return false;
+
+    /* The site of library code is the user's line that called it. */
+    uint64_t instruction = python_script_instruction();
+    if (instruction)
+        users_instruction = instruction;
+
+    /* This tells sites apart well enough, with no walk of either stack. */
+    uintptr_t native = (uintptr_t)extension_call.address;
+    uint64_t mark = hash_number(users_instruction + !instruction, native << 16);
+    struct record *record = &records[mark % RECORDS];
+
+    if (record->gap != 0 && record->mark == mark && record->tests == tests_so_far()) {
+        record->gap--;
+        return true;
+    }
+    latest.mark = mark;
+    latest.is_in_library = !instruction && !native;
+    return false;
+}
+
 void python_thinning_count(const struct visit *visit)
 {
     if (!thins() || !visit->counters.in_test)
         return;
 
-    bool is_library = is_in_library && !extension_call.address;
-    uint64_t dense = options.per_site.number + (is_library ? DENSE_LIBRARY_VISITS : DENSE_VISITS);
+    uint64_t dense =
+        options.per_site.number + (latest.is_in_library ? DENSE_LIBRARY_VISITS : DENSE_VISITS);
     uint64_t visits = visit->counters.in_test->visits, gap = visits > dense ? visits - dense : 0;
 
-    if (is_library)
+    if (latest.is_in_library)
         gap *= gap;
-    records[mark % RECORDS] =
-        (struct record){mark, tests_so_far(), gap < LONGEST_GAP ? (unsigned)gap : LONGEST_GAP};
-}
-
-bool python_thinning_skips(void)
-{
-    if (!thins())
-        return false;
-    set_mark();
-
-    struct record *record = &records[mark % RECORDS];
-
-    if (record->gap == 0 || record->mark != mark || record->tests != tests_so_far())
-        return false;
-    record->gap--;
-    return true;
+    records[latest.mark % RECORDS] = (struct record){
+        latest.mark, tests_so_far(), gap < LONGEST_GAP ? (unsigned)gap : LONGEST_GAP};
 }
