@@ -24,6 +24,7 @@ libinternal_la_SOURCES = \
 	src/core/patterns.c src/core/patterns.h \
 	src/core/quantity.c src/core/quantity.h \
 	src/core/site_list.c src/core/site_list.h \
+	src/core/spelling.c src/core/spelling.h \
 	src/platform/arch/arch.h \
 	src/platform/arch/aarch64/cpu.h src/platform/arch/x86_64/cpu.h \
 	src/platform/compiler.h \
@@ -42,7 +43,7 @@ libgcstress_la_SOURCES = \
 	src/interpose/ending.c src/interpose/ending.h \
 	src/interpose/loading.c src/interpose/loading.h \
 	src/interpose/malloc.c \
-	src/interpose/mallocx.c src/interpose/mallocx.h \
+	src/interpose/optional.c src/interpose/optional.h \
 	src/interpose/naming.c src/interpose/naming.h \
 	src/interpose/operators.c src/interpose/operators.def src/interpose/operators.h \
 	src/interpose/resize.h \

@@ -11,15 +11,16 @@
 #include "core/host.h"
 #include "core/schedule.h"
 #include "core/site_list.h"
+#include "core/spelling.h"
 #include "core/task.h"
 #include "core/test.h"
 #include "core/thread.h"
 #include "core/visit.h"
 #include "interpose/ending.h"
 #include "interpose/loading.h"
-#include "interpose/mallocx.h"
 #include "interpose/naming.h"
 #include "interpose/operators.h"
+#include "interpose/optional.h"
 #include "interpose/shortcut.h"
 #include "journal/events.h"
 #include "journal/modules.h"
@@ -98,8 +99,8 @@ void host_start(void)
     schedule_start();
     note_bypass();
     shortcut_allocator();
-    mallocx_start();
     selection_start();
+    optional_functions_hook();
 }
 
 void host_forked(void)
@@ -236,6 +237,8 @@ __attribute__((constructor)) static void before_main(void)
     process_prepare();
     operators_start();
     refuse_unless(selection_arm);
+    optional_functions_hook();
+    report_misspelt_options(process_environment(), message_write);
 
     wants_summary = options.summary.number == SUMMARY_ALWAYS ||
                     (options.summary.number == SUMMARY_AUTO && message_goes_to_terminal());

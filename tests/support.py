@@ -45,9 +45,14 @@ def need_runtime(folder, program):
 
 
 def need_allocator(name):
-    """The file name to preload for an allocator, "" for glibc, or a skip."""
+    """The file name to preload for an allocator, "" for glibc, or a skip.
+
+    A name with a version, such as "jemalloc-5.3.1", is a folder of scripts/install-runtimes."""
     if name == "glibc":
         return ""
+    if "-" in name:
+        path = RUNTIMES / name / "lib" / f"lib{ALLOCATORS[name.split('-')[0]]}.so"
+        return str(path) if path.exists() else pytest.skip(f"{name} is not installed")
     return ctypes.util.find_library(ALLOCATORS[name]) or pytest.skip(f"{name} is not installed")
 
 

@@ -93,6 +93,10 @@ void backing_resolve(void)
                    sizeof(void *));
     }
     family = recognise();
+    /* Some builds of jemalloc lack aligned_alloc, and could not free a block of glibc's. */
+    if (!module_holds(&backing_module, (void *)backing.aligned_alloc) &&
+        module_holds(&backing_module, (void *)backing.memalign))
+        backing.aligned_alloc = backing.memalign;
     if (family == FAMILY_JEMALLOC)
         module_bind(&backing_module, jemalloc, COUNT_OF(jemalloc));
     forward = backing;

@@ -14,8 +14,7 @@ static bool attach(const struct module *home)
 
 static void collect(const struct gcstress_event *event)
 {
-    (void)event;
-    purge();
+    purge(event->crossed * journal->factor);
 }
 
 const struct collector purge_collector = {.attach = attach, .collect = collect};

@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define PREFIX "STRESS_"
-
 struct options options;
 
 const struct option_row option_rows[OPTION_ROWS] = {
@@ -165,7 +163,8 @@ bool options_read(char *const *environment, struct text *error)
     union option_value values[OPTION_ROWS];
 
     for (char *const *entry = environment; *entry; entry++) {
-        if (**entry != PREFIX[0] || strncmp(*entry, PREFIX, strlen(PREFIX)) != 0)
+        if (**entry != OPTION_PREFIX[0] ||
+            strncmp(*entry, OPTION_PREFIX, strlen(OPTION_PREFIX)) != 0)
             continue;
         for (size_t i = 0; i < OPTION_ROWS; i++) {
             size_t length = strlen(option_rows[i].variable);

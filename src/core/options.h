@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define OPTION_PREFIX "STRESS_"
+
 /* Journals store these numbers. */
 enum kind { KIND_MAJOR, KIND_MINOR, KIND_PROMOTE, KIND_COMPACT, KIND_STEP, KINDS };
 #define KIND_BIT(kind) (1u << (kind))

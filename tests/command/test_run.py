@@ -57,6 +57,12 @@ def test_the_factor_is_the_flag_the_variable_or_64k(tmp_path, steps, flags, vari
     assert (process["factor"], process["collections"]) == (factor, 1_000_000 // factor)
 
 
+@pytest.mark.parametrize("name", ["STRESS_FACTR", "STRESS_SED"])
+def test_a_misspelt_variable_gets_one_line(steps, name):
+    result = gcstress("run", "-q", "--", steps, "take", 100, env={name: 4096})
+    assert is_one_line(result, 0, name, "did you mean")
+
+
 def test_the_users_preload_stays_behind_the_library_which_is_there_once():
     own = {"LD_PRELOAD": f"libm.so.6 {LIBRARY}:libz.so.1"}
     assert variables(env=own)["LD_PRELOAD"] == f"{LIBRARY}:libm.so.6:libz.so.1"

@@ -43,8 +43,29 @@ def test_a_bad_value_ends_the_process_before_main(name, value, accepted):
 
 
 def test_the_variables_of_other_programs_are_ignored():
-    result = stress(["echo", "ran"], factory="?", ng="?", factor="")
+    numbers = dict.fromkeys("timeout level threads speed sizes size min id n test debug".split(), 5)
+    result = stress(["echo", "ran"], factory="?", ng="?", factor="", **numbers)
     assert (result.returncode, result.stdout, result.stderr) == (0, "ran\n", "")
+
+
+@pytest.mark.parametrize(
+    "typed, value, meant",
+    [
+        *((name, "4096", "STRESS_FACTOR") for name in ("STRESS_FACTR", "STRESS_FACTRO")),
+        *((name, "4k", "STRESS_FACTOR") for name in ("stress_factor", "STRESSFACTOR")),
+        *((name, "1", "STRESS_FACTOR") for name in ("GCSTRESS_FACTOR", "GC_STRESS_FACTOR")),
+        ("STRESS_COLECTER", "heap", "STRESS_COLLECTOR"),
+        ("STRESS_PERSITE", "2", "STRESS_PER_SITE"),
+        ("STRESS_KNID", "minor", "STRESS_KIND"),
+        ("STRESS_UNTILL", "1M", "STRESS_UNTIL"),
+    ],
+)
+def test_a_near_miss_gets_one_line_unless_the_name_that_was_meant_is_set(typed, value, meant):
+    processes = ["sh", "-c", "/bin/true; exec echo ran"]
+    result = stress(processes, env={typed: value})
+    [line] = result.stderr.splitlines()
+    assert result.stdout == "ran\n" and f"{typed} " in line and f"did you mean {meant}?" in line
+    assert stress(processes, env={typed: value, meant: value}).stderr == ""
 
 
 @pytest.mark.parametrize("setting, shown", [("auto", True), ("never", False)])

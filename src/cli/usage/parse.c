@@ -4,10 +4,12 @@
 #include "cli/usage/flags.h"
 #include "cli/usage/guess.h"
 #include "core/quantity.h"
+#include "core/spelling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 struct parser {
     const struct subcommand *subcommand;
@@ -132,8 +134,17 @@ static bool take_flag(struct parser *parser)
     return flag->name != help_flag.name;
 }
 
+static void tell_line(const char *line)
+{
+    tell("%s", line);
+}
+
 static void apply_defaults(struct parser *parser)
 {
+    /* The library cannot do it for us, since we may set the variable that was meant. */
+    if (parser->subcommand->command != COMMAND_NONE)
+        report_misspelt_options(environ, tell_line);
+
     struct settings *settings = &parser->invocation->settings;
     for (const struct offer *offer = parser->offers; offer->flag.name != NULL; offer++) {
         const struct flag *flag = &offer->flag;
