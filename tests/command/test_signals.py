@@ -2,13 +2,15 @@
 
 import fcntl
 import os
+import select
 import signal
+import subprocess
 import termios
 import time
 from pathlib import Path
 
 import pytest
-from command.helpers import PROGRAMS, started
+from command.helpers import PATIENCE, PROGRAMS, started
 from support import COMMAND, compile_to, need, run
 
 
@@ -96,3 +98,37 @@ def test_the_command_has_the_terminal_and_gets_one_ctrl_c(listener):
         assert child.wait() == 9
     os.close(keyboard)
     os.close(terminal)
+
+
+def read_until(keyboard, text):
+    seen = b""
+    while text not in seen:
+        assert select.select([keyboard], [], [], PATIENCE)[0], f"the terminal froze after {seen}"
+        seen += os.read(keyboard, 4096)
+
+
+@pytest.mark.parametrize(
+    "command, stop",
+    [
+        ("bash --norc --noediting", b"suspend\n"),
+        ("bash --norc --noediting", b"kill -STOP $$\n"),
+        ("sh -c 'read -r line; kill -STOP $$; read -r line; eval \"$line\"'", b"go\n"),
+    ],
+)
+def test_a_command_that_suspends_itself_gives_the_terminal_back_and_fg_resumes_it(command, stop):
+    keyboard, terminal = os.openpty()
+    streams = dict(stdin=terminal, stdout=terminal, stderr=terminal)
+    outer = [need("bash"), "--norc", "--noediting"]
+    env = os.environ | {"LC_ALL": "C", "HISTFILE": ""}
+    shell = subprocess.Popen(outer, env=env, start_new_session=True, preexec_fn=take_terminal, **streams)
+    os.close(terminal)
+    try:
+        os.write(keyboard, f"WHO=inner {need(COMMAND)} run -q --factor 0 {command}\n".encode() + stop)
+        read_until(keyboard, b"Stopped")
+        os.write(keyboard, b'fg\necho "$WHO is back"; exit 7\n')
+        read_until(keyboard, b"inner is back")
+        os.write(keyboard, b"exit $?\n")
+        assert shell.wait(PATIENCE) == 7
+    finally:
+        os.close(keyboard)
+        shell.wait()

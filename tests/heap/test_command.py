@@ -190,3 +190,11 @@ def test_a_journal_full_of_stacks_still_names_a_leak(program, checked, line_of):
     [leak] = run.findings
     assert (leak["size"], leak["allocated"][0]["line"]) == (55, line_of("many_stacks.c", "last"))
     assert "no room for more stacks" in run.processes[0]["notes"][0]
+
+
+@pytest.mark.parametrize("tool", ["none", "memcheck"])
+def test_valgrind_runs_under_the_heap_which_says_that_it_could_not_mark(program, checked, tool):
+    valgrind = need("valgrind"), "-q", f"--tool={tool}"
+    run = checked(*valgrind, program("leaks.c"), "lost_list", factor=64, program="leaks")
+    assert (run.result.returncode, run.result.stderr) == (0, "")
+    assert "since Valgrind" in run.processes[-1]["notes"][0]

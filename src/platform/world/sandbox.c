@@ -14,7 +14,10 @@
 
 enum { LINK_BYTES = 32 };
 
+#define VALGRIND_PRELOAD "vgpreload_core"
+
 static atomic_bool filter_may_kill; /* no other data hangs on it */
+static atomic_bool under_valgrind;
 
 static bool is_harmless(struct sock_filter rule)
 {
@@ -56,6 +59,9 @@ void sandbox_adopt(const struct module *module)
         {.name = "syscall", .on_entry = before_syscall, .reach = REACH_CALLS},
     };
 
+    /* Every tool of Valgrind's preloads this library. */
+    if (strncmp(module->name, VALGRIND_PRELOAD, strlen(VALGRIND_PRELOAD)) == 0)
+        under_valgrind = true;
     if (hooks[0].original == NULL)
         hooks_resolve(hooks, COUNT_OF(hooks), NULL);
     hooks_apply(hooks, COUNT_OF(hooks), module);
@@ -77,6 +83,8 @@ static bool children_go_to_another_namespace(void)
 
 const char *sandbox_objection(void)
 {
+    if (under_valgrind)
+        return "Valgrind cannot run a process that shares the program's memory";
     if (filter_may_kill)
         return "the program has installed a seccomp filter that may kill it for a system call";
     if (children_go_to_another_namespace())

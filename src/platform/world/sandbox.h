@@ -4,7 +4,7 @@
 
 #include "platform/elf/module.h"
 
-/* Watches for the seccomp filters that a module installs through libc. */
+/* Watches for the seccomp filters that a module installs through libc, and for Valgrind. */
 void sandbox_adopt(const struct module *module);
 
 /* Why no helper may be started, as a clause; or NULL. */
