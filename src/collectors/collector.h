@@ -82,6 +82,9 @@ static ALWAYS_INLINE bool collector_visit(const struct place *place, collect_fn 
  * ask sites_wanted first. */
 const void *extension_frame(void);
 
+/* The same among only the innermost `depth` frames. */
+const void *extension_frame_within(size_t depth);
+
 /* Whether the address lies in a module that `adopt` called an extension. Takes no lock. */
 bool extension_holds(const void *address);
 

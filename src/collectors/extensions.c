@@ -44,9 +44,14 @@ static bool is_in_extension(const void *address, void *unused)
     return extension_holds(address);
 }
 
+const void *extension_frame_within(size_t depth)
+{
+    return newest ? stack_find(is_in_extension, NULL, depth) : NULL;
+}
+
 const void *extension_frame(void)
 {
-    return newest ? stack_find(is_in_extension, NULL, SEARCH_DEPTH) : NULL;
+    return extension_frame_within(SEARCH_DEPTH);
 }
 
 void extensions_add(const struct module *module)

@@ -184,6 +184,23 @@ def test_rubys_own_counters_confirm_the_summary(ruby, kind):
     assert minors == 0 if kind in ("major", "compact") else majors <= 2
 
 
+@pytest.mark.parametrize("ruby", ["3.4", "4.0"], indirect=True)
+@pytest.mark.parametrize("kind, counter", [("major", "major_gc"), ("compact", "compact")])
+def test_a_full_collection_is_full_though_the_program_forbids_them(ruby, kind, counter):
+    script = f"""GC.config(rgengc_allow_full_mark: false); require "probe"
+        n = GC.stat(:{counter}_count); Probe.make_arrays(5); p GC.stat(:{counter}_count) - n >= 5
+        p GC.config[:rgengc_allow_full_mark], GC.config(rgengc_allow_full_mark: true).values[0]"""
+
+    assert ruby.stress("-e", script, kind=kind).stdout.split() == ["true", "false", "true"]
+
+
+def test_a_wrapped_method_behaves_as_it_did(ruby):
+    script = """p Probe.last_of_nine(*1..9), Probe::Thing.knows_allocator
+        p Probe.method(:kept) == Probe.method(:also_kept), Probe.method(:last_of_nine).arity"""
+
+    assert ruby.stress("-rprobe", "-e", script, kind="minor").stdout == "9\ntrue\ntrue\n9\n"
+
+
 def test_a_kind_that_ruby_lacks_runs_its_nearest(ruby):
     assert "step" in summary(ruby.stress("-rprobe", "-e", "[]", kind="step")).notes
 
@@ -199,7 +216,8 @@ def test_each_object_and_request_of_an_extension_is_a_legal_place(ruby):
     script = "p Probe.make_arrays(25); n = GC.count; 25.times { Probe.malloc(9) }; p GC.count - n"
     inside, between = map(int, ruby.stress("-rprobe", "-e", script, kind="minor").stdout.split())
 
-    assert inside == 25 and 25 <= between <= 30
+    # Each call is followed by the job, and then by the place after the call.
+    assert inside == 25 and 25 <= between <= 2 * 25 + 5
 
 
 def test_a_variable_may_be_assigned_before_it_is_registered(ruby):

@@ -15,6 +15,8 @@ typedef uintptr_t ID;
 enum { QFALSE = 0, QTRUE = 0x14 };
 enum { T_STRING = 0x05, T_ARRAY = 0x07, T_DATA = 0x0c, T_MASK = 0x1f };
 enum { EVENT_NEWOBJ = 0x100000, EVENT_FREEOBJ = 0x200000, EVENT_GC_ENTER = 0x2000000 };
+enum { EVENT_SCRIPT_COMPILED = 0x2000 };
+enum { PASS_KEYWORDS = 1, PASS_CALLED_KEYWORDS = 3 };
 enum { HOOK_SAFE = 1, HOOK_RAW_ARG = 4 };
 
 /* How every object begins, 3.1 to 4.0. */
@@ -46,6 +48,7 @@ struct ruby_api {
     int (*ruby_thread_has_gvl_p)(void);
     int (*ruby_stack_check)(void);
     int (*rb_thread_alone)(void);
+    void (*rb_thread_check_ints)(void);
     void (*rb_set_end_proc)(void (*run)(VALUE), VALUE data);
 
     void *(*ruby_xmalloc)(size_t size);
@@ -80,6 +83,10 @@ struct ruby_api {
     VALUE (*rb_id2sym)(ID name);
     VALUE (*rb_path2class)(const char *name);
     VALUE (*rb_obj_is_kind_of)(VALUE object, VALUE klass);
+    int (*rb_respond_to)(VALUE object, ID method);
+    VALUE (*rb_obj_method)(VALUE object, VALUE name);
+    VALUE (*rb_singleton_class)(VALUE object);
+    VALUE (*rb_method_call_kw)(int count, const VALUE *arguments, VALUE method, int kw);
     VALUE (*rb_funcallv)(VALUE receiver, ID method, int count, const VALUE *arguments);
     VALUE (*rb_funcallv_kw)(VALUE receiver, ID method, int count, const VALUE *arguments, int kw);
     VALUE (*rb_protect)(VALUE (*run)(VALUE), VALUE data, int *state);
@@ -88,6 +95,7 @@ struct ruby_api {
     VALUE (*rb_data_typed_object_wrap)(VALUE klass, void *data, const struct data_type *type);
     VALUE (*rb_str_tmp_new)(long length);
     VALUE (*rb_hash_new)(void);
+    VALUE (*rb_hash_aref)(VALUE hash, VALUE key);
     VALUE (*rb_hash_aset)(VALUE hash, VALUE key, VALUE value);
     VALUE (*rb_ary_shift)(VALUE array);
     char *(*rb_string_value_ptr)(volatile VALUE *string);

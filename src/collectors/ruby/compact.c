@@ -5,8 +5,6 @@
 #include "journal/writer.h"
 #include "platform/stack/scrub.h"
 
-enum { PASS_KEYWORDS = 1 };
-
 static VALUE gc_module;
 static ID verify_compaction_references;
 static struct {

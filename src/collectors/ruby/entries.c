@@ -1,6 +1,7 @@
 #include "collectors/ruby/entries.h"
 
 #include "collectors/ruby/api.h"
+#include "collectors/ruby/calls.h"
 #include "collectors/ruby/overflow.h"
 #include "collectors/ruby/places.h"
 #include "platform/elf/hook.h"
@@ -124,6 +125,7 @@ static struct hook allocators[] = {
 
 void ruby_entries_attach(const struct module *home)
 {
+    ruby_calls_attach(home);
     hooks_resolve(entries, COUNT_OF(entries), home);
     hooks_resolve(allocators, COUNT_OF(allocators), home);
     hooks_apply(allocators, COUNT_OF(allocators), home);
@@ -131,5 +133,5 @@ void ruby_entries_attach(const struct module *home)
 
 bool ruby_entries_adopt(const struct module *module)
 {
-    return hooks_apply(entries, COUNT_OF(entries), module) > 0;
+    return hooks_apply(entries, COUNT_OF(entries), module) + ruby_calls_adopt(module) > 0;
 }

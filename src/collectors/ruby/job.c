@@ -26,7 +26,7 @@ static uint64_t objects_at_last_run, requests_at_last_run;
 
 static void run_job(void *unused);
 
-static void trigger(void)
+void ruby_job_trigger(void)
 {
     if (handle != NO_HANDLE)
         ruby.rb_postponed_job_trigger(handle);
@@ -48,7 +48,7 @@ static void run_job(void *unused)
         return;
     if (turns_to_sit_out > 0) {
         if (--turns_to_sit_out > 0)
-            trigger();
+            ruby_job_trigger();
         return;
     }
 
@@ -66,13 +66,13 @@ void ruby_job_ask(void)
     if (askings_to_ignore > 0 && ruby_objects_counted() == objects_at_last_run)
         askings_to_ignore--;
     else
-        trigger();
+        ruby_job_trigger();
 }
 
 void ruby_job_collects(void)
 {
     turns_to_sit_out = SETTLING_TURNS;
-    trigger();
+    ruby_job_trigger();
 }
 
 void ruby_job_start(void (*run)(void))

@@ -11,4 +11,7 @@ void ruby_job_stop(void);
 void ruby_job_ask(void);
 void ruby_job_collects(void);
 
+/* Asks for the job even where the program may be retrying a method. Needs the GVL. */
+void ruby_job_trigger(void);
+
 #endif

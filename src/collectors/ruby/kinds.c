@@ -3,6 +3,8 @@
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/compact.h"
 #include "collectors/ruby/requests.h"
+#include "collectors/ruby/settings.h"
+#include "journal/writer.h"
 #include "platform/stack/scrub.h"
 
 /* The collections that an object survives before it is old, 3.1 to 4.0. */
@@ -11,6 +13,8 @@ enum { OLD_AGE = 3 };
 /* More than any limit that RUBY_GC_MALLOC_LIMIT would sensibly set. */
 static const ssize_t PRESSURE_BYTES = (ssize_t)1 << 44;
 static bool under_pressure;
+
+static VALUE major_gc_count, compact_count, heap_live_slots;
 
 static void relieve_pressure(VALUE unused, void *event)
 {
@@ -35,8 +39,41 @@ static void collect_minor(void)
     ruby_collector_is_off();
 }
 
+/* From 3.4, rb_gc would run finalizers on the spot, so this makes a request fail instead. */
+static bool collect_major(VALUE counter)
+{
+    size_t before = ruby.rb_gc_stat(counter);
+
+    scrub_dead_stack();
+    ruby_requests_fail_one();
+    return ruby.rb_gc_stat(counter) != before;
+}
+
+/* This is the collection that Ruby runs under GC.auto_compact. */
+static bool collect_major_and_compact(void)
+{
+    int was_on = *ruby_auto_compact;
+
+    *ruby_auto_compact = 1;
+
+    bool has_compacted = collect_major(compact_count);
+
+    *ruby_auto_compact = was_on;
+    return has_compacted;
+}
+
+void ruby_report_live_objects(void)
+{
+    journal_count_live(ruby.rb_gc_stat(heap_live_slots));
+}
+
 void ruby_kinds_start(void)
 {
+    major_gc_count = ruby_symbol("major_gc_count");
+    compact_count = ruby_symbol("compact_count");
+    heap_live_slots = ruby_symbol("heap_live_slots");
+    /* The first call of rb_gc_stat allocates, which is not legal at every place. */
+    ruby_report_live_objects();
     ruby.rb_add_event_hook2(relieve_pressure, EVENT_GC_ENTER, ruby.version->nil,
                             HOOK_SAFE | HOOK_RAW_ARG);
 }
@@ -54,13 +91,13 @@ bool ruby_collector_is_off(void)
     return false;
 }
 
-bool ruby_collect(enum kind kind)
+bool ruby_collect(enum kind kind, bool in_job)
 {
     size_t before = ruby.rb_gc_count();
 
     switch (kind) {
     case KIND_COMPACT:
-        return ruby_compact();
+        return in_job ? ruby_compact() : collect_major_and_compact();
     case KIND_PROMOTE:
         for (int age = 0; age < OLD_AGE; age++)
             collect_minor();
@@ -69,9 +106,7 @@ bool ruby_collect(enum kind kind)
         collect_minor();
         break;
     default:
-        /* From 3.4, rb_gc would run finalizers on the spot. */
-        scrub_dead_stack();
-        ruby_requests_fail_one();
+        return collect_major(major_gc_count);
     }
     return ruby.rb_gc_count() != before;
 }

@@ -1,6 +1,5 @@
 #include "collectors/ruby/places.h"
 
-#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/extensions.h"
@@ -8,26 +7,62 @@
 #include "collectors/ruby/kinds.h"
 #include "collectors/ruby/objects.h"
 #include "collectors/ruby/script.h"
+#include "collectors/ruby/settings.h"
 #include "collectors/ruby/threads.h"
+#include "core/callback.h"
+#include "core/patterns.h"
+#include "core/point.h"
 #include "core/thread.h"
-#include "core/visit.h"
 #include "platform/stack/scrub.h"
-#include "platform/stack/stack.h"
+#include "platform/text.h"
+
+#include <limits.h>
 
 /* An extension that is further out than this has called back into a script. */
 enum { CALL_DEPTH = 8 };
 
-enum where { IN_CALL, IN_JOB, AT_LITERAL };
+/* Outside its methods, an extension's code runs in its Init function and in callbacks that it has
+ * registered. The stack is searched for it during this many allocations after each sign of it. */
+enum { SEARCHES_AFTER_SIGN = 256 };
+
+/* As a method returns, its receiver, arguments and result are still on the stack, where nothing
+ * frees or moves them. So the collection that follows a call waits for this many jobs. */
+enum { JOBS_AFTER_CALL = 4 };
+
+/* Under STRESS_PER_SITE, the gap between the jobs that count inside a library grows to this. */
+enum { LONGEST_GAP_IN_LIBRARY = 64 };
+
+enum { JOBS_PER_LIVE_REPORT = 256 };
+
+enum where { IN_CALL, IN_JOB, BETWEEN_CALLS };
 
 /* Threads without the GVL read it only to learn that they need not ask, so it orders nothing. */
 static atomic_bool is_open;
 
-/* An extension that ends by jumping into Ruby leaves no frame to find. Under the GVL. */
+/* Whether Ruby's own C methods have places. They do while no extension is under test. */
+static atomic_bool tests_ruby_itself = true;
+static bool focus_names_ruby;
+
+/* The GVL guards the rest. */
+static _Atomic unsigned searches_left;
+
+/* An extension that ends by jumping into Ruby leaves no frame to find. */
 static const void *tail_caller;
 
 /* A job runs as a C method returns, when the arguments are still on the stack. So the first literal
  * after it is a place too, or a script could use what has died with no collection in between. */
 static bool awaits_literal;
+
+/* The place after the latest call, until it has been visited. */
+static struct {
+    struct place place;
+    char script[PATH_MAX];
+    unsigned jobs_to_wait; /* 0 if there is no such place */
+} after_call;
+
+/* A compaction that has been admitted elsewhere, and that the next job runs. */
+static struct visit for_job;
+static bool has_visit_for_job;
 
 /* Ruby survives an overflow of its stack, but not one inside a job or a collection. */
 static bool may_act(void)
@@ -41,9 +76,41 @@ static bool may_collect(void)
     return !this_thread.uncounted && may_act() && !ruby.rb_during_gc();
 }
 
-static bool collects_in_calls(void)
+static bool collects_outside_jobs(void)
 {
-    return collector_kind != KIND_COMPACT;
+    return collector_kind != KIND_COMPACT || ruby_auto_compact;
+}
+
+static ALWAYS_INLINE bool collect(void *data)
+{
+    enum where where = *(enum where *)data;
+
+    if (ruby_collector_is_off() || !ruby_collect(collector_kind, where == IN_JOB))
+        return false;
+    if (where != IN_CALL)
+        ruby_objects_shift();
+    return true;
+}
+
+static ALWAYS_INLINE void run_visit(struct visit *visit, enum where where)
+{
+    if (where == IN_JOB)
+        ruby_job_collects();
+    collector_run(visit, collect, &where);
+}
+
+static void locate(struct place *place, enum where where)
+{
+    const struct ruby_method *method = ruby_running_method();
+    bool is_in_extension = extension_holds(place->native);
+
+    ruby_script_locate(place);
+    if (method &&
+        (!is_in_extension || (!method->is_standard && ruby_extension_is_standard(place->native))))
+        place->call = ruby_method_address(method);
+    /* Nobody is testing the standard library's extensions by loading them. */
+    if (place->loading && where == IN_CALL && place->native && (method || is_in_extension))
+        place->loading = ruby_extension_is_standard(place->call ? place->call : place->native);
 }
 
 static NOINLINE void visit_place(enum where where, const void *native)
@@ -51,26 +118,10 @@ static NOINLINE void visit_place(enum where where, const void *native)
     struct place place = {.native = native};
     struct visit visit = {0};
 
-    if (sites_wanted()) {
-        ruby_script_locate(&place);
-        /* Nobody is testing the standard library's extensions by loading them. */
-        if (place.loading && where == IN_CALL && !ruby_extension_is_standard(native))
-            place.loading = false;
-    }
-    if (!visit_admit(&visit, &place))
-        return;
-
-    if (where == IN_JOB)
-        ruby_job_collects();
-    collection_begin(&visit);
-    poison_renew();
-    if (ruby_collector_is_off() || !ruby_collect(collector_kind)) {
-        collection_cancel(&visit);
-        return;
-    }
-    if (where != IN_CALL)
-        ruby_objects_shift();
-    collection_end(&visit);
+    if (sites_wanted())
+        locate(&place, where);
+    if (visit_admit(&visit, &place))
+        run_visit(&visit, where);
 }
 
 /* The gaps in our own frames must not show the collector what earlier calls left there. */
@@ -82,18 +133,89 @@ static void visit_if_due(enum where where, const void *native)
     }
 }
 
+/* Factor 1 asks for a collection at every legal place, even after a call that allocated nothing. */
+static void reach_point_without_bytes(void)
+{
+    static uint64_t points;
+
+    uncounted_begin();
+    thread_prepare();
+    point_reach(&(struct tick){{.clock = clock_read(), .crossed = 1}, .number = --points},
+                &after_call.place);
+    uncounted_end();
+}
+
+static bool admit_after_call(struct visit *visit)
+{
+    after_call.jobs_to_wait = 0;
+    if (!visit_is_due() && journal->factor == 1 && !callback_is_set() && !this_thread.paused)
+        reach_point_without_bytes();
+    return visit_is_due() && visit_admit(visit, &after_call.place);
+}
+
+static NOINLINE void visit_after_call(enum where where)
+{
+    struct visit visit = {0};
+
+    if (admit_after_call(&visit))
+        run_visit(&visit, where);
+}
+
+/* Only the job can move every object, so this has it run at once. That would also deliver what
+ * other threads have sent to this one, too early, so it is done only where there are none. */
+static NOINLINE void visit_after_call_from_outside_job(void)
+{
+    if (collector_kind != KIND_COMPACT || !ruby.rb_thread_alone()) {
+        if (collects_outside_jobs())
+            visit_after_call(BETWEEN_CALLS);
+    } else if (!has_visit_for_job && admit_after_call(&for_job)) {
+        has_visit_for_job = true;
+        ruby_job_trigger();
+        ruby.rb_thread_check_ints();
+    }
+}
+
+/* All that a library does for one line of the user's is one site, and to locate it takes a walk
+ * through the whole stack. Few of those visits would collect, so most are not counted. */
+static bool skips_job_in_library(void)
+{
+    static unsigned jobs_in_library;
+
+    if (options.per_site.number == 0 || ruby_script_activity() != IN_LIBRARY ||
+        ruby_running_method()) {
+        jobs_in_library = 0;
+        return false;
+    }
+
+    unsigned jobs = ++jobs_in_library;
+
+    return jobs % LONGEST_GAP_IN_LIBRARY != 0 && (jobs & (jobs - 1)) != 0;
+}
+
 /* It scrubs even if the call that has just returned took the visit. The script's next block would
  * build its frames over what that call left, and their gaps would be roots for as long as it ran.
  */
 static void at_job(void)
 {
+    static unsigned jobs;
+
     tail_caller = NULL;
-    awaits_literal = collects_in_calls();
+    awaits_literal = true;
     if (!may_collect())
         return;
+    if (jobs++ % JOBS_PER_LIVE_REPORT == 0)
+        ruby_report_live_objects();
     scrub_dead_stack();
-    if (visit_is_due())
+    if (has_visit_for_job) {
+        struct visit visit = for_job;
+
+        has_visit_for_job = false;
+        run_visit(&visit, IN_JOB);
+    } else if (after_call.jobs_to_wait > 0 && --after_call.jobs_to_wait == 0) {
+        visit_after_call(IN_JOB);
+    } else if (visit_is_due() && !skips_job_in_library()) {
         visit_place(IN_JOB, NULL);
+    }
 }
 
 /* Up to 3.2 only the GVL's holder may ask, and from 3.3 only a thread that has a Ruby thread. What
@@ -104,67 +226,157 @@ void ruby_places_ask_for_job(void)
         ruby_job_ask();
 }
 
-static bool is_in_extension(const void *address, void *unused)
+static void expect_extension(void)
 {
-    (void)unused;
-    return extension_holds(address);
+    atomic_store_explicit(&searches_left, SEARCHES_AFTER_SIGN, memory_order_relaxed);
 }
 
+/* The return address in the extension on whose behalf Ruby is allocating, or NULL. */
 static const void *calling_extension(void)
 {
-    const void *native = collects_in_calls() ? stack_find(is_in_extension, NULL, CALL_DEPTH) : NULL;
+    unsigned searches = atomic_load_explicit(&searches_left, memory_order_relaxed);
+    bool is_in_method = ruby_running_method();
 
+    if (!is_in_method && searches == 0 && ruby_calls_are_all_wrapped())
+        return NULL;
+
+    const void *native = extension_frame_within(CALL_DEPTH);
+
+    if (!is_in_method && native)
+        expect_extension();
+    else if (!is_in_method && searches > 0)
+        atomic_store_explicit(&searches_left, searches - 1, memory_order_relaxed);
     return native ? native : tail_caller;
+}
+
+/* Finds out whether Ruby's allocation from `caller` lies inside a call that has places, and which
+ * native address stands for it. */
+static bool is_in_call(const void *caller, const void **native)
+{
+    if (!collects_outside_jobs())
+        return false;
+    if ((*native = calling_extension()))
+        return true;
+    /* A compaction in the script that an extension has called back is left to the job. That has the
+     * same site, and spares the extension the faults that Ruby has under GC.auto_compact. */
+    if (ruby_running_method())
+        return collector_kind != KIND_COMPACT;
+    *native = caller;
+    return atomic_load_explicit(&tests_ruby_itself, memory_order_relaxed) &&
+           ruby_script_activity() == IN_METHOD_FOR_SCRIPT;
 }
 
 void ruby_place_at_maker(const void *caller)
 {
     if (!may_collect())
         return;
-    if (sites_wanted() && extension_holds(caller) && !ruby_extension_is_standard(caller))
-        ruby_script_calls_extension();
-    if (collects_in_calls() && ruby_objects_charge_ahead(caller))
+    if (!ruby_running_method()) {
+        expect_extension();
+        if (sites_wanted() && extension_holds(caller) && !ruby_extension_is_standard(caller))
+            ruby_script_calls_extension();
+    }
+    caller = ruby_caller_past_wrapper(caller);
+    if (collects_outside_jobs() && ruby_objects_charge_ahead(caller))
         visit_if_due(IN_CALL, caller);
 }
 
 void ruby_place_at_reader(const void *caller)
 {
-    if (collects_in_calls() && may_collect()) {
-        tail_caller = extension_holds(caller) ? NULL : caller;
-        scrub_dead_stack();
-    }
+    if (!may_collect())
+        return;
+    if (!ruby_running_method())
+        expect_extension();
+    tail_caller = extension_holds(caller) ? NULL : ruby_caller_past_wrapper(caller);
+    scrub_dead_stack();
+}
+
+void ruby_place_at_definition(void)
+{
+    expect_extension();
 }
 
 void ruby_place_at_object(const void *caller)
 {
+    const void *native;
+
     if (!(visit_is_due() || ruby_objects_are_all_points()) || !may_collect())
         return;
-
-    const void *native = calling_extension();
-
-    if (native) {
+    if (is_in_call(caller, &native)) {
         if (ruby_objects_charge_ahead(native))
             visit_if_due(IN_CALL, native);
-    } else if (awaits_literal && ruby_script_is_running()) {
+    } else if (awaits_literal && collects_outside_jobs() && ruby_script_activity() == IN_SCRIPT) {
         awaits_literal = false;
         if (ruby_objects_charge_ahead(caller))
-            visit_if_due(AT_LITERAL, caller);
+            visit_if_due(BETWEEN_CALLS, caller);
     } else if (visit_is_due()) {
         ruby_job_ask();
     }
 }
 
-void ruby_place_at_request(void)
+void ruby_place_at_request(const void *caller)
 {
+    const void *native;
+
     if (!visit_is_due() || !may_collect())
         return;
-
-    const void *native = calling_extension();
-
-    if (native)
+    if (is_in_call(caller, &native))
         visit_if_due(IN_CALL, native);
     else
         ruby_job_ask();
+}
+
+void ruby_place_at_entry(const struct ruby_method *method)
+{
+    if (!may_collect())
+        return;
+    tail_caller = NULL;
+    if (sites_wanted() && !method->is_standard)
+        ruby_script_calls_extension();
+    /* Ruby checks for no interrupts around an allocation function. */
+    if (after_call.jobs_to_wait > 0 && !method->is_allocator) {
+        scrub_dead_stack();
+        visit_after_call_from_outside_job();
+    }
+}
+
+void ruby_place_at_return(const struct ruby_method *method)
+{
+    if (!may_collect())
+        return;
+    tail_caller = NULL;
+    after_call.jobs_to_wait = JOBS_AFTER_CALL;
+    after_call.place =
+        (struct place){.call = ruby_method_address(method), .call_has_returned = true};
+    if (!sites_wanted())
+        return;
+    ruby_script_locate(&after_call.place);
+    if (after_call.place.script) {
+        text_add(&(struct text){after_call.script, sizeof after_call.script, 0},
+                 after_call.place.script);
+        after_call.place.script = after_call.script;
+    }
+}
+
+void ruby_place_at_exit(void)
+{
+    if (!may_collect())
+        return;
+    ruby_report_live_objects();
+    if (after_call.jobs_to_wait > 0)
+        visit_after_call_from_outside_job();
+}
+
+void ruby_places_attach(const struct module *home)
+{
+    focus_names_ruby =
+        options.focus.text && patterns_match_file(options.focus.text, home->name, home->path);
+}
+
+void ruby_places_note_extension(const struct module *module)
+{
+    expect_extension();
+    if (!focus_names_ruby && !ruby_extension_is_standard((const void *)module->start))
+        atomic_store_explicit(&tests_ruby_itself, false, memory_order_relaxed);
 }
 
 void ruby_places_open(void)
@@ -177,4 +389,5 @@ void ruby_places_close(void)
 {
     atomic_store_explicit(&is_open, false, memory_order_relaxed);
     ruby_job_stop();
+    ruby_calls_stop();
 }

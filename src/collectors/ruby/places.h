@@ -2,24 +2,39 @@
  *
  * Inside an extension's call, Ruby could collect before each object and each ruby_xmalloc.
  * Everywhere else a postponed job does it, where Ruby would also switch threads, and so does the
- * first literal after each job. A compaction calls a method, so it always waits for the job. */
+ * first literal after each job. Every kind of collection has the same sites. */
 #ifndef GCSTRESS_COLLECTORS_RUBY_PLACES_H
 #define GCSTRESS_COLLECTORS_RUBY_PLACES_H
 
-/* Until the first and after the second, the other functions do nothing. */
+#include "collectors/ruby/calls.h"
+
+void ruby_places_attach(const struct module *home);
+
+/* An extension has been loaded, and its Init function is about to run. */
+void ruby_places_note_extension(const struct module *module);
+
+/* Until the first and after the second, the functions below do nothing. */
 void ruby_places_open(void);
 void ruby_places_close(void);
 
 /* A collection is due. May be called inside malloc, on any thread. */
 void ruby_places_ask_for_job(void);
 
-/* An extension is entering a function that makes an object before it does anything else, or one
- * that may allocate. */
+/* An extension is entering a function that makes an object before it does anything else, one that
+ * may allocate, or one that defines a method. */
 void ruby_place_at_maker(const void *caller);
 void ruby_place_at_reader(const void *caller);
+void ruby_place_at_definition(void);
 
 /* Ruby is about to make an object, or has charged a request, perhaps on behalf of an extension. */
 void ruby_place_at_object(const void *caller);
-void ruby_place_at_request(void);
+void ruby_place_at_request(const void *caller);
+
+/* An extension's method is about to run, or has returned or raised. The first may raise. */
+void ruby_place_at_entry(const struct ruby_method *method);
+void ruby_place_at_return(const struct ruby_method *method);
+
+/* The last at_exit block has run. */
+void ruby_place_at_exit(void);
 
 #endif

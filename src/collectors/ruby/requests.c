@@ -12,7 +12,7 @@
 /* Written only while Ruby starts, by its one thread. */
 static const void *legal_callers[8];
 static size_t legal_count;
-static void (*at_legal_request)(void);
+static void (*at_legal_request)(const void *caller);
 
 static THREAD_LOCAL enum { SERVING, LEARNING, FAILING } mode;
 static THREAD_LOCAL uint64_t made;
@@ -35,7 +35,7 @@ static void arrive(size_t size, const void *caller)
     int saved = errno;
 
     charge(size, caller);
-    at_legal_request();
+    at_legal_request(caller);
     errno = saved;
     uncounted_begin();
 }
@@ -93,7 +93,7 @@ bool ruby_requests_attach(const struct module *home)
     return hooks_apply(hooks, COUNT_OF(hooks), home) >= COUNT_OF(hooks);
 }
 
-void ruby_requests_start(void (*at_request)(void))
+void ruby_requests_start(void (*at_request)(const void *caller))
 {
     /* A collection in here would teach us the collector's own calls. */
     VALUE was_disabled = ruby.rb_gc_disable();

@@ -12,7 +12,7 @@
 bool ruby_requests_attach(const struct module *home);
 
 /* From now on `at_request` runs after each such request is charged, and before it is served. */
-void ruby_requests_start(void (*at_request)(void));
+void ruby_requests_start(void (*at_request)(const void *caller));
 
 /* How often Ruby has called any of the three on this thread, legal place or not. */
 uint64_t ruby_requests_made(void);

@@ -11,7 +11,9 @@
 #include "collectors/ruby/places.h"
 #include "collectors/ruby/requests.h"
 #include "collectors/ruby/script.h"
+#include "collectors/ruby/settings.h"
 #include "collectors/ruby/threads.h"
+#include "core/test.h"
 #include "core/thread.h"
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
@@ -33,6 +35,7 @@ static void stop_stressing(void)
 static void stop(VALUE unused)
 {
     (void)unused;
+    ruby_place_at_exit();
     stop_stressing();
 }
 
@@ -43,6 +46,10 @@ static void stop_for_ractor(void)
     stop_stressing();
     ruby_objects_stop();
     ruby_kinds_stop();
+    uncounted_begin();
+    thread_prepare();
+    test_add_trait(JOURNAL_ENDS_STRESS);
+    uncounted_end();
     journal_note(
         "once a Ractor starts, ruby's objects are not counted and its collector is not run");
 }
@@ -62,6 +69,7 @@ static void start(void)
     ruby_threads_start();
     ruby_script_start();
     ruby_kinds_start();
+    ruby_settings_start(&ruby_home);
     if (collector_kind == KIND_COMPACT)
         ruby_compact_start();
     /* The first to be set runs last, after every at_exit. */
@@ -121,6 +129,7 @@ static bool attach(const struct module *home)
         return false;
     }
     ruby_entries_attach(home);
+    ruby_places_attach(home);
     hooks_resolve(starters, COUNT_OF(starters), home);
     hooks_publish(starters, COUNT_OF(starters), home);
     hooks_resolve(&late_starter, 1, NULL);
@@ -137,7 +146,10 @@ static bool adopt(const struct module *module)
         hooks_apply(starters, COUNT_OF(starters), module);
     if (!module_imports_prefix(module, "rb_") || ruby_extensions_note_encoding(module))
         return false;
-    return ruby_entries_adopt(module) || module_exports_prefix(module, "Init_");
+    if (!ruby_entries_adopt(module) && !module_exports_prefix(module, "Init_"))
+        return false;
+    ruby_places_note_extension(module);
+    return true;
 }
 
 static void finish(void)

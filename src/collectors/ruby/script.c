@@ -148,9 +148,14 @@ void ruby_script_locate(struct place *place)
         place->loading = true;
 }
 
-bool ruby_script_is_running(void)
+enum ruby_activity ruby_script_activity(void)
 {
-    return ruby.rb_profile_frames(0, 1, frames, lines) == 1 && has_sites(file_of(0));
+    int count = ruby.rb_profile_frames(0, 2, frames, lines);
+    const struct file *file = count > 0 ? file_of(0) : NULL;
+
+    if (file && file->origin != ORIGIN_BUILT_IN)
+        return has_sites(file) ? IN_SCRIPT : IN_LIBRARY;
+    return count == 2 && has_sites(file_of(1)) ? IN_METHOD_FOR_SCRIPT : IN_LIBRARY;
 }
 
 void ruby_script_calls_extension(void)

@@ -15,8 +15,14 @@ void ruby_script_start(void);
 /* Fills in `script`, `line` and `loading`. The name lasts until the next collection. */
 void ruby_script_locate(struct place *place);
 
-/* Whether a script with sites of its own is running, rather than a library or a method in C. */
-bool ruby_script_is_running(void);
+enum ruby_activity {
+    IN_SCRIPT,            /* a script with sites of its own */
+    IN_METHOD_FOR_SCRIPT, /* a method in C, or one of Ruby's own, that such a script has called */
+    IN_LIBRARY,
+};
+
+/* What the innermost frame is doing. This is much cheaper than locating the place. */
+enum ruby_activity ruby_script_activity(void);
 
 /* The innermost script has just called an extension. */
 void ruby_script_calls_extension(void);

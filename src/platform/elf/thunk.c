@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-#define THUNKS 1024
+#define THUNKS 8192
 #define THUNK_BYTES 16
 
 static struct {

@@ -78,9 +78,43 @@ static VALUE kept(VALUE self)
     return assigned_first;
 }
 
+static VALUE jump_to_block(VALUE self)
+{
+    return rb_yield(Qnil);
+}
+
+static VALUE jump_to_bignum(VALUE self)
+{
+    return rb_ull2inum(~0ULL);
+}
+
+static VALUE raise_error(VALUE self)
+{
+    rb_raise(rb_eRuntimeError, "raised");
+}
+
+static VALUE last_of_nine(VALUE self, VALUE a, VALUE b, VALUE c, VALUE d, VALUE e, VALUE f, VALUE g,
+                          VALUE h, VALUE i)
+{
+    return i;
+}
+
+static VALUE allocate_thing(VALUE klass)
+{
+    static const rb_data_type_t type = {.wrap_struct_name = "thing"};
+
+    return TypedData_Wrap_Struct(klass, &type, NULL);
+}
+
+static VALUE knows_allocator(VALUE klass)
+{
+    return rb_get_alloc_func(klass) == allocate_thing ? Qtrue : Qfalse;
+}
+
 void Init_probe(void)
 {
     VALUE probe = rb_define_module("Probe");
+    VALUE thing = rb_define_class_under(probe, "Thing", rb_cObject);
 
     assigned_first = (rb_str_new)("kept", 4);
     rb_gc_register_address(&assigned_first);
@@ -92,4 +126,11 @@ void Init_probe(void)
     rb_define_module_function(probe, "poisoned_of", poisoned_of, 1);
     rb_define_module_function(probe, "fresh_byte", fresh_byte, 0);
     rb_define_module_function(probe, "kept", kept, 0);
+    rb_define_module_function(probe, "also_kept", kept, 0);
+    rb_define_module_function(probe, "jump_to_block", jump_to_block, 0);
+    rb_define_module_function(probe, "jump_to_bignum", jump_to_bignum, 0);
+    rb_define_module_function(probe, "raise_error", raise_error, 0);
+    rb_define_module_function(probe, "last_of_nine", last_of_nine, 9);
+    rb_define_alloc_func(thing, allocate_thing);
+    rb_define_singleton_method(thing, "knows_allocator", knows_allocator, 0);
 }
