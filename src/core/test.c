@@ -16,6 +16,9 @@ struct running_test {
     const void *thread;
     bool is_wanted;
     struct running_test *next;
+    /* A forked child finds its parent's records blank, so it needs these copies. */
+    uint64_t id;
+    char name[NAME_LIMIT + 1];
 };
 
 static struct map only, skipped;
@@ -81,8 +84,7 @@ void tests_forked(void)
     struct running_test *test = *current_link();
 
     tests = (__typeof__(tests)){0};
-    if (test &&
-        (test->record = add_record(test->record->id, test->record->name, JOURNAL_TEST_INHERITED))) {
+    if (test && (test->record = add_record(test->id, test->name, JOURNAL_TEST_INHERITED))) {
         test->next = NULL;
         tests.running = test;
     }
@@ -100,7 +102,8 @@ static void enter_test(const char *name, enum journal_test_state state)
     if (test) {
         tests.unused = test->next;
         *test = (struct running_test){record, &this_thread_mark, test_is_wanted(record->id),
-                                      tests.running};
+                                      tests.running, .id = record->id};
+        memcpy(test->name, record->name, strlen(record->name));
         test_changes++;
         tests.running = test;
     }
