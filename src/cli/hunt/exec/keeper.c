@@ -200,6 +200,8 @@ static void keep(const struct orders *orders, struct account *account, const sig
     account->ending = watch(&keeper);
     account->seconds = seconds_now() - keeper.started;
     descendants_end();
+    if (!feed_close(&keeper.feed))
+        account->input_error = errno;
     for (int stream = 0; stream < STREAMS; stream++)
         while (take_output(&keeper, stream))
             continue;
