@@ -41,6 +41,8 @@ noinst_LTLIBRARIES += libgcstress.la
 libgcstress_la_SOURCES = \
 	src/preload.c \
 	src/interpose/ending.c src/interpose/ending.h \
+	src/interpose/inheritance.c src/interpose/inheritance.h \
+	src/interpose/launching.c src/interpose/launching.h \
 	src/interpose/loading.c src/interpose/loading.h \
 	src/interpose/malloc.c \
 	src/interpose/optional.c src/interpose/optional.h \

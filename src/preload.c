@@ -17,6 +17,7 @@
 #include "core/thread.h"
 #include "core/visit.h"
 #include "interpose/ending.h"
+#include "interpose/launching.h"
 #include "interpose/loading.h"
 #include "interpose/naming.h"
 #include "interpose/operators.h"
@@ -211,8 +212,10 @@ static bool adopt(const struct module *module, void *known)
         --*(size_t *)known;
         return false;
     }
-    if (watches_ending)
+    if (watches_ending) {
         ending_adopt(module);
+        launching_adopt(module);
+    }
     if (journal_on_disk) {
         naming_adopt(module);
         journal_module_loaded(module);
@@ -243,8 +246,10 @@ __attribute__((constructor)) static void before_main(void)
     wants_summary = options.summary.number == SUMMARY_ALWAYS ||
                     (options.summary.number == SUMMARY_AUTO && message_goes_to_terminal());
     watches_ending = wants_summary || journal_on_disk || selection_needs_leave();
-    if (watches_ending)
+    if (watches_ending) {
         ending_start(before_leaving, wants_summary);
+        launching_start(before_leaving);
+    }
     if (journal_on_disk) {
         naming_start();
         debugger_start(options.journal.text);

@@ -1,6 +1,7 @@
 /* The table of subcommands, and the choice among them. */
 #include "cli/base/fail.h"
 #include "cli/hunt/hunt.h"
+#include "cli/launch/environment.h"
 #include "cli/report/report.h"
 #include "cli/run/run.h"
 #include "cli/usage/guess.h"
@@ -72,6 +73,7 @@ int main(int count, char **arguments)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
     options_name_collectors(collector_names);
+    environment_leave_hunt();
     if (count < 2) {
         print_overview(stderr, subcommands);
         return failure_status;

@@ -17,7 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PRIVATE = S_IRUSR | S_IWUSR };
+enum { PRIVATE = 0600, SHARED = 0666 };
 
 /* The file is sparse, and grows by this factor. */
 enum { FIRST_SIZE = 64 << 10, GROWTH = 4, VIEWS = 6 };
@@ -175,15 +175,15 @@ bool file_provide(size_t size)
     return true;
 }
 
-static bool map_file(int descriptor)
+static bool map_file(int descriptor, mode_t mode)
 {
     struct stat status;
 
     if (fstat(descriptor, &status) != 0)
         return false;
     /* It grows by its name, which the program's umask could forbid. */
-    if ((status.st_mode & PRIVATE) != PRIVATE)
-        fchmod(descriptor, PRIVATE);
+    if ((status.st_mode & mode) != mode)
+        fchmod(descriptor, mode);
     file.device = status.st_dev;
     file.inode = status.st_ino;
     file.size = file.ready = 0;
@@ -203,13 +203,13 @@ static void *report_loss(const char *folder)
     return NULL;
 }
 
-void *file_create(const char *folder, bool make_folder)
+void *file_create(const char *folder, enum folder_use use)
 {
-    int descriptor = open_first_free(folder, make_folder);
+    int descriptor = open_first_free(folder, use == FOLDER_MADE_ON_NEED);
     if (descriptor < 0)
         return report_loss(folder);
 
-    bool mapped = map_file(descriptor);
+    bool mapped = map_file(descriptor, use == FOLDER_OF_HUNT ? SHARED : PRIVATE);
     int error = errno;
     if (!mapped) {
         file_disown();

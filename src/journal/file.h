@@ -7,8 +7,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum folder_use {
+    FOLDER_MADE_ON_NEED,
+    FOLDER_OF_RUN,  /* a command made it, and may have removed it since */
+    FOLDER_OF_HUNT, /* the same, and it is shared with every user that the process may become */
+};
+
 /* Makes this process's file, in an absolute folder. Returns its first page, or NULL. */
-void *file_create(const char *folder, bool make_folder);
+void *file_create(const char *folder, enum folder_use use);
 
 /* Makes the first `size` bytes ready, up to JOURNAL_LIMIT. One thread at a time. */
 bool file_provide(size_t size);

@@ -52,6 +52,7 @@ enum journal_flag {
     JOURNAL_WAITING = 1 << 6,        /* no library that STRESS_IN names has been loaded */
     JOURNAL_STUNTED = 1 << 7,        /* the file could not grow, as on a full disk */
     JOURNAL_HEAP_UNCHECKED = 1 << 8, /* the checked heap could not attach, or ran out of room */
+    JOURNAL_LOST_CHILD = 1 << 9, /* a child of a hunt could not reach the library or this folder */
 };
 
 struct journal_header {

@@ -2,73 +2,76 @@
 
 #include "journal/variables.h"
 #include "journal/writer.h"
-#include "platform/elf/module.h"
 #include "platform/elf/program.h"
 #include "platform/process.h"
 #include "platform/text.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 1024 }; /* the caller's stack may be small */
-
-static bool preloads_library(char *const *environment)
+static void name_descriptor(char *path, int descriptor)
 {
-    const char *list = environment_value(environment, "LD_PRELOAD");
+    char link[sizeof "/proc/self/fd/4294967295"];
+    struct text text = TEXT_IN(link);
 
-    return list && strstr(list, module_self()->name);
+    text_add(&text, "/proc/self/fd/");
+    text_add_number(&text, (unsigned)descriptor);
+
+    ssize_t length = readlink(link, path, LAUNCH_PATH_SIZE - 1);
+    path[length < 0 ? 0 : length] = '\0';
 }
 
-/* Joins the working folder, the first `length` bytes of `folder` and `name`, as far as each is
+/* Joins the descriptor's path, the first `length` bytes of `folder` and `name`, as far as each is
  * needed. Returns whether that is a file which exec would accept. */
-static bool is_program_in(char *path, const char *folder, size_t length, const char *name)
+static bool is_program_in(char *path, int descriptor, const char *folder, size_t length,
+                          const char *name)
 {
     struct stat status;
 
-    path[0] = '\0';
-    if ((length > 0 ? folder : name)[0] != '/')
-        process_folder(path, PATH_SIZE);
+    if ((length > 0 ? folder : name)[0] == '/')
+        path[0] = '\0';
+    else if (descriptor == AT_FDCWD)
+        process_folder(path, LAUNCH_PATH_SIZE);
+    else
+        name_descriptor(path, descriptor);
 
-    struct text text = {path, PATH_SIZE, strlen(path)};
-    text_add(&text, text.length > 1 ? "/" : "");
+    struct text text = {path, LAUNCH_PATH_SIZE, strlen(path)};
+    text_add(&text, text.length > 1 && name[0] ? "/" : "");
     text_add_bytes(&text, folder, length);
     text_add(&text, length > 0 ? "/" : "");
     text_add(&text, strncmp(name, "./", 2) == 0 ? name + 1 + strspn(name + 1, "/") : name);
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static bool find_program(char *path, const char *name, bool searched)
+bool launch_find(char path[LAUNCH_PATH_SIZE], int descriptor, const char *name, bool searched)
 {
     if (!searched || strchr(name, '/'))
-        return is_program_in(path, "", 0, name);
+        return is_program_in(path, descriptor, "", 0, name);
 
     const char *search = environment_value(environ, "PATH");
     for (const char *at = search ? search : JOURNAL_DEFAULT_PATH;; at++) {
         size_t length = strcspn(at, ":");
 
-        if (is_program_in(path, at, length, name))
+        if (is_program_in(path, descriptor, at, length, name))
             return true;
         if (*(at += length) == '\0')
             return false;
     }
 }
 
-void journal_launch(const char *program, bool searched, bool by_exec, char *const *environment)
+void journal_launch(const char *path, unsigned traits, bool by_exec, bool is_preloaded)
 {
-    char path[PATH_SIZE];
+    /* The path is whole, so the two strings after it stay empty. */
+    size_t size = sizeof(struct journal_launch) + strlen(path) + 3;
+    struct journal_launch *launch =
+        journal_has_room(JOURNAL_SITES_RESERVE) ? journal_add_on_disk(size) : NULL;
 
-    if (!program || !journal_has_room(JOURNAL_SITES_RESERVE) ||
-        !find_program(path, program, searched))
-        return;
-
-    struct journal_launch *launch = journal_add_on_disk(sizeof *launch + strlen(path) + 3);
     if (!launch)
         return;
-
-    unsigned traits = program_traits(path);
     launch->flags = (by_exec && journal->pid == getpid() ? JOURNAL_LAUNCH_REPLACES : 0) |
-                    (preloads_library(environment) ? 0 : JOURNAL_LAUNCH_UNPRELOADED) |
+                    (is_preloaded ? 0 : JOURNAL_LAUNCH_UNPRELOADED) |
                     (traits & PROGRAM_STATIC ? JOURNAL_LAUNCH_STATIC : 0) |
                     (traits & PROGRAM_MUSL ? JOURNAL_LAUNCH_MUSL : 0) |
                     (traits & PROGRAM_GO ? JOURNAL_LAUNCH_GO : 0);

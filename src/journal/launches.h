@@ -1,12 +1,18 @@
 /* The programs that this process starts. One that never loads the library keeps no journal, so
- * this record is the only sign of it. */
+ * this record is the only sign of it. A child of vfork may call both functions, and then writes in
+ * its parent's journal. */
 #ifndef GCSTRESS_JOURNAL_LAUNCHES_H
 #define GCSTRESS_JOURNAL_LAUNCHES_H
 
 #include <stdbool.h>
 
-/* Call it before the attempt, with the arguments of exec or posix_spawn. `searched` is for those
- * that look in PATH. A child of vfork may call it, and writes in its parent's journal. */
-void journal_launch(const char *program, bool searched, bool by_exec, char *const *environment);
+enum { LAUNCH_PATH_SIZE = 1024 }; /* the caller's stack may be small */
+
+/* Finds the absolute path of the file that execveat would run, or execvp if `searched`. False if
+ * there is none. May change errno. */
+bool launch_find(char path[LAUNCH_PATH_SIZE], int descriptor, const char *name, bool searched);
+
+/* Call it before the attempt, with the file's program_traits. */
+void journal_launch(const char *path, unsigned traits, bool by_exec, bool is_preloaded);
 
 #endif

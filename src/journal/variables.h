@@ -5,6 +5,16 @@
 
 #include <string.h>
 
+/* What the name of each variable below begins with. */
+#define VARIABLE_PREFIX "GCSTRESS_"
+
+/* What the loader splits LD_PRELOAD at. */
+#define PRELOAD_SEPARATORS " :"
+
+/* How many gcstress commands stand above this process. A hunt leaves alone an environment with
+ * another number, which a gcstress inside its command has prepared. */
+#define NESTING_VARIABLE "GCSTRESS_NESTING"
+
 /* The folder that scripts' paths are relative to in the ids of sites. */
 #define ROOT_VARIABLE "GCSTRESS_ROOT"
 

@@ -9,8 +9,10 @@
 #include "platform/text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { COMMAND_LIMIT = 128 << 10 };
@@ -22,6 +24,7 @@ bool journal_on_disk;
 
 static struct lock adding, noting;
 static const char *folder;
+static enum folder_use folder_use;
 static struct journal_command *command; /* a private copy, for forked children */
 
 static void warn(const char *trouble, const char *outcome)
@@ -30,7 +33,7 @@ static void warn(const char *trouble, const char *outcome)
     struct text line = TEXT_IN(buffer);
 
     /* The command has ended and removed its folder, and this process was left behind. */
-    if (journal->run != 0 && errno == ENOENT)
+    if (folder_use != FOLDER_MADE_ON_NEED && errno == ENOENT)
         return;
     text_add(&line, trouble);
     text_add_escaped(&line, folder, 256);
@@ -189,7 +192,7 @@ static void open_file(void)
     private_header.parent = getppid();
     private_header.started_ns = process_time_ns();
 
-    struct journal_header *header = file_create(folder, private_header.run == 0);
+    struct journal_header *header = file_create(folder, folder_use);
     if (!header) {
         warn("cannot keep a journal in ", "; going on without one");
         return;
@@ -231,6 +234,14 @@ static uint32_t run_number(void)
     return at && *at == ' ' && strcmp(at + 1, folder) == 0 ? number : 0;
 }
 
+static bool is_folder_of_hunt(void)
+{
+    struct stat status;
+
+    return environment_value(process_environment(), HUNTING_VARIABLE) &&
+           stat(folder, &status) == 0 && (status.st_mode & ALLPERMS) == JOURNAL_SHARED_FOLDER;
+}
+
 void journal_start(const char *wanted_folder)
 {
     journal_generation++;
@@ -241,6 +252,10 @@ void journal_start(const char *wanted_folder)
     memcpy(private_header.magic, JOURNAL_MAGIC, sizeof private_header.magic);
     private_header.format = JOURNAL_FORMAT;
     private_header.run = run_number();
+    if (is_folder_of_hunt())
+        folder_use = FOLDER_OF_HUNT;
+    else if (private_header.run != 0)
+        folder_use = FOLDER_OF_RUN;
     open_file();
 }
 
@@ -254,6 +269,9 @@ void journal_forked(void)
 {
     bool had_file = journal_on_disk;
 
+    /* The parent's header is the only place where such a child can still be heard. */
+    if (folder_use == FOLDER_OF_HUNT && faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) != 0)
+        journal_set_flag(JOURNAL_LOST_CHILD, true);
     private_header = *journal;
     journal = &private_header;
     journal_on_disk = false;
@@ -265,7 +283,7 @@ void journal_forked(void)
     journal->events = journal->stand_ins = journal->records_lost = 0;
     journal->exit_status = 0;
     journal->traits = 0;
-    journal_set_flag(JOURNAL_EXITED | JOURNAL_STUNTED, false);
+    journal_set_flag(JOURNAL_EXITED | JOURNAL_STUNTED | JOURNAL_LOST_CHILD, false);
     journal_set_flag(JOURNAL_FORKED, true);
     if (had_file)
         open_file();

@@ -2,9 +2,12 @@
 
 #include "cli/base/files.h"
 #include "cli/base/memory.h"
+#include "cli/launch/executable.h"
 #include "cli/launch/preload.h"
+#include "cli/launch/scratch.h"
 #include "core/quantity.h"
 #include "journal/variables.h"
+#include "platform/elf/program.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,8 +48,8 @@ static char *preload_list(const char *library, const char *allocator)
 {
     struct draft draft;
     FILE *list = draft_open(&draft);
-    add_entry(list, library);
-    add_entry(list, allocator_to_preload(allocator));
+    add_entry(list, readable_by_all(library));
+    add_entry(list, readable_by_all(allocator_to_preload(allocator)));
 
     const char *inherited = getenv("LD_PRELOAD");
     char *own = copy_of(inherited != NULL ? inherited : "");
@@ -57,6 +60,28 @@ static char *preload_list(const char *library, const char *allocator)
     return draft_close(&draft);
 }
 
+void environment_leave_hunt(void)
+{
+    static const char *const outer[] = {HUNTING_VARIABLE, ONLY_TESTS_VARIABLE, SKIP_TESTS_VARIABLE,
+                                        SPARED_VARIABLE,  STALL_VARIABLE,      TEST_VARIABLE};
+    if (getenv(HUNTING_VARIABLE) == NULL || getenv(NESTING_VARIABLE) == NULL)
+        return;
+    for (size_t i = 0; i < LENGTH(outer); i++)
+        unsetenv(outer[i]);
+    for (size_t i = 0; i < OPTION_ROWS; i++)
+        unsetenv(option_rows[i].variable);
+}
+
+static void enter_nesting(char ***environment, bool is_stressed)
+{
+    const char *above = getenv(NESTING_VARIABLE);
+    if (above == NULL && !is_stressed)
+        return;
+    char *depth = formatted("%lu", (above != NULL ? strtoul(above, NULL, 10) : 0) + 1);
+    environment_set(environment, NESTING_VARIABLE, depth);
+    free(depth);
+}
+
 static char **environment_preloading(const char *library, const char *allocator)
 {
     char **environment = allocate(count_of(environ) + 1, sizeof *environment);
@@ -64,6 +89,7 @@ static char **environment_preloading(const char *library, const char *allocator)
         environment[i] = copy_of(environ[i]);
     for (size_t i = 0; i < OPTION_ROWS; i++)
         environment_set(&environment, option_rows[i].variable, NULL);
+    enter_nesting(&environment, library != NULL);
 
     char *list = preload_list(library, allocator);
     environment_set(&environment, "LD_PRELOAD", list[0] != '\0' ? list : NULL);
@@ -125,4 +151,15 @@ char **stressed_environment(const struct settings *settings)
 char **plain_environment(const char *allocator)
 {
     return environment_preloading(NULL, allocator);
+}
+
+void environment_suit_program(char ***environment, const char *program, const char *folder)
+{
+    char *path = find_program(program, folder, getenv("PATH"));
+    if (path != NULL && (program_traits(path) & PROGRAM_MUSL)) {
+        char *list = preload_list(NULL, NULL);
+        environment_set(environment, "LD_PRELOAD", list[0] != '\0' ? list : NULL);
+        free(list);
+    }
+    free(path);
 }

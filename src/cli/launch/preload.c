@@ -14,9 +14,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The loader splits at the separators and expands what follows a dollar, with no way to escape. */
-#define UNCARRIED PRELOAD_SEPARATORS "$"
-
 const char *const allocator_names[] = {"glibc", "jemalloc", "tcmalloc", "mimalloc", NULL};
 
 static const struct {

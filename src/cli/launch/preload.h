@@ -3,8 +3,12 @@
 #ifndef GCSTRESS_CLI_LAUNCH_PRELOAD_H
 #define GCSTRESS_CLI_LAUNCH_PRELOAD_H
 
+#include "journal/variables.h"
+
 #define LIBRARY_NAME "libgcstress.so"
-#define PRELOAD_SEPARATORS " :"
+
+/* The loader splits at the separators and expands what follows a dollar, with no way to escape. */
+#define UNCARRIED PRELOAD_SEPARATORS "$"
 
 /* The allocators that need no path, ending in NULL. */
 extern const char *const allocator_names[];

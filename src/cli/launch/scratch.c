@@ -2,21 +2,27 @@
 
 #include "cli/base/fail.h"
 #include "cli/base/files.h"
+#include "cli/launch/preload.h"
 #include "journal/format.h"
+#include "platform/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* Others may pass through such a folder, but not list it. */
 enum { PASSABLE = 0711 };
 
+static char *folder;
+
 char *scratch_folder(void)
 {
-    static char *folder;
     if (folder == NULL) {
         char *parent = temporary_folder();
         uint64_t secret[2];
@@ -59,4 +65,61 @@ FILE *create_shared_file(const char *path)
 {
     int file = create_file(path, 0644);
     return file >= 0 ? fdopen(file, "w") : NULL;
+}
+
+static bool others_can_read(const char *library)
+{
+    char *path = realpath(library, NULL);
+    struct stat status;
+    bool can = path != NULL && stat(path, &status) == 0 && (status.st_mode & S_IROTH);
+    for (char *slash; can && (slash = strrchr(path, '/')) != path;) {
+        *slash = '\0';
+        can = stat(path, &status) == 0 && (status.st_mode & S_IXOTH);
+    }
+    free(path);
+    return can;
+}
+
+/* A copy must leave most of the room to the journals. */
+static bool folder_can_hold(off_t size)
+{
+    struct statvfs mount;
+    return strpbrk(folder, UNCARRIED) == NULL && statvfs(folder, &mount) == 0 &&
+           !(mount.f_flag & ST_NOEXEC) &&
+           (mount.f_blocks == 0 ||
+            mount.f_bavail * mount.f_frsize > (uint64_t)size + JOURNAL_LIMIT);
+}
+
+static bool copy_library(const char *library, const char *copy)
+{
+    struct stat status;
+    if (stat(library, &status) != 0 || !folder_can_hold(status.st_size))
+        return false;
+    int from = open(library, O_RDONLY | O_CLOEXEC), to = create_file(copy, 0755);
+    off_t done = 0;
+    while (done < status.st_size && sendfile(to, from, &done, (size_t)status.st_size) > 0)
+        continue;
+    close(from);
+    return close(to) == 0 && done == status.st_size;
+}
+
+const char *readable_by_all(const char *library)
+{
+    static struct choice {
+        const char *library, *chosen;
+    } * choices;
+    static size_t count;
+    /* Any other user changes only through a set-uid program, which ignores LD_PRELOAD. */
+    if (library == NULL || folder == NULL || geteuid() != 0)
+        return library;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(choices[i].library, library) == 0)
+            return choices[i].chosen;
+
+    char *copy = formatted("%s/%s", folder, path_name(library));
+    bool is_copied = !others_can_read(library) && copy_library(library, copy);
+    APPEND(choices, count, (struct choice){library, is_copied ? copy : library});
+    if (!is_copied)
+        free(copy);
+    return choices[count - 1].chosen;
 }

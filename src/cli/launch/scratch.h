@@ -18,4 +18,8 @@ bool make_journal_folder(const char *path);
 /* Creates a file inside it that every process of a run can read. NULL with errno set. */
 FILE *create_shared_file(const char *path);
 
+/* A library's absolute path, or that of a copy inside it where another user could not read the
+ * library itself. It lasts until exit. Without a scratch folder, and for NULL, it is the same. */
+const char *readable_by_all(const char *library);
+
 #endif

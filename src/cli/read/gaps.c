@@ -38,6 +38,11 @@ static char *why_process_incomplete(const struct process *process)
     if (header->flags & JOURNAL_STUNTED)
         return formatted("the journal of %s could not grow, as on a full disk",
                          process_name(process));
+    if (header->flags & JOURNAL_LOST_CHILD)
+        return formatted(
+            "a child of %s could not reach the library or the journals, as after a "
+            "change of user or of root folder; set TMPDIR to a folder that it can enter",
+            process_name(process));
     if (header->records_lost > 0)
         return formatted("the journal of %s reached its limit of %d MiB", process_name(process),
                          JOURNAL_LIMIT >> 20);

@@ -186,6 +186,7 @@ static int run(struct invocation *invocation)
     settings->journal = folder;
 
     char **environment = stressed_environment(settings);
+    environment_suit_program(&environment, invocation->command[0], "");
     uint32_t mark = mark_run(&environment, folder);
     struct child child = child_run(invocation->command, environment);
     free_strings(environment);

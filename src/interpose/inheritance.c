@@ -1,0 +1,214 @@
+#include "interpose/inheritance.h"
+
+#include "allocator/backing.h"
+#include "core/options.h"
+#include "journal/variables.h"
+#include "platform/pages.h"
+#include "platform/process.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define PRELOAD "LD_PRELOAD"
+#define JOURNAL_VARIABLE "STRESS_JOURNAL"
+
+/* Beside the remembered variables: LD_PRELOAD, the test's name, and the final NULL. */
+enum { ADDED_ENTRIES = 3 };
+
+static struct {
+    char **variables; /* ends in NULL; NULL outside a hunt */
+    size_t count;
+    const char *preload; /* the library, and the allocator if that was preloaded with it */
+} own;
+
+static bool starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+static bool sets(const char *entry, const char *name)
+{
+    return starts_with(entry, name) && entry[strlen(name)] == '=';
+}
+
+static bool is_ours(const char *entry)
+{
+    for (size_t i = 0; i < OPTION_ROWS; i++)
+        if (sets(entry, option_rows[i].variable))
+            return true;
+    return starts_with(entry, VARIABLE_PREFIX);
+}
+
+static size_t count_of(char *const *environment)
+{
+    size_t count = 0;
+
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+static char *kept_copy(const char *string)
+{
+    char *copy = pages_carve(strlen(string) + 1);
+
+    return copy ? memcpy(copy, string, strlen(string)) : NULL;
+}
+
+/* The command puts the allocator right after the library, and the user's own entries after that. */
+static const char *own_preload(const char *list)
+{
+    const char *library = module_self()->path, *allocator = backing_module.path;
+    size_t size = strlen(library) + strlen(allocator) + sizeof ":";
+    char *both = pages_carve(size);
+
+    if (!both || !list || !allocator[0])
+        return library;
+    stpcpy(stpcpy(stpcpy(both, library), ":"), allocator);
+    return starts_with(list, both) ? both : library;
+}
+
+void inheritance_start(void)
+{
+    char **environment = process_environment();
+
+    if (!environment_value(environment, HUNTING_VARIABLE) || !options.journal.text)
+        return;
+    own.preload = own_preload(environment_value(environment, PRELOAD));
+    own.variables = pages_carve((count_of(environment) + 1) * sizeof *own.variables);
+    for (; own.variables && *environment; environment++)
+        if (is_ours(*environment) && (own.variables[own.count] = kept_copy(*environment)))
+            own.count++;
+}
+
+static bool gives_another(char *const *given, const char *name)
+{
+    const char *theirs = environment_value(given, name);
+    const char *ours = environment_value(own.variables, name);
+
+    return theirs && (!ours || strcmp(theirs, ours) != 0);
+}
+
+bool inheritance_follows(char *const *given)
+{
+    return own.variables && !gives_another(given, NESTING_VARIABLE) &&
+           !gives_another(given, JOURNAL_VARIABLE);
+}
+
+/* `access` asks as the real user, who is the effective one too, or else the loader ignores
+ * LD_PRELOAD. It leaves out the capabilities that exec is about to drop. */
+bool inheritance_is_reachable(void)
+{
+    return getuid() == geteuid() && getgid() == getegid() &&
+           access(module_self()->path, R_OK) == 0 && access(options.journal.text, W_OK | X_OK) == 0;
+}
+
+/* Where the library's entry begins in a value of LD_PRELOAD, or NULL. */
+static const char *library_in(const char *list)
+{
+    const char *entry = list ? strstr(list, module_self()->name) : NULL;
+
+    while (entry && entry > list && !strchr(PRELOAD_SEPARATORS, entry[-1]))
+        entry--;
+    return entry;
+}
+
+bool preloads_library(char *const *environment)
+{
+    return library_in(environment_value(environment, PRELOAD)) != NULL;
+}
+
+static bool is_given(char *const *given, const char *entry)
+{
+    size_t length = strcspn(entry, "=") + 1;
+
+    for (; given && *given; given++)
+        if (strncmp(*given, entry, length) == 0)
+            return true;
+    return false;
+}
+
+static bool changes_preload(const struct inheritance *inheritance)
+{
+    if (preloads_library(inheritance->given))
+        return inheritance->is_unloadable;
+    return inheritance->is_followed && !inheritance->is_unloadable;
+}
+
+size_t inheritance_size(const struct inheritance *inheritance)
+{
+    bool changes = changes_preload(inheritance) || inheritance->test;
+
+    for (size_t i = 0; i < own.count && inheritance->is_followed && !changes; i++)
+        changes = !is_given(inheritance->given, own.variables[i]);
+    if (!changes)
+        return 0;
+
+    const char *list = environment_value(inheritance->given, PRELOAD);
+    return (count_of(inheritance->given) + own.count + ADDED_ENTRIES) * sizeof(char *) +
+           sizeof PRELOAD "=:" + (list ? strlen(list) : 0) +
+           (own.preload ? strlen(own.preload) : 0) + sizeof TEST_VARIABLE "=" +
+           (inheritance->test ? strlen(inheritance->test) : 0);
+}
+
+/* The strings of an environment are taken from the end of its room, and the entries from the
+ * start. Another thread may have added a variable since the room was measured. */
+struct builder {
+    char **entries;
+    char *strings;
+};
+
+static void add_entry(struct builder *builder, char *entry)
+{
+    if ((char *)(builder->entries + 2) <= builder->strings)
+        *builder->entries++ = entry;
+}
+
+/* Adds an entry that is `name`, the first `length` bytes of `head`, and two whole strings. */
+static void add_joined(struct builder *builder, const char *name, const char *head, size_t length,
+                       const char *separator, const char *tail)
+{
+    size_t size = strlen(name) + length + strlen(separator) + strlen(tail) + 1;
+
+    if (size + 2 * sizeof(char *) > (size_t)(builder->strings - (char *)builder->entries))
+        return;
+    builder->strings -= size;
+    stpcpy(stpcpy(mempcpy(stpcpy(builder->strings, name), head, length), separator), tail);
+    add_entry(builder, builder->strings);
+}
+
+static void add_preload(struct builder *builder, const char *list)
+{
+    const char *library = library_in(list);
+
+    if (library) {
+        const char *rest = library + strcspn(library, PRELOAD_SEPARATORS);
+
+        add_joined(builder, PRELOAD "=", list, (size_t)(library - list), "",
+                   rest + (*rest != '\0'));
+    } else {
+        add_joined(builder, PRELOAD "=", own.preload, strlen(own.preload), list ? ":" : "",
+                   list ? list : "");
+    }
+}
+
+char **inheritance_build(const struct inheritance *inheritance, void *room, size_t size)
+{
+    struct builder builder = {room, (char *)room + size};
+    bool has_new_preload = changes_preload(inheritance);
+    const char *test = inheritance->test;
+
+    for (char *const *entry = inheritance->given; entry && *entry; entry++)
+        if (!(has_new_preload && sets(*entry, PRELOAD)) && !(test && sets(*entry, TEST_VARIABLE)))
+            add_entry(&builder, *entry);
+    if (has_new_preload)
+        add_preload(&builder, environment_value(inheritance->given, PRELOAD));
+    if (test)
+        add_joined(&builder, TEST_VARIABLE "=", "", 0, "", test);
+    for (size_t i = 0; i < own.count && inheritance->is_followed; i++)
+        if (!is_given(inheritance->given, own.variables[i]) &&
+            !(test && sets(own.variables[i], TEST_VARIABLE)))
+            add_entry(&builder, own.variables[i]);
+    *builder.entries = NULL;
+    return room;
+}

@@ -1,0 +1,38 @@
+/* The environment that a program gets when this process starts it.
+ *
+ * In a hunt, the library and its variables are put back where the starter left them out, as tox
+ * and `env -i` do. A variable that the starter gives is never changed, and an environment that
+ * another gcstress has prepared is left alone.
+ *
+ * Only inheritance_start allocates or takes a lock, so a child of vfork may call the rest. */
+#ifndef GCSTRESS_INTERPOSE_INHERITANCE_H
+#define GCSTRESS_INTERPOSE_INHERITANCE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Remembers the variables, before the program can change them. */
+void inheritance_start(void);
+
+struct inheritance {
+    char *const *given; /* by the starter; may be NULL */
+    const char *test;   /* the name of the test that the program belongs to, or NULL */
+    bool is_followed;   /* the library and its variables are put back */
+    bool is_unloadable; /* the program cannot load the library, which is taken out instead */
+};
+
+/* Whether a hunt follows a program that is given this environment. */
+bool inheritance_follows(char *const *given);
+
+/* Whether the user that this process now runs as can load the library and keep a journal. */
+bool inheritance_is_reachable(void);
+
+bool preloads_library(char *const *environment);
+
+/* The bytes that the changed environment needs; 0 if the given one will do. */
+size_t inheritance_size(const struct inheritance *inheritance);
+
+/* Builds it in that much room. It points into the given one. */
+char **inheritance_build(const struct inheritance *inheritance, void *room, size_t size);
+
+#endif
