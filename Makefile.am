@@ -72,7 +72,6 @@ libgcstress_la_SOURCES = \
 	src/core/thread.c src/core/thread.h \
 	src/core/visit.c src/core/visit.h \
 	src/allocator/backing.c src/allocator/backing.h \
-	src/allocator/poison.c src/allocator/poison.h \
 	src/allocator/purge.c src/allocator/purge.h \
 	src/allocator/ranges.c src/allocator/ranges.h \
 	src/journal/events.c src/journal/events.h \
@@ -115,6 +114,7 @@ include src/collectors/node/sources.am
 include src/collectors/python/sources.am
 include src/collectors/r/sources.am
 include src/collectors/ruby/sources.am
+include src/evidence/sources.am
 include src/heap/sources.am
 include src/runners/sources.am
 

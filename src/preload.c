@@ -4,6 +4,7 @@
  * what counting needs. The constructor then arms a collector. */
 #include "allocator/backing.h"
 #include "allocator/purge.h"
+#include "collectors/collector.h"
 #include "collectors/selection.h"
 #include "collectors/summary.h"
 #include "core/callback.h"
@@ -16,6 +17,7 @@
 #include "core/test.h"
 #include "core/thread.h"
 #include "core/visit.h"
+#include "evidence/verifier.h"
 #include "interpose/ending.h"
 #include "interpose/launching.h"
 #include "interpose/loading.h"
@@ -118,6 +120,7 @@ void host_forked(void)
     visits_forked();
     callback_forked();
     loading_forked();
+    evidence_forked();
     selection_forked();
     atomic_flag_clear(&ended);
 }
@@ -201,6 +204,7 @@ static void at_exit(int status, void *unused)
     process_prepare();
     settle_totals();
     selection_finish();
+    evidence_finish();
     end(status);
     uncounted_end();
     errno = saved;
@@ -222,6 +226,7 @@ static bool adopt(const struct module *module, void *known)
     }
     if (runners_wanted())
         runners_adopt(module);
+    evidence_adopt(module);
     schedule_notice(module);
     return false;
 }
@@ -255,6 +260,7 @@ __attribute__((constructor)) static void before_main(void)
         debugger_start(options.journal.text);
         thread_prepare();
     }
+    evidence_start(extension_holds);
     loading_start(modules_arrived);
     if (!selection_needs_modules())
         shortcut_free();

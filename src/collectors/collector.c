@@ -1,7 +1,7 @@
 /* What every runtime shares: which kind of collection runs, and how one begins. */
 #include "collectors/collector.h"
 
-#include "allocator/poison.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 
 enum kind collector_kind;

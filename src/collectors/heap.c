@@ -5,11 +5,11 @@
  * cost of a point does not grow with the heap. */
 #include "allocator/ranges.h"
 #include "collectors/collector.h"
+#include "evidence/trace.h"
 #include "heap/blocks.h"
 #include "heap/bypasses.h"
 #include "heap/check.h"
 #include "heap/moments.h"
-#include "heap/origin.h"
 #include "heap/quarantine.h"
 #include "heap/requests.h"
 #include "heap/snapshot.h"
@@ -49,11 +49,12 @@ static bool attach(const struct module *home)
         journal_note("the heap runs only over glibc and jemalloc");
         return false;
     }
-    if (!table_start() || !origins_start() || !quarantine_start() || !snapshots_start() ||
+    if (!table_start() || !traces_start() || !quarantine_start() || !snapshots_start() ||
         !blocks_start()) {
         journal_note("there is no memory for the heap's tables");
         return false;
     }
+    traces_count_blocks();
     requests_start();
     bypasses_close();
     return true;
@@ -63,7 +64,7 @@ static bool adopt(const struct module *module)
 {
     sandbox_adopt(module);
     allocator_ranges_adopt(module);
-    origins_doubt();
+    traces_doubt();
     return false;
 }
 
@@ -132,7 +133,6 @@ static void forked(void)
     table_forked();
     quarantine_forked();
     allocator_ranges_forked();
-    origins_forked();
     check_forked();
     snapshots_forked();
 }

@@ -1,11 +1,11 @@
 #include "collectors/selection.h"
 
-#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/extensions.h"
 #include "collectors/named_callback.h"
 #include "core/callback.h"
 #include "core/point.h"
+#include "evidence/poison.h"
 #include "journal/modules.h"
 #include "journal/writer.h"
 

@@ -67,23 +67,9 @@ void debugger_await(void)
         wait_if_first(path);
 }
 
-/* The signal comes again as this returns, so the debugger shows the place of the crash. */
-static void on_crash(int number)
+bool debugger_is_coming(void)
 {
-    debugger_await();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-/* Ruby and Python replace these handlers, but reach one of them once they have reported a crash. */
-static void catch_crashes(void)
-{
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE};
-    struct sigaction ours = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK}, former;
-
-    for (size_t i = 0; i < COUNT_OF(crashes); i++)
-        if (sigaction(crashes[i], NULL, &former) == 0 && former.sa_handler == SIG_DFL)
-            sigaction(crashes[i], &ours, NULL);
+    return link_path != NULL;
 }
 
 void debugger_start(const char *folder)
@@ -103,5 +89,4 @@ void debugger_start(const char *folder)
     text_add(&path, JOURNAL_DEBUGGER_LINK);
     command = (pid_t)strtol(pid, NULL, 10);
     link_path = buffer;
-    catch_crashes();
 }

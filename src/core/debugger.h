@@ -3,10 +3,14 @@
 #ifndef GCSTRESS_CORE_DEBUGGER_H
 #define GCSTRESS_CORE_DEBUGGER_H
 
+#include <stdbool.h>
+
 /* `folder` is that of the run's journals. */
 void debugger_start(const char *folder);
 
 /* Keeps errno. */
 void debugger_await(void);
+
+bool debugger_is_coming(void);
 
 #endif

@@ -20,6 +20,7 @@ struct thread {
     uint64_t missed;                     /* multiples passed while paused */
     const void *resizing;                /* the block whose new size is being charged */
     bool (*watcher)(const void *caller);
+    bool is_collecting; /* between collection_begin and its end */
 };
 
 extern HIDDEN THREAD_LOCAL struct thread this_thread;

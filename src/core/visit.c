@@ -16,12 +16,14 @@ static struct {
 } due;
 
 _Atomic uint64_t multiples_due;
+_Atomic journal_ref latest_collection_site;
 
 void visits_forked(void)
 {
     due.lock = (struct lock){LOCK_FREE};
     due.clock = 0;
     multiples_due = 0;
+    latest_collection_site = 0;
 }
 
 void visit_make_due(const struct gcstress_event *event)
@@ -84,6 +86,7 @@ void collection_begin(struct visit *visit)
     visit->task->totals.collections++;
     site_count_collection(visit->counters, 1);
     visit->entry = NULL;
+    this_thread.is_collecting = true;
     if (journal_on_disk) {
         debugger_await();
 
@@ -95,6 +98,7 @@ void collection_begin(struct visit *visit)
             .crossed = crossed < UINT32_MAX ? (uint32_t)crossed : UINT32_MAX,
         };
 
+        atomic_store_explicit(&latest_collection_site, event.site, memory_order_relaxed);
         visit->entry = event_begin(&event);
         visit->number = event.number;
     }
@@ -107,6 +111,7 @@ void collection_end(struct visit *visit)
     thread_prepare();
     if (visit->entry && visit->generation == journal_generation)
         event_end(visit->entry, visit->number);
+    this_thread.is_collecting = false;
     uncounted_end();
 }
 
@@ -119,5 +124,6 @@ void collection_cancel(struct visit *visit)
         if (journal_on_disk)
             event_cancel(visit->entry, visit->number);
     }
+    this_thread.is_collecting = false;
     uncounted_end();
 }

@@ -41,6 +41,9 @@ EXPORT void gcstress_breakpoint(void);
 
 extern HIDDEN _Atomic uint64_t multiples_due;
 
+/* The site of the latest collection to begin, or none. No other data hangs on it. */
+extern HIDDEN _Atomic journal_ref latest_collection_site;
+
 /* A hint, unless the caller is visit.c and holds its lock. */
 static inline uint64_t visit_multiples_due(void)
 {

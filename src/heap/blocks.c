@@ -83,7 +83,7 @@ static ALWAYS_INLINE void *ask_backing(struct request *request, size_t size)
 }
 
 /* Without memory for its record, a block goes unchecked, and no marking can follow its pointers. */
-static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id origin)
+static ALWAYS_INLINE void enter(unsigned char *start, size_t size, trace_id origin)
 {
     guard_write(start, size);
 
@@ -91,7 +91,7 @@ static ALWAYS_INLINE void enter(unsigned char *start, size_t size, origin_id ori
     bool added = table_add(shard, start, size, origin, moment(&moments.point));
     table_unlock(shard);
     if (added) {
-        origin_count_allocated(origin, size);
+        trace_count_allocated(origin, size);
     } else {
         unrecorded = true;
         journal_set_flag(JOURNAL_HEAP_UNCHECKED, true);
@@ -113,7 +113,7 @@ static NOINLINE void check_highest(void)
         fault_damaged(block, damage, FOUND_AT_REQUEST, NULL);
 }
 
-static ALWAYS_INLINE void *allocate(struct request *request, origin_id origin)
+static ALWAYS_INLINE void *allocate(struct request *request, trace_id origin)
 {
     size_t size = request->size;
 
@@ -149,7 +149,7 @@ static ALWAYS_INLINE void count_freed(struct shard *shard, struct block *block)
     if (UNLIKELY(block->state == BLOCK_LOST))
         leak_recover(block);
     tally_block(&shard->freed, block->size);
-    origin_count_freed(block->origin, block->size);
+    trace_count_freed(block->origin, block->size);
 }
 
 /* Whether a block may be freed. If not, this has unlocked the shard and told of the fault. */
@@ -169,7 +169,7 @@ static ALWAYS_INLINE bool is_sound(struct shard *shard, const struct block *reco
     return false;
 }
 
-void block_retire(void *start, origin_id origin)
+void block_retire(void *start, trace_id origin)
 {
     struct shard *shard = table_lock(start);
     block_id id = table_find(start);
@@ -190,7 +190,7 @@ void block_retire(void *start, origin_id origin)
     atomic_signal_fence(memory_order_seq_cst); /* for a child that is forked meanwhile */
     block->state = BLOCK_FREED;
     block->link = 0;
-    block->fate = origin % (1 << ORIGIN_BITS);
+    block->fate = origin % (1 << TRACE_BITS);
     block->since = moment(&moments.point);
     table_unlock(shard);
     quarantine_add(id, weight);
@@ -211,7 +211,7 @@ struct block block_look_up(const void *start)
     return block;
 }
 
-static NOINLINE void *resize_in_place(void *start, size_t size, origin_id origin)
+static NOINLINE void *resize_in_place(void *start, size_t size, trace_id origin)
 {
     struct shard *shard = table_lock(start);
     block_id id = table_find(start);
@@ -251,7 +251,7 @@ static bool is_left_to_allocator(size_t kept, size_t step)
 static ALWAYS_INLINE void *resize(void *start, struct block old, struct request *request)
 {
     size_t size = request->size, kept = size < old.size ? size : old.size;
-    origin_id origin = origin_at(&request->from);
+    trace_id origin = trace_at(&request->from);
 
     if (old.state == BLOCK_FREED)
         fault_freed_twice(old);
@@ -274,7 +274,7 @@ static ALWAYS_INLINE void *resize(void *start, struct block old, struct request 
 void *block_serve(struct request *request, void *old_start)
 {
     if (old_start == NULL)
-        return allocate(request, origin_at(&request->from));
+        return allocate(request, trace_at(&request->from));
 
     struct block old = block_look_up(old_start);
     if (old.state != BLOCK_NONE)
@@ -284,7 +284,7 @@ void *block_serve(struct request *request, void *old_start)
 
     /* A block from behind the shim's back joins the table, so that what it points to is marked. */
     void *resized = backing.realloc(old_start, request->size);
-    void *moved = resized == NULL ? NULL : allocate(request, origin_at(&request->from));
+    void *moved = resized == NULL ? NULL : allocate(request, trace_at(&request->from));
     if (moved == NULL)
         return resized;
     memcpy(moved, resized, request->size);

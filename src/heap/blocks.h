@@ -5,7 +5,7 @@
 #ifndef GCSTRESS_HEAP_BLOCKS_H
 #define GCSTRESS_HEAP_BLOCKS_H
 
-#include "heap/origin.h"
+#include "heap/table.h"
 
 enum way { BY_MALLOC, BY_CALLOC, BY_POSIX_MEMALIGN, BY_ALIGNED_ALLOC, BY_MEMALIGN, BY_MALLOCX };
 
@@ -22,7 +22,7 @@ bool blocks_start(void);
 /* A new block or, given an old one, its successor. NULL as the allocator gives it. */
 void *block_serve(struct request *request, void *old_start);
 
-void block_retire(void *start, origin_id origin);
+void block_retire(void *start, trace_id origin);
 
 /* A copy of the record of the block at an address; its state is BLOCK_NONE if there is none. */
 struct block block_look_up(const void *start);

@@ -1,7 +1,7 @@
 #include "heap/chains.h"
 
+#include "evidence/trace.h"
 #include "heap/mark.h"
-#include "heap/origin.h"
 #include "heap/roots.h"
 #include "journal/writer.h"
 
@@ -22,13 +22,13 @@ static void tally_origins(void)
     size_t count;
     const block_id *reached = mark_reached(&count);
 
-    for (origin_id id = 0; id < origin_count(); id++)
-        if (origin_of(id) != NULL)
-            origin_of(id)->held = (struct journal_tally){0};
+    for (trace_id id = 0; id < trace_count(); id++)
+        if (trace_of(id) != NULL)
+            trace_of(id)->held = (struct journal_tally){0};
     reached_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         const struct block *block = block_of(reached[i]);
-        struct origin *origin = origin_of(block->origin);
+        struct trace *origin = trace_of(block->origin);
 
         if (origin->held.blocks++ == 0 || block->size > block_of(origin->example)->size)
             origin->example = reached[i];
@@ -37,12 +37,12 @@ static void tally_origins(void)
     }
 }
 
-static size_t choose_largest(const struct origin *largest[JOURNAL_CHAINS_KEPT])
+static size_t choose_largest(const struct trace *largest[JOURNAL_CHAINS_KEPT])
 {
     size_t count = 0;
 
-    for (origin_id id = 0; id < origin_count(); id++) {
-        const struct origin *origin = origin_of(id);
+    for (trace_id id = 0; id < trace_count(); id++) {
+        const struct trace *origin = trace_of(id);
 
         if (origin == NULL || origin->held.bytes == 0)
             continue;
@@ -83,7 +83,7 @@ static void describe(struct journal_link *link, const struct block *block, const
     link->entered = pointer == NULL ? 0 : *pointer - (uintptr_t)block_start(block);
 }
 
-static void trace(struct journal_chain *chain, const struct origin *origin)
+static void trace(struct journal_chain *chain, const struct trace *origin)
 {
     const struct block *block = block_of(origin->example);
 
@@ -107,7 +107,7 @@ static void trace(struct journal_chain *chain, const struct origin *origin)
 
 void chains_trace(void)
 {
-    static const struct origin *largest[JOURNAL_CHAINS_KEPT];
+    static const struct trace *largest[JOURNAL_CHAINS_KEPT];
 
     tally_origins();
     traced_count = choose_largest(largest);
@@ -138,7 +138,7 @@ void chains_record(const struct journal_snapshot *snapshot)
         if (chain->root.kind == ROOT_GLOBAL)
             chain->root.place = location_of((const void *)chain->root.place);
         for (size_t i = 0; i < chain->length && i < JOURNAL_CHAIN_LINKS; i++)
-            chain->links[i].stack = origin_ref(chain->links[i].stack);
+            chain->links[i].stack = trace_ref(chain->links[i].stack);
     }
     rewrite(&latest, snapshot);
     if (reached_bytes >= peak_bytes) {

@@ -1,77 +1,29 @@
 #include "heap/fault.h"
 
-#include "core/debugger.h"
+#include "evidence/fault.h"
+#include "evidence/signals.h"
 #include "heap/moments.h"
-#include "heap/origin.h"
 #include "heap/pattern.h"
-#include "journal/writer.h"
-#include "platform/elf/module.h"
-#include "platform/message.h"
-#include "platform/text.h"
 
 #include <stdlib.h>
 
-enum { NAME_LIMIT = 64, GAP_LIMIT = 64 << 10 };
+enum { GAP_LIMIT = 64 << 10 };
 
 static atomic_flag told = ATOMIC_FLAG_INIT;
 
-static void add_origin(struct text *line, const char *verb, origin_id id)
-{
-    const struct origin *origin = origin_of(id);
-    struct module module;
-
-    if (origin->depth == 0 || !module_at(origin->frames[0], &module))
-        return;
-    text_add(line, verb);
-    text_add_escaped(line, module.name, NAME_LIMIT);
-    text_add(line, "+0x");
-    text_add_hex(line, (uintptr_t)origin->frames[0] - module.bias);
-}
-
-static void tell(const struct journal_fault *fault, const struct block *block)
-{
-    static char buffer[MESSAGE_LIMIT]; /* the stack may be small */
-    struct text line = TEXT_IN(buffer);
-
-    text_add(&line, fault_kind_name(fault->kind));
-    text_add(&line, fault->kind == FAULT_DOUBLE_FREE ? ": a second free" : ": a write");
-    text_add(&line, " at offset ");
-    text_add_number(&line, fault->offset);
-    text_add(&line, " of a block of ");
-    text_add_number(&line, fault->size);
-    text_add(&line, fault->size == 1 ? " byte, between clock " : " bytes, between clock ");
-    text_add_number(&line, fault->window.from);
-    text_add(&line, " and ");
-    text_add_number(&line, fault->window.until);
-    text_add(&line, ", found ");
-    text_add(&line, fault_moment_name(fault->moment));
-    add_origin(&line, "; allocated at ", block->origin);
-    if (block->state == BLOCK_FREED)
-        add_origin(&line, ", freed at ", block->fate);
-    if (!journal_on_disk)
-        text_add(&line, "; for source lines, use gcstress run --collector heap");
-    message_write(buffer);
-}
-
-static void end_with(struct journal_fault fault, const struct block *block)
+static void end_with(struct fault *fault, const struct block *block)
 {
     struct stack_start here = STACK_START();
 
     if (atomic_flag_test_and_set_explicit(&told, memory_order_relaxed))
         return;
-    fault.size = block->size;
-    fault.allocated = origin_ref(block->origin);
-    fault.freed = block->state == BLOCK_FREED ? origin_ref(block->fate) : 0;
-    fault.noticed = fault.moment == FOUND_AT_EXIT ? 0 : origin_ref(origin_at(&here));
-
-    struct journal_fault *record = journal_add(sizeof *record);
-    if (record != NULL) {
-        fault.record = record->record;
-        *record = fault;
-        journal_commit(&record->record, JOURNAL_FAULT);
-    }
-    tell(&fault, block);
-    debugger_await();
+    fault->flags |= JOURNAL_FAULT_OF_HEAP;
+    fault->size = block->size;
+    fault->object.made = block->origin;
+    fault->lost = block->state == BLOCK_FREED ? block->fate : NO_TRACE;
+    fault->used = fault->moment == FOUND_AT_EXIT ? NO_TRACE : trace_at(&here);
+    fault_report(fault);
+    crash_is_explained();
     abort();
 }
 
@@ -112,12 +64,13 @@ void fault_damaged(struct block block, size_t offset, enum fault_moment found,
     uint64_t until = moment_now(point), from = moment(&moments.intact);
 
     /* A parent's clock means nothing here. */
-    if (block.since > from && !origin_is_inherited(freed ? block.fate : block.origin))
+    if (block.since > from && !trace_is_inherited(freed ? block.fate : block.origin))
         from = block.since;
-    end_with((struct journal_fault){.kind = freed ? FAULT_USE_AFTER_FREE : FAULT_OVERFLOW,
-                                    .moment = found,
-                                    .offset = offset,
-                                    .window = {from < until ? from : until, until}},
+    end_with(&(struct fault){.flags = JOURNAL_FAULT_WRITE | JOURNAL_FAULT_NOTICED,
+                             .class = freed ? FAULT_USE_AFTER_FREE : FAULT_OVERFLOW,
+                             .moment = found,
+                             .offset = offset,
+                             .window = {from < until ? from : until, until}},
              &block);
 }
 
@@ -125,8 +78,7 @@ void fault_freed_twice(struct block block)
 {
     uint64_t now = moment_now(NULL);
 
-    end_with((struct journal_fault){.kind = FAULT_DOUBLE_FREE,
-                                    .moment = FOUND_AT_FREE,
-                                    .window = {now, now}},
-             &block);
+    end_with(
+        &(struct fault){.class = FAULT_DOUBLE_FREE, .moment = FOUND_AT_FREE, .window = {now, now}},
+        &block);
 }

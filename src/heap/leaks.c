@@ -1,12 +1,12 @@
 #include "heap/leaks.h"
 
-#include "heap/origin.h"
+#include "evidence/trace.h"
 #include "journal/writer.h"
 #include "platform/arch/arch.h"
 #include "platform/map.h"
 #include "platform/world/room.h"
 
-enum { LEAK_LIMIT = 1 << ORIGIN_BITS };
+enum { LEAK_LIMIT = 1 << TRACE_BITS };
 
 /* A lost block's `fate` is a place in `records`; 0 if it has no record. */
 static struct journal_leak **records;
@@ -18,7 +18,7 @@ static size_t place_for(const struct block *block, const struct block *leader,
                         struct journal_window window)
 {
     /* A block that hangs from another of its own stack belongs to the same leak. */
-    uint64_t key = hash_number(0, (uint64_t)leader->origin << ORIGIN_BITS | block->origin);
+    uint64_t key = hash_number(0, (uint64_t)leader->origin << TRACE_BITS | block->origin);
     size_t place = map_get(&places, key);
 
     if (place != 0 || !journal_on_disk)
@@ -34,8 +34,8 @@ static size_t place_for(const struct block *block, const struct block *leader,
     }
 
     struct journal_leak *record = records[count];
-    record->stack = origin_ref(block->origin);
-    record->holder = leader->origin == block->origin ? 0 : origin_ref(leader->origin);
+    record->stack = trace_ref(block->origin);
+    record->holder = leader->origin == block->origin ? 0 : trace_ref(leader->origin);
     record->first = window;
     journal_commit(&record->record, JOURNAL_LEAK);
     return count++;
@@ -61,7 +61,7 @@ void leak_add(struct block *block, const struct block *leader, struct journal_wi
 void leak_recover(struct block *block)
 {
     block->state = BLOCK_NEW;
-    if (block->fate == 0 || origin_is_inherited(block->origin))
+    if (block->fate == 0 || trace_is_inherited(block->origin))
         return;
 
     /* Threads in other shards may do the same. Only a reader of the file looks at these. */

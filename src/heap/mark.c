@@ -1,6 +1,6 @@
 #include "heap/mark.h"
 
-#include "heap/origin.h"
+#include "evidence/trace.h"
 #include "heap/roots.h"
 #include "platform/arch/arch.h"
 #include "platform/pages.h"
@@ -171,7 +171,7 @@ bool mark_heap(const struct world *world, struct marking *marking)
 
         in_use += block_in_use(block);
         if (is_unmarked(block) &&
-            (block->since >= marking->young_since || origin_is_inherited(block->origin)))
+            (block->since >= marking->young_since || trace_is_inherited(block->origin)))
             mark(id, FROM_ROOT);
     }
     drain();

@@ -1,7 +1,7 @@
 #include "heap/pattern.h"
 
-#include "allocator/poison.h"
 #include "core/options.h"
+#include "evidence/poison.h"
 #include "platform/pages.h"
 
 #include <errno.h>

@@ -43,7 +43,7 @@ static void heap_free(void *start)
     /* Only a child's one thread reads 0, so no order is needed. */
     if (UNLIKELY(atomic_load_explicit(process_generation, memory_order_relaxed) == 0))
         notice_fork();
-    block_retire(start, origin_at(&from));
+    block_retire(start, trace_at(&from));
 }
 
 static void *heap_calloc(size_t count, size_t size)

@@ -1,12 +1,12 @@
 #include "heap/snapshot.h"
 
 #include "core/options.h"
+#include "evidence/trace.h"
 #include "heap/blocks.h"
 #include "heap/chains.h"
 #include "heap/leaks.h"
 #include "heap/mark.h"
 #include "heap/moments.h"
-#include "heap/origin.h"
 #include "heap/roots.h"
 #include "journal/writer.h"
 #include "platform/elf/module.h"
@@ -63,7 +63,7 @@ static void judge(block_id id, struct journal_snapshot *snapshot)
 {
     struct block *block = block_of(id);
 
-    if (block->state == BLOCK_LOST && (block->unreached || origin_is_inherited(block->origin))) {
+    if (block->state == BLOCK_LOST && (block->unreached || trace_is_inherited(block->origin))) {
         tally_block(&snapshot->lost_before, block->size);
     } else if (block->unreached) {
         uint64_t from = block->state == BLOCK_SEEN ? previous_clock : block->since;
@@ -73,7 +73,7 @@ static void judge(block_id id, struct journal_snapshot *snapshot)
                                          snapshot->clock});
         tally_block(&snapshot->lost, block->size);
     } else {
-        bool young = block->since >= marking.young_since && !origin_is_inherited(block->origin);
+        bool young = block->since >= marking.young_since && !trace_is_inherited(block->origin);
 
         if (block->state == BLOCK_LOST)
             leak_recover(block);

@@ -181,7 +181,7 @@ bool table_add(struct shard *shard, const void *start, size_t size, uint32_t ori
 
     shard->unused = record->next;
     *record = (struct block){.granule = address / BLOCK_ALIGNMENT % (UINT64_C(1) << GRANULE_BITS),
-                             .origin = origin % (1 << ORIGIN_BITS),
+                             .origin = origin % (1 << TRACE_BITS),
                              .size = size % (UINT64_C(1) << BLOCK_SIZE_BITS),
                              .since = since,
                              .next = zone->cells[cell]};

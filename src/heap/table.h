@@ -6,7 +6,7 @@
 #ifndef GCSTRESS_HEAP_TABLE_H
 #define GCSTRESS_HEAP_TABLE_H
 
-#include "journal/heap_format.h"
+#include "evidence/trace.h"
 #include "platform/arch/arch.h"
 #include "platform/compiler.h"
 #include "platform/lock.h"
@@ -14,7 +14,7 @@
 #include <stddef.h>
 
 enum { BLOCK_ALIGNMENT = 16, RECORDS_PER_BATCH = 128 };
-enum { GRANULE_BITS = 44, BLOCK_SIZE_BITS = 40, ORIGIN_BITS = 20 };
+enum { GRANULE_BITS = 44, BLOCK_SIZE_BITS = 40 };
 
 typedef uint32_t block_id; /* 0 for none; below 2^31 */
 
@@ -28,9 +28,9 @@ enum block_state {
 
 struct block {
     uint64_t granule : GRANULE_BITS; /* its address, in units of BLOCK_ALIGNMENT */
-    uint64_t origin : ORIGIN_BITS;
+    uint64_t origin : TRACE_BITS;
     uint64_t size : BLOCK_SIZE_BITS;
-    uint64_t fate : ORIGIN_BITS; /* once freed, the origin of the free; once lost, its leak */
+    uint64_t fate : TRACE_BITS; /* once freed, the origin of the free; once lost, its leak */
     uint64_t state : 3;
     uint64_t unreached : 1; /* during a marking */
     uint64_t since;         /* the latest point before it was allocated or, later, freed */

@@ -2,30 +2,12 @@
 #ifndef GCSTRESS_JOURNAL_HEAP_FORMAT_H
 #define GCSTRESS_JOURNAL_HEAP_FORMAT_H
 
-#include "journal/format.h"
-
-enum {
-    JOURNAL_HEAP = JOURNAL_HEAP_TYPES,
-    JOURNAL_STACK,
-    JOURNAL_FAULT,
-    JOURNAL_LEAK,
-    JOURNAL_SNAPSHOT,
-    JOURNAL_CHAINS,
-};
+#include "journal/fault_format.h"
 
 enum {
     JOURNAL_SNAPSHOTS_KEPT = 4096, /* past this, new snapshots replace the oldest */
     JOURNAL_CHAINS_KEPT = 8,
     JOURNAL_CHAIN_LINKS = 12, /* of a longer chain, half as many from each end */
-};
-
-struct journal_tally {
-    uint64_t blocks, bytes;
-};
-
-/* What happened lies between these two readings of the clock, both included. */
-struct journal_window {
-    uint64_t from, until;
 };
 
 enum {
@@ -40,39 +22,6 @@ struct journal_heap {
     uint32_t flags;
     uint32_t reserved;
     uint64_t markings, markings_skipped;
-};
-
-/* A module's reference in units of JOURNAL_ALIGNMENT, above an address in its file. 0 if the
- * address lies in no module. */
-typedef uint64_t journal_location;
-enum { JOURNAL_ADDRESS_BITS = 44 };
-
-/* A stack that allocated or freed, and what became of the blocks that it allocated. One without
- * frames counts for all that found no room. */
-struct journal_stack {
-    struct journal_record record;
-    struct journal_tally allocated, freed;
-    uint64_t depth;
-    journal_location frames[]; /* return addresses, innermost first */
-};
-
-enum fault_kind { FAULT_OVERFLOW, FAULT_USE_AFTER_FREE, FAULT_DOUBLE_FREE, FAULT_KINDS };
-enum fault_moment {
-    FOUND_AT_POINT,
-    FOUND_AT_FREE,
-    FOUND_AT_RELEASE,
-    FOUND_AT_EXIT,
-    FOUND_AT_REQUEST,
-    FOUND_AT_NEIGHBOUR,
-    FAULT_MOMENTS
-};
-
-struct journal_fault {
-    struct journal_record record;
-    uint32_t kind, moment;
-    uint64_t size, offset;
-    struct journal_window window;
-    journal_ref allocated, freed, noticed; /* stacks, or none */
 };
 
 /* The lost blocks of one stack that hang from lost blocks of one other stack, or from none. A block
@@ -140,39 +89,8 @@ struct journal_chains {
     struct journal_chain chains[JOURNAL_CHAINS_KEPT];
 };
 
-static_assert(JOURNAL_LIMIT / JOURNAL_ALIGNMENT <= 1 << (64 - JOURNAL_ADDRESS_BITS), "a location");
-static_assert(sizeof(struct journal_stack) == 48, "format 1 is fixed");
-static_assert(sizeof(struct journal_fault) == 64, "format 1 is fixed");
 static_assert(sizeof(struct journal_leak) == 64, "format 1 is fixed");
 static_assert(sizeof(struct journal_snapshot) == 128, "format 1 is fixed");
 static_assert(sizeof(struct journal_chain) == 424, "format 1 is fixed");
-
-static inline void tally_add(struct journal_tally *sum, struct journal_tally part)
-{
-    sum->blocks += part.blocks;
-    sum->bytes += part.bytes;
-}
-
-static inline void tally_block(struct journal_tally *sum, uint64_t size)
-{
-    tally_add(sum, (struct journal_tally){1, size});
-}
-
-static inline const char *fault_kind_name(enum fault_kind kind)
-{
-    static const char *const names[FAULT_KINDS] = {"overflow", "use-after-free", "double-free"};
-
-    return names[kind];
-}
-
-/* Follows the word "found". */
-static inline const char *fault_moment_name(enum fault_moment moment)
-{
-    static const char *const names[FAULT_MOMENTS] = {
-        "at a point", "when it was freed",      "when it left the quarantine",
-        "at exit",    "at the next allocation", "at the free of a block that it ran into"};
-
-    return names[moment];
-}
 
 #endif

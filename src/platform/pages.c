@@ -40,10 +40,10 @@ size_t page_size(void)
 }
 
 /* By system call, since tcmalloc and others define an mmap that runs their hooks. */
-static void *map(size_t size)
+static void *map(size_t size, int protection)
 {
     int saved = errno;
-    long pages = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+    long pages = syscall(SYS_mmap, NULL, size, protection,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
 
     errno = saved;
@@ -61,7 +61,7 @@ static void unmap(void *pages, size_t size)
 static struct ledger *next_ledger(struct ledger *ledger)
 {
     struct ledger *next = atomic_load(&ledger->next);
-    struct ledger *fresh = next ? NULL : map(page_size());
+    struct ledger *fresh = next ? NULL : map(page_size(), PROT_READ | PROT_WRITE);
 
     if (!fresh)
         return next;
@@ -113,14 +113,32 @@ void pages_each(void (*visit)(uintptr_t start, uintptr_t end, void *data), void 
     }
 }
 
-void *pages_map(size_t size)
+static void *map_and_enter(size_t size, int protection)
 {
-    void *pages = map(size);
+    void *pages = map(size, protection);
 
     if (pages && !enter((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, page_size()))) {
         unmap(pages, size);
         return NULL;
     }
+    return pages;
+}
+
+void *pages_map(size_t size)
+{
+    return map_and_enter(size, PROT_READ | PROT_WRITE);
+}
+
+void *pages_reserve(size_t size)
+{
+    int saved = errno;
+    void *pages = map_and_enter(size, PROT_NONE);
+
+    if (pages) {
+        syscall(SYS_madvise, pages, size, MADV_DONTDUMP);
+        syscall(SYS_madvise, pages, size, MADV_NOHUGEPAGE);
+    }
+    errno = saved;
     return pages;
 }
 

@@ -18,6 +18,9 @@ static inline uintptr_t page_start(uintptr_t address)
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
 
+/* Addresses that fault until mprotect opens them. They take no memory, and no room in a core. */
+void *pages_reserve(size_t size);
+
 /* Pages that read as zero in a forked child, however it was forked. */
 void *pages_map_unforked(size_t size);
 

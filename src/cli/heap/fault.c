@@ -6,39 +6,59 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool next_fault_record(const struct process *process, size_t *cursor,
+                       struct journal_full_fault *full)
+{
+    const struct journal_fault *record;
+
+    while ((record = process_next_record(process, cursor, JOURNAL_FAULT, sizeof *record)) != NULL) {
+        *full = (struct journal_full_fault){.fault = *record, .flags = JOURNAL_FAULT_OF_HEAP};
+        if (record->record.size >= sizeof *full)
+            memcpy(full, record, sizeof *full);
+        else if (record->class != FAULT_DOUBLE_FREE)
+            full->flags |= JOURNAL_FAULT_WRITE | JOURNAL_FAULT_NOTICED;
+        if (record->moment < FAULT_MOMENTS &&
+            (!(full->flags & JOURNAL_FAULT_OF_HEAP) || record->class <= FAULT_DOUBLE_FREE))
+            return true;
+    }
+    return false;
+}
+
 bool fault_read(const struct process *process, struct fault *fault)
 {
+    struct journal_full_fault full;
+    const struct journal_fault *record = &full.fault;
     size_t cursor = 0;
-    const struct journal_fault *record =
-        process_next_record(process, &cursor, JOURNAL_FAULT, sizeof *record);
 
-    if (record == NULL || record->kind >= FAULT_KINDS || record->moment >= FAULT_MOMENTS)
-        return false;
+    do {
+        if (!next_fault_record(process, &cursor, &full))
+            return false;
+    } while (!(full.flags & JOURNAL_FAULT_OF_HEAP));
     *fault = (struct fault){
-        .kind = fault_kind_name(record->kind),
+        .kind = fault_class_name(record->class),
+        .access = heap_fault_access(record->class, full.flags),
         .found = fault_moment_name(record->moment),
         .size = record->size,
         .offset = record->offset,
         .from = record->window.from,
         .until = record->window.until,
-        .allocated = stack_at(process, record->allocated),
-        .freed = stack_at(process, record->freed),
-        .noticed = stack_at(process, record->noticed),
+        .allocated = stack_at(process, record->made),
+        .freed = stack_at(process, record->lost),
+        .noticed = stack_at(process, record->used),
     };
     return true;
 }
 
-static bool is_kind(const struct fault *fault, enum fault_kind kind)
+static bool is_kind(const struct fault *fault, enum fault_class class)
 {
-    return strcmp(fault->kind, fault_kind_name(kind)) == 0;
+    return strcmp(fault->kind, fault_class_name(class)) == 0;
 }
 
 char *fault_headline(const struct fault *fault)
 {
     return formatted("%s: %s at offset %" PRIu64
                      " of a block of " COUNTED("byte") ", " WINDOW_FORMAT,
-                     fault->kind, is_kind(fault, FAULT_DOUBLE_FREE) ? "a second free" : "a write",
-                     fault->offset, COUNT(fault->size), WINDOW(*fault));
+                     fault->kind, fault->access, fault->offset, COUNT(fault->size), WINDOW(*fault));
 }
 
 void fault_print(FILE *out, int indent, const struct fault *fault)

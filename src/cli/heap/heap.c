@@ -143,16 +143,6 @@ void heap_print_unused_suppressions(void)
         tell("this suppression matched nothing: %s", line);
 }
 
-bool heap_found_fault(const struct tree *tree)
-{
-    struct fault fault;
-
-    for (size_t i = 0; i < tree->count; i++)
-        if (fault_read(&tree->members[i].process, &fault))
-            return true;
-    return false;
-}
-
 int heap_judge_leaks(const struct tree *tree, int status)
 {
     const struct process *unjudged = NULL;

@@ -24,9 +24,6 @@ void heap_print_findings(FILE *out, const struct tree *tree);
 /* Names each leak: line that matched nothing. Call it after heap_print_findings. */
 void heap_print_unused_suppressions(void);
 
-/* Whether the checked heap found a fault in any process. */
-bool heap_found_fault(const struct tree *tree);
-
 /* The status of a run whose command ended with `status`. Under --leaks fail, 0 becomes
  * STATUS_HEAP_FINDING for a leak, or STATUS_REFUSED, with a message, if leaks were not judged. */
 int heap_judge_leaks(const struct tree *tree, int status);

@@ -30,6 +30,19 @@ struct stack stack_at(const struct process *process, journal_ref ref)
     return stack;
 }
 
+struct journal_stack_context stack_context_at(const struct process *process, journal_ref ref)
+{
+    const struct journal_stack *record =
+        process_record(process, ref, JOURNAL_STACK, sizeof *record);
+    struct journal_stack_context context = {0};
+
+    if (record != NULL && record->depth <= DEPTH_LIMIT &&
+        sizeof *record + record->depth * sizeof *record->frames + sizeof context <=
+            record->record.size)
+        memcpy(&context, &record->frames[record->depth], sizeof context);
+    return context;
+}
+
 /* What follows main is libc's start-up, the same in every stack. */
 void stack_print(FILE *out, int indent, const struct stack *stack)
 {
@@ -48,14 +61,15 @@ void stack_print(FILE *out, int indent, const struct stack *stack)
     }
 }
 
-static bool is_the_programs(const struct journal_module *module)
+bool is_system_library(const struct journal_module *module)
 {
-    static const char *const libraries[] = {"libc.so", "ld-linux", "libstdc++.so", "libc++"};
+    static const char *const libraries[] = {"libc.so",     "ld-linux", "libstdc++.so", "libc++",
+                                            "libgcc_s.so", "libm.so",  "linux-vdso.so"};
 
-    for (size_t i = 0; module != NULL && i < LENGTH(libraries); i++)
+    for (size_t i = 0; i < LENGTH(libraries); i++)
         if (strncmp(path_name(module->path), libraries[i], strlen(libraries[i])) == 0)
-            return false;
-    return module != NULL;
+            return true;
+    return false;
 }
 
 /* The templates of the C++ library are compiled into the program, but are not its own code. */
@@ -71,7 +85,7 @@ static bool is_standard_template(struct location at)
 char *stack_label(const struct stack *stack)
 {
     for (const struct location *at = stack->frames; at < stack->frames + stack->depth; at++)
-        if (is_the_programs(at->module) && !is_standard_template(*at))
+        if (at->module != NULL && !is_system_library(at->module) && !is_standard_template(*at))
             return native_label(at->module, at->address);
     return stack->depth == 0 ? copy_of("?")
                              : native_label(stack->frames[0].module, stack->frames[0].address);

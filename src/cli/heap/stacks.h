@@ -1,4 +1,4 @@
-/* The stacks that the checked heap recorded, with names. */
+/* The stacks in a journal, with names. */
 #ifndef GCSTRESS_CLI_HEAP_STACKS_H
 #define GCSTRESS_CLI_HEAP_STACKS_H
 
@@ -24,6 +24,12 @@ struct location location_at(const struct process *process, journal_location loca
 
 /* A stack of no depth for no reference, or a bad one. */
 struct stack stack_at(const struct process *process, journal_ref ref);
+
+/* All zero if the stack has none. */
+struct journal_stack_context stack_context_at(const struct process *process, journal_ref ref);
+
+/* Whether it is the loader or one of the C and C++ libraries. */
+bool is_system_library(const struct journal_module *module);
 
 /* A line for each frame, inlined ones too, after `indent` spaces. */
 void stack_print(FILE *out, int indent, const struct stack *stack);

@@ -3,6 +3,7 @@
 #include "cli/base/memory.h"
 #include "journal/reader.h"
 
+#include <dwarf.h>
 #include <fcntl.h>
 #include <search.h>
 #include <stdlib.h>
@@ -202,4 +203,26 @@ bool debug_file_unit(struct debug_file *file, Dwarf_Addr *address, Dwarf_Die *un
     if (span != NULL)
         *unit = span->unit;
     return span != NULL;
+}
+
+Dwarf_Die *debug_file_next_unit(struct debug_file *file, Dwarf_Die *unit, Dwarf_Addr *bias)
+{
+    return dwfl_module_nextcu(file->module, unit, bias);
+}
+
+/* dwarf_getscopes would give up on a function that was inlined from another unit, as link-time
+ * optimisation does. */
+bool debug_scope_step_inward(Dwarf_Die *scope, Dwarf_Addr address)
+{
+    Dwarf_Die child;
+    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        bool only_groups = tag == DW_TAG_namespace || tag == DW_TAG_module;
+        if (only_groups ? debug_scope_step_inward(&child, address)
+                        : dwarf_haspc(&child, address) == 1) {
+            *scope = child;
+            return true;
+        }
+    }
+    return false;
 }

@@ -71,29 +71,13 @@ static void place_at_call(struct frame *caller, Dwarf_Die *inlined)
               number_of(inlined, DW_AT_call_line));
 }
 
-/* Replaces a scope by the one inside it that holds the address. dwarf_getscopes would give up on
- * a function that was inlined from another unit, as link-time optimisation does. */
-static bool step_inward(Dwarf_Die *scope, Dwarf_Addr address)
-{
-    Dwarf_Die child;
-    for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
-        int tag = dwarf_tag(&child);
-        bool only_groups = tag == DW_TAG_namespace || tag == DW_TAG_module;
-        if (only_groups ? step_inward(&child, address) : dwarf_haspc(&child, address) == 1) {
-            *scope = child;
-            return true;
-        }
-    }
-    return false;
-}
-
 static const struct frame *look_up(struct debug_file *file, uint64_t address)
 {
     struct frame *outermost = allocate(1, sizeof *outermost), *frame = outermost;
     const char *symbol = debug_file_symbol(file, address, &(uint64_t){0});
     Dwarf_Die unit;
     if (debug_file_unit(file, &address, &unit)) {
-        for (Dwarf_Die scope = unit; step_inward(&scope, address);) {
+        for (Dwarf_Die scope = unit; debug_scope_step_inward(&scope, address);) {
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
                 struct frame *inlined = allocate(1, sizeof *inlined);
                 place_at_call(frame, &scope);
@@ -142,6 +126,17 @@ static bool is_header(const char *file)
 {
     const char *suffix = file != NULL ? strrchr(file, '.') : NULL;
     return suffix != NULL && strcmp(suffix, ".h") == 0;
+}
+
+bool is_foreign_source(const char *file)
+{
+    static const char *const folders[] = {"/include/", "/rustc/", "/.cargo/registry/",
+                                          "/node_modules/nan/", "/node-addon-api/"};
+
+    for (size_t i = 0; file != NULL && i < LENGTH(folders); i++)
+        if (strstr(file, folders[i]) != NULL)
+            return true;
+    return false;
 }
 
 const struct frame *site_frame_at(const struct journal_module *module, uint64_t return_address)

@@ -8,6 +8,7 @@
 
 #include "journal/format.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct frame {
@@ -22,6 +23,10 @@ const struct frame *frame_at(const struct journal_module *module, uint64_t retur
 
 /* The same, past what was inlined from a header, such as a runtime's own wrappers. */
 const struct frame *site_frame_at(const struct journal_module *module, uint64_t return_address);
+
+/* Whether a source file is another project's that was compiled in, such as a runtime's header or a
+ * language's standard library. `file` may be NULL. */
+bool is_foreign_source(const char *file);
 
 /* "dump_body (ext.c:88)", "dump_body (ext.so+0x1a2b)", "ext.so+0x1a2b", or "?" with no module.
  * Printable; the caller frees it. */

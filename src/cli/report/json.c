@@ -4,6 +4,7 @@
 #include "cli/base/memory.h"
 #include "cli/base/quote.h"
 #include "cli/heap/heap.h"
+#include "cli/hunt/diagnose/proofs.h"
 #include "cli/read/labels.h"
 #include "cli/read/symbols.h"
 
@@ -149,6 +150,7 @@ static json_t *process_object(const struct member *member, uint64_t origin_ns)
     set(object, "threads", threads_of(process));
     set(object, "sites", sites_of(process));
     heap_add_json(object, process);
+    set(object, "diagnoses", diagnoses_json(process));
     return object;
 }
 

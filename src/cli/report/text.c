@@ -3,6 +3,7 @@
 #include "cli/base/quote.h"
 #include "cli/base/table.h"
 #include "cli/heap/heap.h"
+#include "cli/hunt/diagnose/proofs.h"
 #include "cli/read/labels.h"
 
 #include <stdlib.h>
@@ -186,5 +187,6 @@ void write_text(FILE *out, const struct tree *tree, size_t top)
             print_last_collections(out, process);
         }
         heap_print_report(out, process);
+        print_diagnoses(out, process, true);
     }
 }

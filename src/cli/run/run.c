@@ -2,8 +2,9 @@
 
 #include "cli/base/fail.h"
 #include "cli/base/files.h"
-#include "cli/heap/fault.h"
 #include "cli/heap/heap.h"
+#include "cli/hunt/diagnose/faults.h"
+#include "cli/hunt/diagnose/proofs.h"
 #include "cli/launch/environment.h"
 #include "cli/launch/executable.h"
 #include "cli/read/labels.h"
@@ -54,11 +55,10 @@ static uint32_t mark_run(char ***environment, const char *folder)
     return run;
 }
 
-/* The checked heap's own account of a fault says more than the collections before it. */
+/* The account of a fault says more than the collections before it. */
 static bool has_telling_collections(const struct process *process)
 {
-    struct fault fault;
-    return process->event_count > 0 && !fault_read(process, &fault);
+    return process->event_count > 0 && !has_proof(process);
 }
 
 static uint64_t last_collection_ns(const struct process *process)
@@ -161,6 +161,11 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
         if (at->process.problem[0] != '\0')
             tell("%s: %s", at->path, at->process.problem);
     heap_print_findings(stderr, tree);
+    bool is_proved = false;
+    for (const struct member *at = tree->members; at < tree->members + tree->count; at++) {
+        print_diagnoses(stderr, &at->process, child.status != 0);
+        is_proved |= has_proof(&at->process);
+    }
     if (!quiet.given)
         heap_print_unused_suppressions();
     if (child.status != 0)
@@ -169,7 +174,7 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
         print_death(command, invocation->command[0], WTERMSIG(child.status));
 
     int status = WIFEXITED(child.status) ? WEXITSTATUS(child.status) : EXIT_FAILURE;
-    status = heap_found_fault(tree) ? STATUS_HEAP_FINDING : heap_judge_leaks(tree, status);
+    status = is_proved ? STATUS_HEAP_FINDING : heap_judge_leaks(tree, status);
     status = judge_stress(tree, invocation, command, &unseen, status);
     unseen_free(&unseen);
     return status;
@@ -233,7 +238,8 @@ const struct subcommand run_subcommand = {
     .statuses =
         (const struct definition[]){
             {"any", "That of COMMAND. If a signal ends it, the same signal ends gcstress."},
-            {"23", "The checked heap found a fault in any process, or COMMAND passed but leaked "
+            {"23", "A verifier or the checked heap found a fault in any process, or COMMAND passed "
+                   "but leaked "
                    "under --leaks fail."},
             {"125", "An error of gcstress, or COMMAND passed but nothing was stressed."},
             {"126", "COMMAND cannot be executed."},

@@ -1,10 +1,10 @@
 /* The Boehm-Demers-Weiser collector, as a shared library. A full collection runs on entry to one
  * of its allocation functions, where libgc might have started one itself. */
-#include "allocator/poison.h"
 #include "collectors/boehm/allocators.h"
 #include "collectors/boehm/api.h"
 #include "collectors/boehm/dead_objects.h"
 #include "collectors/collector.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 
 static bool lives_in(const struct module *module)

@@ -1,7 +1,7 @@
 #include "collectors/boehm/dead_objects.h"
 
-#include "allocator/poison.h"
 #include "collectors/boehm/api.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
 #include "platform/pages.h"

@@ -1,8 +1,8 @@
 #include "collectors/lua/tracking.h"
 
-#include "allocator/poison.h"
 #include "collectors/lua/visits.h"
 #include "core/charge.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 #include "platform/elf/thunk.h"
 

@@ -7,6 +7,7 @@
 #include "collectors/python/thinning.h"
 #include "core/thread.h"
 #include "core/visit.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 
 #include <errno.h>

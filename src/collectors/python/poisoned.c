@@ -1,8 +1,9 @@
 #include "collectors/python/poisoned.h"
 
 #include "allocator/backing.h"
-#include "allocator/poison.h"
 #include "collectors/python/tripwire.h"
+#include "evidence/guard.h"
+#include "evidence/poison.h"
 
 /* CPython wants a block even for a request of 0 bytes. */
 static size_t at_least_one(size_t size)
@@ -35,7 +36,7 @@ static void poisoned_free(void *context, void *block)
 {
     (void)context;
     /* The arguments of the tripwire's callbacks would flush the quarantine. */
-    if (python_wire != WIRE_AWAY)
+    if (python_wire != WIRE_AWAY && !guard_holds(block))
         backing.free(block);
     else
         forward.free(block);

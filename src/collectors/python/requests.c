@@ -1,6 +1,5 @@
 #include "collectors/python/requests.h"
 
-#include "allocator/poison.h"
 #include "collectors/python/free_lists.h"
 #include "collectors/python/generations.h"
 #include "collectors/python/interpreter.h"
@@ -9,6 +8,7 @@
 #include "collectors/python/tripwire.h"
 #include "core/charge.h"
 #include "core/visit.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 
 #include <string.h>

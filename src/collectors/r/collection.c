@@ -1,9 +1,9 @@
 #include "collectors/r/collection.h"
 
-#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/r/countdown.h"
 #include "collectors/r/free_rings.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 
 struct attempt {

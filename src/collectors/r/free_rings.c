@@ -1,6 +1,6 @@
 #include "collectors/r/free_rings.h"
 
-#include "allocator/poison.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 
 #include <string.h>

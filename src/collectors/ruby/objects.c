@@ -1,8 +1,8 @@
 #include "collectors/ruby/objects.h"
 
-#include "allocator/poison.h"
 #include "collectors/ruby/api.h"
 #include "core/charge.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 
 /* 3.1 has only the smallest slots. In 3.2 to 4.0 their sizes double up to the largest. */

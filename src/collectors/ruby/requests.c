@@ -1,9 +1,9 @@
 #include "collectors/ruby/requests.h"
 
-#include "allocator/poison.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/overflow.h"
 #include "core/charge.h"
+#include "evidence/poison.h"
 #include "platform/elf/hook.h"
 
 #include <errno.h>

@@ -1,6 +1,5 @@
 /* The collector for CRuby: finds it, starts once its VM runs, and stops before that is torn down.
  */
-#include "allocator/poison.h"
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/compact.h"
@@ -15,6 +14,7 @@
 #include "collectors/ruby/threads.h"
 #include "core/test.h"
 #include "core/thread.h"
+#include "evidence/poison.h"
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
 

@@ -2,86 +2,320 @@
 
 #include "cli/base/memory.h"
 #include "cli/heap/fault.h"
-#include "cli/read/symbols.h"
+#include "cli/heap/words.h"
+#include "cli/hunt/diagnose/fields.h"
+#include "cli/read/labels.h"
+#include "platform/text.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
-static struct code_frame frame_of(const struct frame *frame, const struct journal_module *module,
-                                  uint64_t address)
-{
-    bool is_libc = module == NULL || strstr(module->path, "/libc.so") != NULL;
+static const struct class_row {
+    uint32_t number;
+    const char *name, *title, *suspects, *lost, *summary, *advice;
+} rows[] = {
+#define FAULT_CLASS(number, constant, ...) {number, __VA_ARGS__},
+#include "journal/fault_classes.def"
+#undef FAULT_CLASS
+};
 
-    return (struct code_frame){.function = frame->function,
-                               .file = frame->file,
-                               .line = frame->line,
-                               .module = module != NULL ? copy_of(module->path) : NULL,
-                               .address = module != NULL ? address : 0,
-                               .owner = is_libc ? CODE_OF_SYSTEM : CODE_OF_EXTENSION};
+/* A fault that is being turned into a diagnosis. */
+struct reading {
+    const struct process *process;
+    struct journal_full_fault record;
+    const struct class_row *row;
+    struct diagnosis *diagnosis;
+};
+
+static const struct class_row *row_of(uint32_t number)
+{
+    for (size_t i = 0; i < LENGTH(rows); i++)
+        if (rows[i].number == number)
+            return &rows[i];
+    return NULL;
 }
 
-struct code_frame code_frame_at(const struct process *process, const struct journal_module *module,
-                                uint64_t return_address)
+static const char *text_at(const struct process *process, journal_ref ref)
 {
-    (void)process;
-    return frame_of(site_frame_at(module, return_address), module, return_address);
+    const char *text = process_text(process, ref);
+
+    return text != NULL && text[0] != '\0' ? copy_of(text) : NULL;
 }
 
-void add_suspect(struct diagnosis *diagnosis, const struct code_frame *frame)
+static void put_with_article(FILE *out, const char *noun)
 {
-    for (size_t i = 0; i < diagnosis->suspect_count; i++) {
-        const struct code_frame *known = &diagnosis->suspects[i];
-
-        if (known->function != NULL && frame->function != NULL
-                ? strcmp(known->function, frame->function) == 0
-                : known->address == frame->address)
-            return;
-    }
-    if (frame->module != NULL && diagnosis->suspect_count < SUSPECT_LIMIT)
-        diagnosis->suspects[diagnosis->suspect_count++] = *frame;
+    fprintf(out, "%s %s", strchr("AEIOUaeio", noun[0]) != NULL ? "an" : "a", noun);
 }
 
-static struct backtrace backtrace_of(const struct stack *stack)
+static void put_object(FILE *out, const struct reading *reading)
 {
-    struct code_frame *frames = NULL;
-    size_t depth = 0;
+    const char *type = text_at(reading->process, reading->record.object_type);
 
-    for (const struct location *at = stack->frames; at < stack->frames + stack->depth; at++)
-        for (const struct frame *frame = frame_at(at->module, at->address); frame != NULL;
-             frame = frame->caller)
-            APPEND(frames, depth, frame_of(frame, at->module, at->address));
-    return (struct backtrace){.frames = frames, .depth = depth};
+    if (type != NULL)
+        put_with_article(out, type);
+    else if (reading->record.fault.size > 0 || reading->record.flags & JOURNAL_FAULT_OF_HEAP)
+        fprintf(out, "a block of " COUNTED("byte"), COUNT(reading->record.fault.size));
+    else
+        fputs("an object", out);
 }
 
-static void suspect_innermost(struct diagnosis *diagnosis, const struct backtrace *backtrace)
+static void put_holder(FILE *out, const struct reading *reading)
 {
-    for (size_t i = 0; i < backtrace->depth; i++) {
-        if (backtrace->frames[i].owner != CODE_OF_SYSTEM) {
-            add_suspect(diagnosis, &backtrace->frames[i]);
-            return;
+    struct location variable = location_at(reading->process, reading->record.holder_variable);
+    const __typeof__(reading->diagnosis->holder) *holder = &reading->diagnosis->holder;
+
+    if (variable.module != NULL && holder->field != NULL)
+        fprintf(out, "the variable `%s`", holder->field);
+    else if (variable.module != NULL)
+        fprintf(out, "the variable at %s+0x%" PRIx64, path_name(variable.module->path),
+                variable.address);
+    else
+        put_with_article(out, holder->type != NULL ? holder->type : "block of memory");
+}
+
+static void put_field(FILE *out, const struct reading *reading)
+{
+    const __typeof__(reading->diagnosis->holder) *holder = &reading->diagnosis->holder;
+
+    if (holder->field != NULL)
+        fprintf(out, "`%s`", holder->field);
+    else if (reading->record.holder_variable != 0)
+        put_holder(out, reading);
+    else if (holder->has_offset)
+        fprintf(out, "the word at offset %" PRIu64, holder->offset);
+    else
+        fputs("one of its fields", out);
+}
+
+static void put_member(FILE *out, const struct reading *reading)
+{
+    const __typeof__(reading->diagnosis->holder) *holder = &reading->diagnosis->holder;
+
+    put_field(out, reading);
+    if (holder->field != NULL && holder->has_offset && reading->record.holder_variable == 0)
+        fprintf(out, " (%s%soffset %" PRIu64 ")",
+                holder->structure != NULL ? holder->structure : "",
+                holder->structure != NULL ? ", " : "", holder->offset);
+}
+
+static void put_detail(FILE *out, const struct reading *reading)
+{
+    const char *detail = process_text(reading->process, reading->record.detail);
+
+    fputs(detail != NULL ? detail : "", out);
+}
+
+static void put_access(FILE *out, const struct reading *reading)
+{
+    uint32_t flags = reading->record.flags;
+
+    fputs(flags & JOURNAL_FAULT_WRITE  ? "written to"
+          : flags & JOURNAL_FAULT_READ ? "read"
+                                       : "used",
+          out);
+}
+
+static void put_suspect(FILE *out, const struct reading *reading)
+{
+    const char *function = reading->diagnosis->suspects[0].function;
+
+    fputs(function != NULL ? function : "the function at fault", out);
+}
+
+static const struct {
+    const char *name;
+    void (*put)(FILE *out, const struct reading *reading);
+    bool may_be_capitalised; /* it never begins with a name from the program */
+} placeholders[] = {
+    {"{object}", put_object, true},    {"{holder}", put_holder, true},
+    {"{field}", put_field, true},      {"{member}", put_member, true},
+    {"{detail}", put_detail, false},   {"{access}", put_access, true},
+    {"{suspect}", put_suspect, false},
+};
+
+/* Writes the placeholder at the start of `text`, or one character. Returns how much it used up. */
+static size_t expand_one(FILE *out, const char *text, bool begins_sentence,
+                         const struct reading *reading)
+{
+    for (size_t i = 0; i < LENGTH(placeholders); i++) {
+        if (strncmp(text, placeholders[i].name, strlen(placeholders[i].name)) == 0) {
+            struct draft draft;
+
+            placeholders[i].put(draft_open(&draft), reading);
+
+            char *words = draft_close(&draft);
+            if (begins_sentence && placeholders[i].may_be_capitalised)
+                words[0] = (char)toupper((unsigned char)words[0]);
+            fputs(words, out);
+            free(words);
+            return strlen(placeholders[i].name);
         }
     }
+    fputc(text[0], out);
+    return 1;
+}
+
+static char *expand(const char *template, const struct reading *reading)
+{
+    struct draft draft;
+
+    if (template == NULL)
+        return NULL;
+
+    FILE *out = draft_open(&draft);
+    for (size_t at = 0; template[at] != '\0';)
+        at += expand_one(out, template + at,
+                         at == 0 || (at > 1 && strncmp(template + at - 2, ". ", 2) == 0), reading);
+    return draft_close(&draft);
+}
+
+static const char *crash_summary(const struct journal_full_fault *record)
+{
+    char *signal = signal_label(record->signal);
+    const char *summary = record->address == 0
+                              ? formatted("The process died of %s.", signal)
+                              : formatted("The process died of %s at address 0x%" PRIx64 ".",
+                                          signal, record->address);
+
+    free(signal);
+    return summary;
+}
+
+static const char *summary_of(const struct reading *reading)
+{
+    const struct journal_full_fault *record = &reading->record;
+    uint32_t class = record->fault.class;
+
+    if (class == FAULT_CRASH)
+        return crash_summary(record);
+
+    char *summary = expand(reading->row->summary, reading);
+    if (class != FAULT_OVERFLOW && class != FAULT_USE_AFTER_FREE)
+        return summary;
+
+    const char *whole =
+        record->flags & JOURNAL_FAULT_NOTICED
+            ? formatted("%s The damage begins at offset %" PRIu64 ", and was found %s.", summary,
+                        record->fault.offset, fault_moment_name(record->fault.moment))
+            : formatted("%s The access was at offset %" PRIu64 ".", summary, record->fault.offset);
+    free(summary);
+    return whole;
+}
+
+/* Returns whether debug information might have told more. */
+static bool read_holder(const struct reading *reading)
+{
+    const struct process *process = reading->process;
+    const struct journal_full_fault *record = &reading->record;
+    __typeof__(reading->diagnosis->holder) *holder = &reading->diagnosis->holder;
+    struct location variable = location_at(process, record->holder_variable);
+    struct stack made = stack_at(process, record->holder_made);
+    struct field field = {.has_types = true};
+
+    holder->type = text_at(process, record->holder_type);
+    holder->field = text_at(process, record->field);
+    holder->made = backtrace_at(process, record->holder_made);
+    holder->has_offset = record->flags & JOURNAL_FAULT_HAS_FIELD;
+    holder->offset = record->holder_offset;
+    if (variable.module != NULL) {
+        holder->type = holder->type != NULL ? holder->type : "static variable";
+        field = field_of_variable(variable);
+    } else if (holder->has_offset) {
+        field = field_of_block(location_at(process, record->holder_code), &made,
+                               record->holder_size, record->holder_offset);
+    }
+    holder->structure = field.structure;
+    if (field.name != NULL)
+        holder->field = field.name;
+    return holder->field == NULL && !field.has_types;
+}
+
+static void choose_suspects(const struct reading *reading)
+{
+    struct diagnosis *diagnosis = reading->diagnosis;
+    struct backtrace *places = NULL;
+    size_t count = 0;
+
+    for (size_t i = 0; i < JOURNAL_SUSPECTS; i++)
+        APPEND(places, count, backtrace_at(reading->process, reading->record.suspects[i]));
+    for (const char *letter = reading->row->suspects; *letter != '\0'; letter++)
+        if (*letter != 'u' || !(reading->record.flags & JOURNAL_FAULT_NOTICED))
+            APPEND(places, count,
+                   *letter == 'm'   ? diagnosis->object.made
+                   : *letter == 'h' ? diagnosis->holder.made
+                   : *letter == 'l' ? diagnosis->lost
+                                    : diagnosis->used);
+    add_suspects(diagnosis, places, count);
+    free(places);
+}
+
+static const char *gap_of(const struct diagnosis *diagnosis, bool lacks_field)
+{
+    const struct code_frame *first = diagnosis->suspect_count > 0 ? diagnosis->suspects : NULL;
+
+    if (first != NULL && first->file == NULL && first->owner != CODE_OF_RUNTIME)
+        return formatted("%s has no debug information. For source lines and the names of fields, "
+                         "build it with -g and do not strip it.",
+                         path_name(first->module));
+    return lacks_field ? "For the name of the field, build the code that defines it with -g."
+                       : NULL;
+}
+
+static void fill_in(const struct reading *reading)
+{
+    const struct process *process = reading->process;
+    const struct journal_full_fault *record = &reading->record;
+    struct diagnosis *diagnosis = reading->diagnosis;
+    const char *type = text_at(process, record->object_type);
+    struct fault heap_fault;
+
+    *diagnosis = (struct diagnosis){
+        .is_proof = record->fault.class != FAULT_CRASH,
+        .class_name = reading->row->name,
+        .title = reading->row->title,
+        .test_id = record->test,
+        .signal = record->signal,
+        .fault_address = record->address,
+        .object = {type == NULL && record->fault.size > 0 ? "block" : type,
+                   backtrace_at(process, record->fault.made)},
+        .lost = backtrace_of_loss(process, record->fault.lost),
+        .used = backtrace_at(process, record->fault.used),
+        .lost_verb = reading->row->lost,
+        .used_verb = record->fault.class == FAULT_CRASH      ? "stack"
+                     : record->flags & JOURNAL_FAULT_NOTICED ? "found"
+                                                             : "used",
+    };
+    if (record->flags & JOURNAL_FAULT_OF_HEAP && fault_read(process, &heap_fault))
+        diagnosis->heap_fault = fault_json(&heap_fault);
+
+    bool lacks_field = read_holder(reading);
+    choose_suspects(reading);
+    diagnosis->summary = summary_of(reading);
+    diagnosis->advice = expand(reading->row->advice, reading);
+    diagnosis->gap = gap_of(diagnosis, lacks_field);
 }
 
 const struct diagnosis *next_diagnosis(const struct process *process, size_t *cursor)
 {
-    struct fault fault;
+    struct reading reading = {.process = process};
 
-    if ((*cursor)++ > 0 || !fault_read(process, &fault))
-        return NULL;
+    while (next_fault_record(process, cursor, &reading.record)) {
+        if ((reading.row = row_of(reading.record.fault.class)) != NULL) {
+            reading.diagnosis = allocate(1, sizeof *reading.diagnosis);
+            fill_in(&reading);
+            return reading.diagnosis;
+        }
+    }
+    return NULL;
+}
 
-    struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
-    *diagnosis = (struct diagnosis){.is_proof = true,
-                                    .class_name = fault.kind,
-                                    .title = fault.kind,
-                                    .summary = fault_headline(&fault),
-                                    .object = {"block", backtrace_of(&fault.allocated)},
-                                    .lost = backtrace_of(&fault.freed),
-                                    .used = backtrace_of(&fault.noticed),
-                                    .lost_verb = "freed",
-                                    .used_verb = "found",
-                                    .heap_fault = fault_json(&fault)};
-    suspect_innermost(diagnosis, &diagnosis->lost);
-    suspect_innermost(diagnosis, &diagnosis->object.made);
-    suspect_innermost(diagnosis, &diagnosis->used);
-    return diagnosis;
+bool has_proof(const struct process *process)
+{
+    struct journal_full_fault record;
+
+    for (size_t cursor = 0; next_fault_record(process, &cursor, &record);)
+        if (fault_class_name(record.fault.class) != NULL)
+            return true;
+    return false;
 }

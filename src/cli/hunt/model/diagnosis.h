@@ -25,7 +25,7 @@ struct code_frame {
     const char *module; /* its path */
     uint64_t address;   /* as in the module's file; 0 with no module */
     enum code_owner owner;
-    bool is_wrapper; /* it was inlined from a header, as a runtime's own wrappers are */
+    bool is_wrapper; /* its source is another project's, as a runtime's headers are */
 };
 
 /* Where something happened: the native stack and the script's line. All zero if it is not known. */

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FRAMES_SHOWN = 3, CRASH_FRAMES_SHOWN = 12, VERB_COLUMNS = 7 };
+enum { FRAMES_SHOWN = 3, CRASH_FRAMES_SHOWN = 12, VERB_COLUMNS = 7, TEXT_COLUMNS = 96 };
 
 static void put_frame(FILE *out, const struct code_frame *frame)
 {
@@ -71,13 +71,20 @@ char *diagnosis_headline(const struct diagnosis *diagnosis, const char *test)
     return draft_close(&draft);
 }
 
-static void put_sentence(FILE *out, const char *sentence)
+void print_sentences(FILE *out, const char *sentences)
 {
-    if (sentence == NULL)
-        return;
-    fputs("  ", out);
-    put_printable(out, sentence);
-    fputc('\n', out);
+    char *text = printable(sentences != NULL ? sentences : "");
+
+    for (const char *line = text; *line != '\0'; line += strspn(line, " ")) {
+        size_t length = strcspn(line, " ");
+
+        for (size_t next; line[length] != '\0' &&
+                          (next = length + 1 + strcspn(line + length + 1, " ")) <= TEXT_COLUMNS;)
+            length = next;
+        fprintf(out, "  %.*s\n", (int)length, line);
+        line += length;
+    }
+    free(text);
 }
 
 /* Only the frames that a user can change are shown, if the stack has any. */
@@ -133,7 +140,7 @@ void print_diagnosis(FILE *out, const struct diagnosis *diagnosis, const char *t
 
     fprintf(out, "%s\n", headline);
     free(headline);
-    put_sentence(out, diagnosis->summary);
+    print_sentences(out, diagnosis->summary);
     put_backtrace(out, "made", &diagnosis->object.made, false);
     put_backtrace(out, "holder", &diagnosis->holder.made, false);
     put_backtrace(out, diagnosis->lost_verb != NULL ? diagnosis->lost_verb : "freed",
@@ -146,7 +153,7 @@ void print_diagnosis(FILE *out, const struct diagnosis *diagnosis, const char *t
     }
     if (diagnosis->suspect_count > 1)
         fputs(".\n", out);
-    put_sentence(out, diagnosis->gap);
+    print_sentences(out, diagnosis->gap);
 }
 
 static json_t *frames_json(const struct code_frame *frames, size_t count)

@@ -13,6 +13,9 @@ char *diagnosis_headline(const struct diagnosis *diagnosis, const char *test);
 /* The headline, then all that is known but the advice. */
 void print_diagnosis(FILE *out, const struct diagnosis *diagnosis, const char *test);
 
+/* Indented and wrapped, as the advice is shown. NULL prints nothing. */
+void print_sentences(FILE *out, const char *sentences);
+
 /* Sets class, suspects, object, holder, lost and used. `diagnosis` may be NULL. */
 void add_diagnosis_json(json_t *finding, const struct diagnosis *diagnosis);
 

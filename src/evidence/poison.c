@@ -1,6 +1,8 @@
-#include "allocator/poison.h"
+#include "evidence/poison.h"
 
 #include "allocator/backing.h"
+#include "evidence/blocks.h"
+#include "evidence/verifier.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -27,6 +29,7 @@ static struct quarantine small = {.blocks = small_blocks, .length = SMALL_BLOCKS
 static struct quarantine large = {.blocks = large_blocks, .length = LARGE_BLOCKS};
 
 bool poisoning;
+static atomic_bool is_stopped; /* no other data hangs on it */
 
 void poison_fill(void *block, int pattern, size_t size)
 {
@@ -36,6 +39,26 @@ void poison_fill(void *block, int pattern, size_t size)
 static void *_Atomic *place_at(const struct quarantine *quarantine, unsigned turn)
 {
     return &quarantine->blocks[turn & (quarantine->length - 1)];
+}
+
+/* Poison that has changed proves a write to the freed block. The caller has taken the block out. */
+static void check(const unsigned char *block, enum fault_moment moment)
+{
+    size_t size = backing.malloc_usable_size((void *)block), offset = 0;
+
+    if (size == 0 || (block[0] == POISON_DEAD && memcmp(block, block + 1, size - 1) == 0) ||
+        is_stopped)
+        return;
+    while (offset < size - 1 && block[offset] == POISON_DEAD)
+        offset++;
+
+    struct fault fault = {.class = FAULT_USE_AFTER_FREE,
+                          .flags = JOURNAL_FAULT_WRITE | JOURNAL_FAULT_NOTICED,
+                          .moment = moment,
+                          .size = size,
+                          .offset = offset};
+    verifier_explain(&fault, block + offset);
+    fault_report(&fault);
 }
 
 /* A second free goes to the allocator along with the first, for it to report. One that comes
@@ -69,24 +92,31 @@ static void *after_waiting(struct quarantine *quarantine, void *block, bool held
 
     __builtin_prefetch((void *)(soon - sizeof(size_t)));
     /* Pairs with the same exchange in the thread that left the older block. */
-    return atomic_exchange_explicit(place_at(quarantine, turn), block, memory_order_acq_rel);
+    block = atomic_exchange_explicit(place_at(quarantine, turn), block, memory_order_acq_rel);
+    if (block && verifying())
+        check(block, FOUND_AT_RELEASE);
+    return block;
 }
 
-static void renew(struct quarantine *quarantine)
+/* Checks the latest blocks, up to a count and to about a number of bytes, and fills them again. */
+static void renew(struct quarantine *quarantine, unsigned count, size_t bytes,
+                  enum fault_moment moment)
 {
     unsigned turn = atomic_load_explicit(&quarantine->turn, memory_order_relaxed);
     size_t filled = 0;
 
-    for (unsigned back = 1; back <= RENEWED_BLOCKS && filled < RENEWED_BYTES; back++) {
+    for (unsigned back = 1; back <= count && back <= turn && filled < bytes; back++) {
         void *_Atomic *place = place_at(quarantine, turn - back);
         /* Taken out, so that no thread frees it meanwhile. Both pair with after_waiting. */
         void *block = atomic_exchange_explicit(place, NULL, memory_order_acq_rel);
 
         if (!block)
-            return;
+            continue;
 
         size_t size = backing.malloc_usable_size(block);
 
+        if (verifying())
+            check(block, moment);
         poison_fill(block, POISON_DEAD, size);
         filled += size;
         backing.free(atomic_exchange_explicit(place, block, memory_order_acq_rel));
@@ -95,13 +125,22 @@ static void renew(struct quarantine *quarantine)
 
 void poison_renew(void)
 {
-    renew(&small);
-    renew(&large);
+    guarded_blocks_begin();
+    renew(&small, RENEWED_BLOCKS, RENEWED_BYTES, FOUND_AT_POINT);
+    renew(&large, RENEWED_BLOCKS, RENEWED_BYTES, FOUND_AT_POINT);
+}
+
+void poison_check(enum fault_moment moment)
+{
+    if (!verifying())
+        return;
+    renew(&small, SMALL_BLOCKS, SIZE_MAX, moment);
+    renew(&large, LARGE_BLOCKS, SIZE_MAX, moment);
 }
 
 static void poisoned_free(void *block)
 {
-    size_t size = block ? backing.malloc_usable_size(block) : 0;
+    size_t size = block && !is_stopped ? backing.malloc_usable_size(block) : 0;
 
     if (size > 0) {
         bool held_poison = *(unsigned char *)block == POISON_DEAD;
@@ -116,11 +155,11 @@ static void poisoned_free(void *block)
 /* The allocator would free the old block unseen, so a growing one is moved here. */
 static void *poisoned_realloc(void *block, size_t size)
 {
-    size_t had = block ? backing.malloc_usable_size(block) : 0;
+    size_t had = block && !is_stopped ? backing.malloc_usable_size(block) : 0;
 
     if (block && size == 0)
         poison_fill(block, POISON_DEAD, had);
-    if (!block || size <= had || had > MOVE_LIMIT)
+    if (had == 0 || size <= had || had > MOVE_LIMIT)
         return backing.realloc(block, size);
 
     void *moved = backing.malloc(size);
@@ -133,13 +172,15 @@ static void *poisoned_realloc(void *block, size_t size)
 
 static void poisoned_dallocx(void *block, int flags)
 {
-    poison_fill(block, POISON_DEAD, backing.sallocx(block, flags));
+    if (!is_stopped)
+        poison_fill(block, POISON_DEAD, backing.sallocx(block, flags));
     backing.dallocx(block, flags);
 }
 
 static void poisoned_sdallocx(void *block, size_t size, int flags)
 {
-    poison_fill(block, POISON_DEAD, size);
+    if (!is_stopped)
+        poison_fill(block, POISON_DEAD, size);
     backing.sdallocx(block, size, flags);
 }
 
@@ -155,12 +196,12 @@ void poison_start(void)
         forward.dallocx = poisoned_dallocx;
         forward.sdallocx = poisoned_sdallocx;
     }
+    if (verifying_fully())
+        guarded_blocks_start();
 }
 
 void poison_stop(void)
 {
-    forward.free = backing.free;
-    forward.realloc = backing.realloc;
-    forward.dallocx = backing.dallocx;
-    forward.sdallocx = backing.sdallocx;
+    is_stopped = true;
+    guarded_blocks_end();
 }

@@ -1,7 +1,8 @@
 /* A dead object that nobody reuses still reads correctly, so poison makes it fail at once. */
-#ifndef GCSTRESS_ALLOCATOR_POISON_H
-#define GCSTRESS_ALLOCATOR_POISON_H
+#ifndef GCSTRESS_EVIDENCE_POISON_H
+#define GCSTRESS_EVIDENCE_POISON_H
 
+#include "journal/fault_format.h"
 #include "platform/compiler.h"
 
 #include <stdbool.h>
@@ -23,6 +24,10 @@ void poison_stop(void);
 /* Fills the latest of those again, at each collection. A dead buffer that is written before it is
  * read would otherwise work for as long as it is held back. */
 void poison_renew(void);
+
+/* Under STRESS_VERIFY, reports each of those whose poison has been overwritten. A block is also
+ * checked when it is filled again, and at the end of its wait. */
+void poison_check(enum fault_moment moment);
 
 /* Fills a block with one of the patterns; of a huge one, only the start. */
 void poison_fill(void *block, int pattern, size_t size);

@@ -1,0 +1,195 @@
+#include "cli/hunt/diagnose/frames.h"
+
+#include "cli/base/memory.h"
+#include "cli/heap/stacks.h"
+#include "cli/read/symbols.h"
+
+#include <string.h>
+
+static bool has_extensions(const struct process *process)
+{
+    for (size_t i = 0; i < process->module_count; i++)
+        if (process->modules[i]->flags & JOURNAL_MODULE_EXTENSION)
+            return true;
+    return false;
+}
+
+static bool is_installed(const char *path)
+{
+    return strncmp(path, "/usr/", strlen("/usr/")) == 0 ||
+           strncmp(path, "/lib", strlen("/lib")) == 0;
+}
+
+static enum code_owner owner_of(const struct process *process, const struct journal_module *module)
+{
+    if (module == NULL || is_system_library(module))
+        return CODE_OF_SYSTEM;
+    if (module->flags & JOURNAL_MODULE_EXTENSION)
+        return CODE_OF_EXTENSION;
+    if (module->flags & JOURNAL_MODULE_RUNTIME)
+        return CODE_OF_RUNTIME;
+    /* Where there are extensions, the executable does no more than start the runtime. */
+    if (has_extensions(process))
+        return module->flags & JOURNAL_MODULE_EXECUTABLE ? CODE_OF_RUNTIME : CODE_OF_LIBRARY;
+    return is_installed(module->path) ? CODE_OF_LIBRARY : CODE_OF_EXTENSION;
+}
+
+static struct code_frame frame_of(const struct process *process, const struct frame *frame,
+                                  struct location at)
+{
+    return (struct code_frame){.function = frame->function,
+                               .file = frame->file,
+                               .line = frame->line,
+                               .module = at.module != NULL ? copy_of(at.module->path) : NULL,
+                               .address = at.module != NULL ? at.address : 0,
+                               .owner = owner_of(process, at.module),
+                               .is_wrapper = is_foreign_source(frame->file)};
+}
+
+struct code_frame code_frame_at(const struct process *process, const struct journal_module *module,
+                                uint64_t return_address)
+{
+    const struct frame *frame = frame_at(module, return_address);
+
+    while (frame->caller != NULL && is_foreign_source(frame->file))
+        frame = frame->caller;
+    return frame_of(process, frame, (struct location){module, return_address});
+}
+
+struct frame_list {
+    struct code_frame *items;
+    size_t count;
+};
+
+static void add_frames(struct frame_list *list, const struct process *process, struct location at)
+{
+    for (const struct frame *frame = frame_at(at.module, at.address); frame != NULL;
+         frame = frame->caller)
+        APPEND(list->items, list->count, frame_of(process, frame, at));
+}
+
+static bool is_extension(const struct process *process, struct location at)
+{
+    return owner_of(process, at.module) == CODE_OF_EXTENSION;
+}
+
+static bool passes_through_extension(const struct process *process, const struct stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++)
+        if (is_extension(process, stack->frames[i]))
+            return true;
+    return false;
+}
+
+/* The call into an extension that a site lies in, which is not one that has returned. */
+static struct location call_of_site(const struct process *process, journal_ref ref)
+{
+    const struct journal_full_site *full = process_record(process, ref, JOURNAL_SITE, sizeof *full);
+    const struct journal_site *site = process_record(process, ref, JOURNAL_SITE, sizeof *site);
+    struct location native = {process_module(process, site->module), site->address};
+
+    if (is_extension(process, native) || full == NULL || site->flags & JOURNAL_SITE_AFTER_CALL)
+        return native;
+    return (struct location){process_module(process, full->call_module), full->call_address};
+}
+
+static const char *collection_label(const struct process *process, bool was_running)
+{
+    uint32_t kind = process->header.kind;
+
+    return formatted("%s a %s collection", was_running ? "by" : "after",
+                     kind == KIND_COMPACT                         ? "compacting"
+                     : kind == KIND_MINOR || kind == KIND_PROMOTE ? "minor"
+                     : kind == KIND_STEP                          ? "step of a"
+                                                                  : "major");
+}
+
+static struct backtrace read_backtrace(const struct process *process, journal_ref ref, bool is_loss)
+{
+    struct stack stack = stack_at(process, ref);
+    struct journal_stack_context context = stack_context_at(process, ref);
+    struct location call = location_at(process, context.call);
+    bool has_extension = passes_through_extension(process, &stack);
+    bool was_collecting = context.flags & JOURNAL_IN_COLLECTION;
+    const struct journal_site *site =
+        process_record(process, context.site, JOURNAL_SITE, sizeof *site);
+    struct backtrace backtrace = {0};
+
+    if (site != NULL && (was_collecting || (is_loss && !has_extension && call.module == NULL))) {
+        backtrace.how = is_loss ? collection_label(process, was_collecting) : NULL;
+        if (was_collecting && call.module == NULL)
+            call = call_of_site(process, context.site);
+        if (context.script == 0) {
+            context.script = site->script;
+            context.line = site->line;
+        }
+    }
+
+    struct frame_list list = {0};
+    if (!has_extension && is_extension(process, call))
+        add_frames(&list, process, call);
+    for (size_t i = 0; i < stack.depth; i++)
+        add_frames(&list, process, stack.frames[i]);
+
+    const char *script = process_text(process, context.script);
+    backtrace.frames = list.items;
+    backtrace.depth = list.count;
+    backtrace.script = script != NULL ? copy_of(script) : NULL;
+    backtrace.line = context.line;
+    return backtrace;
+}
+
+struct backtrace backtrace_at(const struct process *process, journal_ref stack)
+{
+    return read_backtrace(process, stack, false);
+}
+
+struct backtrace backtrace_of_loss(const struct process *process, journal_ref stack)
+{
+    return read_backtrace(process, stack, true);
+}
+
+static bool is_same_function(const struct code_frame *one, const struct code_frame *other)
+{
+    if (strcmp(one->module, other->module) != 0)
+        return false;
+    if (one->function != NULL && other->function != NULL)
+        return strcmp(one->function, other->function) == 0;
+    return one->address == other->address;
+}
+
+void add_suspect(struct diagnosis *diagnosis, const struct code_frame *frame)
+{
+    if (frame->module == NULL || diagnosis->suspect_count == SUSPECT_LIMIT)
+        return;
+    for (size_t i = 0; i < diagnosis->suspect_count; i++)
+        if (is_same_function(&diagnosis->suspects[i], frame))
+            return;
+    diagnosis->suspects[diagnosis->suspect_count++] = *frame;
+}
+
+/* The owner's frame that has `inner` others of the same owner inside it, or NULL. */
+static const struct code_frame *frame_of_owner(const struct backtrace *backtrace,
+                                               enum code_owner owner, size_t inner)
+{
+    for (size_t i = 0; i < backtrace->depth; i++)
+        if (backtrace->frames[i].owner == owner && !backtrace->frames[i].is_wrapper && inner-- == 0)
+            return &backtrace->frames[i];
+    return NULL;
+}
+
+void add_suspects(struct diagnosis *diagnosis, const struct backtrace *backtraces, size_t count)
+{
+    for (enum code_owner owner = CODE_OF_EXTENSION; owner < CODE_OF_SYSTEM; owner++) {
+        if (owner == CODE_OF_RUNTIME && diagnosis->suspect_count > 0)
+            return;
+        for (size_t inner = 0; inner < SUSPECT_LIMIT; inner++) {
+            for (size_t i = 0; i < count; i++) {
+                const struct code_frame *frame = frame_of_owner(&backtraces[i], owner, inner);
+
+                if (frame != NULL)
+                    add_suspect(diagnosis, frame);
+            }
+        }
+    }
+}

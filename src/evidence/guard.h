@@ -1,0 +1,69 @@
+/* Guard pages: blocks on pages of their own, which fault once the block is freed.
+ *
+ * The signal handler reports the first access with the places where the block was made and freed.
+ * No address is used twice, and a freed block takes no memory. Pages are closed by
+ * MADV_GUARD_INSTALL where the kernel has it (from Linux 6.13), and by mprotect elsewhere.
+ * Nothing here takes a lock or changes errno. */
+#ifndef GCSTRESS_EVIDENCE_GUARD_H
+#define GCSTRESS_EVIDENCE_GUARD_H
+
+#include "evidence/fault.h"
+
+#include <stdatomic.h>
+
+enum {
+    GUARD_ALIGNMENT = 16,
+    GUARD_SIZE_LIMIT = 64 << 20,   /* of one block */
+    GUARD_SLACK_LIMIT = 256 << 20, /* of the memory that blocks in use take beyond their sizes */
+};
+
+enum guard_layout {
+    GUARD_WHEN_FREED, /* the block begins at the start of a page */
+    GUARD_END_TOO,    /* it ends, rounded up to GUARD_ALIGNMENT, at a page that always faults */
+};
+
+/* A zeroed block, or NULL past those limits; then use the ordinary allocator. */
+void *guard_allocate(size_t size, enum guard_layout layout, trace_id made);
+
+/* `type` may be NULL, and lasts for ever. False if this is no block in use. */
+bool guard_free(void *block, trace_id freed, const char *type);
+
+/* For guard_holds alone. */
+extern HIDDEN _Atomic uintptr_t guard_start;
+#define GUARD_SPAN ((size_t)16 << 30)
+
+/* Whether an address lies among these blocks. */
+static inline bool guard_holds(const void *address)
+{
+    /* Whoever holds such a block has seen the store. */
+    uintptr_t start = atomic_load_explicit(&guard_start, memory_order_relaxed);
+
+    return start != 0 && (uintptr_t)address - start < GUARD_SPAN;
+}
+
+struct guarded_block {
+    unsigned char *start;
+    size_t size;
+    trace_id made, freed, borrower;
+    const char *type; /* once it is freed; or NULL */
+    bool is_freed, guards_end;
+};
+
+/* Finds the block, in use or freed, on whose pages an address lies. Under STRESS_VERIFY=full this
+ * tells where one of malloc's blocks was made and freed, and whether it may still be read. */
+bool guard_find(const void *address, struct guarded_block *block);
+
+/* Remembers the latest function to take a raw pointer into a block. If the block is used after it
+ * was freed, that function is the first suspect. An address in no guarded block is ignored. */
+void guard_set_borrower(const void *address, trace_id borrower);
+
+/* The share of GUARD_SLACK_LIMIT, or of the kernel's limit on mappings, that is taken, in percent.
+ */
+unsigned guard_load(void);
+
+/* For whole pages of a runtime's own private memory: makes them fault and drops what they held, and
+ * makes them usable again. The verifier's `explain` gets the faults. */
+bool guard_close_pages(void *start, size_t size);
+void guard_open_pages(void *start, size_t size);
+
+#endif

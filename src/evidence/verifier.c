@@ -1,0 +1,81 @@
+#include "evidence/verifier.h"
+
+#include "core/debugger.h"
+#include "core/patterns.h"
+#include "core/thread.h"
+#include "evidence/blocks.h"
+#include "evidence/poison.h"
+#include "evidence/signals.h"
+
+static const struct verifier no_verifier, *attached = &no_verifier;
+static bool (*extension_test)(const void *address);
+
+void verifier_attach(const struct verifier *verifier)
+{
+    attached = verifier;
+}
+
+void evidence_start(bool (*is_in_extension)(const void *address))
+{
+    bool has_heap = trace_count() > 0 && journal_on_disk;
+
+    extension_test = is_in_extension;
+    if ((verifying() || has_heap || debugger_is_coming()) && !journal_has_flag(JOURNAL_EXCLUDED) &&
+        traces_start())
+        signals_start();
+}
+
+void evidence_adopt(const struct module *module)
+{
+    traces_doubt();
+    signals_adopt(module);
+    if (verifying_fully() &&
+        (options.focus.text ? patterns_match_file(options.focus.text, module->name, module->path)
+                            : verifier_is_in_extension((const void *)module->start)))
+        guarded_blocks_begin();
+}
+
+void evidence_forked(void)
+{
+    traces_forked();
+    faults_forked();
+    signals_forked();
+}
+
+void evidence_finish(void)
+{
+    poison_check(FOUND_AT_EXIT);
+}
+
+void verifier_locate(struct place *place)
+{
+    if (attached->locate) {
+        uncounted_begin();
+        attached->locate(place);
+        uncounted_end();
+    }
+}
+
+bool verifier_explains(void)
+{
+    return attached->explain != NULL;
+}
+
+void verifier_explain(struct fault *fault, const void *address)
+{
+    if (attached->explain) {
+        uncounted_begin();
+        attached->explain(fault, address);
+        uncounted_end();
+    }
+}
+
+const char *verifier_name_block(const void *block, size_t size)
+{
+    return attached->name_block ? attached->name_block(block, size) : NULL;
+}
+
+bool verifier_is_in_extension(const void *address)
+{
+    return extension_test && extension_test(address);
+}

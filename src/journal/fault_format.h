@@ -1,0 +1,157 @@
+/* The records of stacks and faults in a journal, under the rules of format.h. The checked heap and
+ * every verifier write them. */
+#ifndef GCSTRESS_JOURNAL_FAULT_FORMAT_H
+#define GCSTRESS_JOURNAL_FAULT_FORMAT_H
+
+#include "journal/format.h"
+
+#include <stddef.h>
+
+/* Those that are not here are in heap_format.h. */
+enum {
+    JOURNAL_HEAP = JOURNAL_HEAP_TYPES,
+    JOURNAL_STACK,
+    JOURNAL_FAULT,
+    JOURNAL_LEAK,
+    JOURNAL_SNAPSHOT,
+    JOURNAL_CHAINS,
+};
+
+struct journal_tally {
+    uint64_t blocks, bytes;
+};
+
+/* What happened lies between these two readings of the clock, both included. */
+struct journal_window {
+    uint64_t from, until;
+};
+
+/* A module's reference in units of JOURNAL_ALIGNMENT, above an address in its file. 0 if the
+ * address lies in no module. */
+typedef uint64_t journal_location;
+enum { JOURNAL_ADDRESS_BITS = 44 };
+
+/* A stack that allocated or freed, and what became of the blocks that it allocated. One without
+ * frames counts for all that found no room. */
+struct journal_stack {
+    struct journal_record record;
+    struct journal_tally allocated, freed;
+    uint64_t depth;
+    journal_location frames[]; /* return addresses, innermost first */
+};
+
+enum {
+    JOURNAL_IN_COLLECTION = 1 << 0, /* the forced collection at `site` was running */
+};
+
+/* This follows a stack's frames, if the record has room for it. */
+struct journal_stack_context {
+    journal_location call; /* the call into an extension that was running, or 0 */
+    journal_ref script;    /* a journal_text, or none */
+    uint32_t line;
+    journal_ref site; /* of the latest forced collection, where that says more than the stack */
+    uint32_t flags;
+};
+
+enum fault_class {
+#define FAULT_CLASS(number, name, ...) FAULT_##name = (number),
+#include "journal/fault_classes.def"
+#undef FAULT_CLASS
+};
+
+/* When the checked heap found a fault. */
+enum fault_moment {
+    FOUND_AT_POINT,
+    FOUND_AT_FREE,
+    FOUND_AT_RELEASE,
+    FOUND_AT_EXIT,
+    FOUND_AT_REQUEST,
+    FOUND_AT_NEIGHBOUR,
+    FOUND_AT_ACCESS,
+    FAULT_MOMENTS
+};
+
+/* A record that is only this large is a fault of the checked heap. */
+struct journal_fault {
+    struct journal_record record;
+    uint32_t class, moment;
+    uint64_t size, offset; /* of the block, and of the access in it */
+    struct journal_window window;
+    journal_ref made, lost, used; /* stacks, or none */
+};
+
+enum {
+    JOURNAL_FAULT_OF_HEAP = 1 << 0,
+    JOURNAL_FAULT_READ = 1 << 1,
+    JOURNAL_FAULT_WRITE = 1 << 2,
+    JOURNAL_FAULT_HAS_FIELD = 1 << 3, /* `holder_offset` is known */
+    JOURNAL_FAULT_NOTICED = 1 << 4,   /* the use came earlier than `used`, which only found it */
+};
+
+enum { JOURNAL_SUSPECTS = 3 };
+
+/* A fault's record is this, if it is large enough. */
+struct journal_full_fault {
+    struct journal_fault fault;
+    uint32_t flags;
+    int32_t signal;   /* that trapped the use, or of a crash */
+    uint64_t address; /* that raised the signal */
+    uint64_t test;    /* the id of the one that was running, or 0 */
+    uint64_t holder_size, holder_offset;
+    journal_location holder_variable, holder_code;
+    journal_ref object_type, holder_type, field, detail; /* texts, or none */
+    journal_ref holder_made, suspects[JOURNAL_SUSPECTS]; /* stacks, or none */
+};
+
+static_assert(JOURNAL_LIMIT / JOURNAL_ALIGNMENT <= 1 << (64 - JOURNAL_ADDRESS_BITS), "a location");
+static_assert(sizeof(struct journal_stack) == 48, "format 1 is fixed");
+static_assert(sizeof(struct journal_fault) == 64, "format 1 is fixed");
+static_assert(sizeof(struct journal_full_fault) == 152, "format 1 is fixed");
+
+static inline void tally_add(struct journal_tally *sum, struct journal_tally part)
+{
+    sum->blocks += part.blocks;
+    sum->bytes += part.bytes;
+}
+
+static inline void tally_block(struct journal_tally *sum, uint64_t size)
+{
+    tally_add(sum, (struct journal_tally){1, size});
+}
+
+/* Follows the word "found". */
+static inline const char *fault_moment_name(enum fault_moment moment)
+{
+    static const char *const names[FAULT_MOMENTS] = {
+        "at a point",    "when it was freed",      "when it left the quarantine",
+        "at exit",       "at the next allocation", "at the free of a block that it ran into",
+        "as it happened"};
+
+    return names[moment];
+}
+
+/* What the program did to a block of the checked heap. */
+static inline const char *heap_fault_access(uint32_t class, uint32_t flags)
+{
+    if (class == FAULT_DOUBLE_FREE)
+        return "a second free";
+    return flags & JOURNAL_FAULT_WRITE  ? "a write"
+           : flags & JOURNAL_FAULT_READ ? "a read"
+                                        : "a use";
+}
+
+/* Its name in JSON and in messages; NULL for a crash, and for a number that has no class. */
+static inline const char *fault_class_name(uint32_t class)
+{
+    switch (class) {
+#define FAULT_CLASS(number, name, class_name, ...)                                                 \
+    case (number):                                                                                 \
+        return class_name;
+#include "journal/fault_classes.def"
+#undef FAULT_CLASS
+    default:
+        return NULL;
+    }
+}
+
+#endif
