@@ -8,7 +8,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = README README.md docs scripts tests src/libgcstress.map
+EXTRA_DIST = README README.md docs packaging scripts tests src/libgcstress.map
 
 include_HEADERS = src/gcstress.h
 pkgconfigdir = $(libdir)/pkgconfig
