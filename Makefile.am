@@ -25,8 +25,6 @@ libinternal_la_SOURCES = \
 	src/core/quantity.c src/core/quantity.h \
 	src/core/site_list.c src/core/site_list.h \
 	src/core/spelling.c src/core/spelling.h \
-	src/platform/arch/arch.h \
-	src/platform/arch/aarch64/cpu.h src/platform/arch/x86_64/cpu.h \
 	src/platform/compiler.h \
 	src/platform/elf/program.c src/platform/elf/program.h \
 	src/platform/fence.c src/platform/fence.h \
@@ -91,13 +89,12 @@ libgcstress_la_SOURCES = \
 	src/platform/elf/thunk.c src/platform/elf/thunk.h \
 	src/platform/message.c src/platform/message.h \
 	src/platform/stack/caller.c src/platform/stack/caller.h \
-	src/platform/stack/scrub.c src/platform/stack/scrub.h \
+	src/platform/stack/scrub.h \
 	src/platform/stack/stack.c src/platform/stack/stack.h \
 	src/platform/stack/unwind_rule.c src/platform/stack/unwind_rule.h \
 	src/platform/threads.c src/platform/threads.h \
 	src/platform/world/helper.c src/platform/world/helper.h \
 	src/platform/world/mappings.c src/platform/world/mappings.h \
-	src/platform/world/resumed_call.c src/platform/world/resumed_call.h \
 	src/platform/world/thread_stacks.c src/platform/world/thread_stacks.h \
 	src/platform/world/world.c src/platform/world/world.h
 libgcstress_la_LIBADD = libinternal.la
@@ -117,6 +114,7 @@ include src/collectors/ruby/sources.am
 include src/evidence/sources.am
 include src/heap/sources.am
 include src/runners/sources.am
+include src/platform/arch/sources.am
 
 if COMMAND
 noinst_PROGRAMS += gcstress

@@ -6,11 +6,13 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*-linux-gnu], [],
-    [AC_MSG_ERROR([gcstress runs on x86-64 Linux with glibc, and this is $host])])
+AS_CASE([$host], [x86_64-*-linux-gnu | aarch64-*-linux-gnu], [],
+    [AC_MSG_ERROR([gcstress runs on x86-64 and aarch64 Linux with glibc, and this is $host])])
+AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
+AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 AC_PROG_CC
-AM_PROG_AS
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
 PKG_PROG_PKG_CONFIG

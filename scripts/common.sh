@@ -4,6 +4,7 @@
 source_folder=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export GCSTRESS_BUILD=${GCSTRESS_BUILD:-$source_folder/build}
 export GCSTRESS_RUNTIMES=${GCSTRESS_RUNTIMES:-$HOME/.cache/gcstress/runtimes}
+configure_flags=()
 
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
@@ -61,7 +62,8 @@ build() {
     (
         cd "$GCSTRESS_BUILD" &&
             { [[ -e $source_folder/configure ]] || autoreconf -i "$source_folder"; } &&
-            { [[ -e Makefile ]] || "$(realpath --relative-to=. "$source_folder")/configure"; } &&
+            { [[ -e Makefile ]] || "$(realpath --relative-to=. "$source_folder")/configure" \
+                "${configure_flags[@]}"; } &&
             # One at a time: `all` runs a second make, which would race with the first.
             printf '%s\n' "$@" | xargs -n 1 make -j"$(nproc)"
     ) >"$log" 2>&1 </dev/null && return

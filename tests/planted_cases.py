@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support import TESTS, compile_to, need, need_package, run
+from support import SYSROOT, TESTS, compile_to, need, need_package, run
 
 PLANTED = TESTS / "planted"
 RUBY_HEADERS = 'puts RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")'
@@ -27,7 +27,10 @@ def cases(runtime):
 
 
 def includes(*question):
-    return [f"-I{folder}" for folder in run(question).stdout.splitlines()]
+    folders = run(question).stdout.splitlines()
+    # An emulated program may give a folder with or without the root that it runs in.
+    root = str(SYSROOT or "")
+    return [f"-I{root}{folder.removeprefix(root)}" for folder in folders]
 
 
 def build(case, out, fixed=False, interpreter=None):

@@ -3,6 +3,7 @@
 import ctypes.util
 import json
 import os
+import platform
 import re
 import shutil
 import signal
@@ -20,11 +21,20 @@ COMMAND = BUILD / "gcstress"
 # scripts/install-runtimes puts one folder here for each version, such as ruby-3.4.
 RUNTIMES = Path(os.environ.get("GCSTRESS_RUNTIMES", Path.home() / ".cache/gcstress/runtimes"))
 
+# scripts/check-aarch64 sets these, to build the tests' programs for that CPU and emulate them.
+EMULATOR = os.environ.get("GCSTRESS_EMULATOR")
+SYSROOT = Path(os.environ["GCSTRESS_SYSROOT"]) if EMULATOR else None
+CPU = "aarch64" if EMULATOR else platform.machine()
+LOADER = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}[CPU]
+CROSS_COMPILERS = {"cc": "aarch64-linux-gnu-gcc", "c++": "aarch64-linux-gnu-g++"}
+
 ALLOCATORS = {"jemalloc": "jemalloc", "tcmalloc": "tcmalloc_minimal", "mimalloc": "mimalloc"}
 
 
 def need(program):
     """The path of a program, or a skip that names it."""
+    if EMULATOR and (SYSROOT / "usr/bin" / Path(program).name).exists():
+        return str(SYSROOT / "usr/bin" / Path(program).name)
     return shutil.which(str(program)) or pytest.skip(f"{program} is not installed")
 
 
@@ -53,16 +63,19 @@ def need_allocator(name):
     if "-" in name:
         path = RUNTIMES / name / "lib" / f"lib{ALLOCATORS[name.split('-')[0]]}.so"
         return str(path) if path.exists() else pytest.skip(f"{name} is not installed")
+    if EMULATOR:
+        return min(path.name for path in SYSROOT.glob(f"usr/lib/*/lib{ALLOCATORS[name]}.so.*"))
     return ctypes.util.find_library(ALLOCATORS[name]) or pytest.skip(f"{name} is not installed")
 
 
 def compile_to(output, *arguments, compiler=None):
     """Builds sources and flags into `output`, as C++ if any source is."""
     words = [str(argument) for argument in arguments]
-    compiler = need(compiler or ("c++" if any(word.endswith(".cpp") for word in words) else "cc"))
+    name = compiler or ("c++" if any(word.endswith(".cpp") for word in words) else "cc")
+    driver = [CROSS_COMPILERS[name], f"--sysroot={SYSROOT}"] if EMULATOR else [need(name)]
     Path(output).parent.mkdir(parents=True, exist_ok=True)
     flags = ["-g", "-D_GNU_SOURCE", "-pthread", f"-I{SOURCE}/src", "-o", str(output)]
-    subprocess.run([compiler, *flags, *words], check=True)
+    subprocess.run([*driver, *flags, *words], check=True)
     return Path(output)
 
 
@@ -72,9 +85,12 @@ LINK_SHIM = (f"-L{LIBRARY.parent}", "-lgcstress", f"-Wl,-rpath,{LIBRARY.parent}"
 def run(command, env=None, stdin="", timeout=300, cwd=None):
     """Runs a command with `env` added to a clean environment. A timeout ends its whole group."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("STRESS_", "LD_PRELOAD"))}
+    added = {name: str(value) for name, value in (env or {}).items()}
+    if EMULATOR and "LD_PRELOAD" in added:
+        added["QEMU_SET_ENV"] = "LD_PRELOAD=" + added.pop("LD_PRELOAD")
     with subprocess.Popen(
-        [str(word) for word in command],
-        env=inherited | {name: str(value) for name, value in (env or {}).items()},
+        [str(word) for word in ([EMULATOR, *command] if EMULATOR else command)],
+        env=inherited | added,
         cwd=cwd,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -4,6 +4,7 @@
 #include "core/task.h"
 #include "platform/elf/own_imports.h"
 #include "platform/lock.h"
+#include "platform/pages.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -95,6 +96,8 @@ void process_prepare(void)
 
 void process_forget(void)
 {
+    if (*process_generation != 0)
+        pages_wipe_unforked();
     *process_generation = 0;
 }
 

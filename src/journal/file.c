@@ -124,12 +124,28 @@ static bool add_view(size_t size, int descriptor)
     return true;
 }
 
+/* qemu-user cannot copy a mapping, so there the file is opened again. */
+static bool add_view_by_name(size_t size)
+{
+    struct stat status;
+    int descriptor = (int)syscall(SYS_openat, AT_FDCWD, file_path, O_RDWR | O_CLOEXEC);
+
+    if (descriptor < 0)
+        return false;
+
+    bool added = fstat(descriptor, &status) == 0 && status.st_dev == file.device &&
+                 status.st_ino == file.inode && add_view(size, descriptor);
+    syscall(SYS_close, descriptor);
+    return added;
+}
+
 static bool lengthen(void)
 {
     struct stat status;
     struct rlimit limit;
 
-    if (file.size == newest_view()->size && !add_view(GROWTH * file.size, -1))
+    if (file.size == newest_view()->size && !add_view(GROWTH * file.size, -1) &&
+        !add_view_by_name(GROWTH * file.size))
         return false;
 
     size_t size = newest_view()->size;

@@ -40,8 +40,11 @@ static const char *absolute_path(const struct module *module)
     if (given[0] == '\0' && getauxval(AT_BASE) == 0)
         given = (const char *)getauxval(AT_EXECFN);
     if (given[0] == '\0') {
-        ssize_t length = readlink("/proc/thread-self/exe", path, sizeof path - 1);
+        ssize_t length = readlink("/proc/self/exe", path, sizeof path - 1);
 
+        /* That link dies with the first thread. This one lives on, but would name an emulator. */
+        if (length < 0)
+            length = readlink("/proc/thread-self/exe", path, sizeof path - 1);
         path[length < 0 ? 0 : length] = '\0';
         return length < 0 ? module->name : path;
     }

@@ -5,26 +5,30 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LEDGER_ENTRIES = 63, CHUNK_BYTES = 256 << 10, FIRST_CHUNK_BYTES = 1024 };
+enum { ENTRIES_PER_TABLE = 63, CHUNK_BYTES = 256 << 10, FIRST_CHUNK_BYTES = 1024 };
 
-/* An entry is claimed through `start`, and counts once it has an `end`. */
-struct ledger {
+/* Every mapping has an entry in a chain of these tables. An entry is claimed by setting `start`,
+ * and is complete once it has an `end`. */
+struct table {
     struct entry {
         _Atomic uintptr_t start, end;
-    } entries[LEDGER_ENTRIES];
-    struct ledger *_Atomic next;
+        bool unforked;
+    } entries[ENTRIES_PER_TABLE];
+    struct table *_Atomic next;
 };
 
+/* Small objects are cut from the bytes that follow this header. */
 struct chunk {
     _Alignas(CACHE_LINE) _Atomic size_t used;
 };
 
-static struct ledger first_ledger;
+static struct table first_table;
 static struct chunk *_Atomic newest_chunk;
 
 size_t page_size(void)
@@ -58,28 +62,29 @@ static void unmap(void *pages, size_t size)
     errno = saved;
 }
 
-static struct ledger *next_ledger(struct ledger *ledger)
+static struct table *next_table(struct table *table)
 {
-    struct ledger *next = atomic_load(&ledger->next);
-    struct ledger *fresh = next ? NULL : map(page_size(), PROT_READ | PROT_WRITE);
+    struct table *next = atomic_load(&table->next);
+    struct table *fresh = next ? NULL : map(page_size(), PROT_READ | PROT_WRITE);
 
     if (!fresh)
         return next;
     fresh->entries[0].start = (uintptr_t)fresh;
     fresh->entries[0].end = (uintptr_t)fresh + page_size();
-    if (atomic_compare_exchange_strong(&ledger->next, &next, fresh))
+    if (atomic_compare_exchange_strong(&table->next, &next, fresh))
         return fresh;
     unmap(fresh, page_size());
     return next;
 }
 
-static bool enter(uintptr_t start, uintptr_t end)
+static bool add_entry(uintptr_t start, uintptr_t end, bool unforked)
 {
-    for (struct ledger *ledger = &first_ledger; ledger; ledger = next_ledger(ledger)) {
-        for (struct entry *at = ledger->entries; at < ledger->entries + LEDGER_ENTRIES; at++) {
+    for (struct table *table = &first_table; table; table = next_table(table)) {
+        for (struct entry *at = table->entries; at < table->entries + ENTRIES_PER_TABLE; at++) {
             uintptr_t vacant = 0;
 
             if (at->start == 0 && atomic_compare_exchange_strong(&at->start, &vacant, start)) {
+                at->unforked = unforked;
                 at->end = end;
                 return true;
             }
@@ -88,10 +93,10 @@ static bool enter(uintptr_t start, uintptr_t end)
     return false;
 }
 
-static void strike(uintptr_t start)
+static void remove_entry(uintptr_t start)
 {
-    for (struct ledger *ledger = &first_ledger; ledger; ledger = ledger->next) {
-        for (struct entry *at = ledger->entries; at < ledger->entries + LEDGER_ENTRIES; at++) {
+    for (struct table *table = &first_table; table; table = table->next) {
+        for (struct entry *at = table->entries; at < table->entries + ENTRIES_PER_TABLE; at++) {
             if (at->start == start) {
                 at->end = 0;
                 at->start = 0;
@@ -103,8 +108,8 @@ static void strike(uintptr_t start)
 
 void pages_each(void (*visit)(uintptr_t start, uintptr_t end, void *data), void *data)
 {
-    for (struct ledger *ledger = &first_ledger; ledger; ledger = ledger->next) {
-        for (struct entry *at = ledger->entries; at < ledger->entries + LEDGER_ENTRIES; at++) {
+    for (struct table *table = &first_table; table; table = table->next) {
+        for (struct entry *at = table->entries; at < table->entries + ENTRIES_PER_TABLE; at++) {
             uintptr_t start = at->start, end = at->end;
 
             if (start != 0 && end > start)
@@ -113,11 +118,20 @@ void pages_each(void (*visit)(uintptr_t start, uintptr_t end, void *data), void 
     }
 }
 
-static void *map_and_enter(size_t size, int protection)
+void pages_wipe_unforked(void)
+{
+    for (struct table *table = &first_table; table; table = table->next)
+        for (struct entry *at = table->entries; at < table->entries + ENTRIES_PER_TABLE; at++)
+            if (at->end != 0 && at->unforked)
+                memset((void *)at->start, 0, at->end - at->start);
+}
+
+static void *map_with_entry(size_t size, int protection, bool unforked)
 {
     void *pages = map(size, protection);
 
-    if (pages && !enter((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, page_size()))) {
+    if (pages &&
+        !add_entry((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, page_size()), unforked)) {
         unmap(pages, size);
         return NULL;
     }
@@ -126,13 +140,13 @@ static void *map_and_enter(size_t size, int protection)
 
 void *pages_map(size_t size)
 {
-    return map_and_enter(size, PROT_READ | PROT_WRITE);
+    return map_with_entry(size, PROT_READ | PROT_WRITE, false);
 }
 
 void *pages_reserve(size_t size)
 {
     int saved = errno;
-    void *pages = map_and_enter(size, PROT_NONE);
+    void *pages = map_with_entry(size, PROT_NONE, false);
 
     if (pages) {
         syscall(SYS_madvise, pages, size, MADV_DONTDUMP);
@@ -144,14 +158,14 @@ void *pages_reserve(size_t size)
 
 void pages_unmap(void *pages, size_t size)
 {
-    strike((uintptr_t)pages);
+    remove_entry((uintptr_t)pages);
     unmap(pages, size);
 }
 
 void *pages_map_unforked(size_t size)
 {
     int saved = errno;
-    void *pages = pages_map(size);
+    void *pages = map_with_entry(size, PROT_READ | PROT_WRITE, true);
 
     if (pages)
         syscall(SYS_madvise, pages, size, MADV_WIPEONFORK);

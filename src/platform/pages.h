@@ -24,6 +24,9 @@ void *pages_reserve(size_t size);
 /* Pages that read as zero in a forked child, however it was forked. */
 void *pages_map_unforked(size_t size);
 
+/* Zeroes all of those, in a child whose kernel has not. qemu-user, for one, does not. */
+void pages_wipe_unforked(void);
+
 /* A small object that is never freed, on cache lines of its own. Takes no lock. */
 void *pages_carve(size_t size);
 

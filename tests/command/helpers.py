@@ -14,7 +14,6 @@ from support import COMMAND, TESTS, gcstress, need
 
 PROGRAMS = TESTS / "command" / "programs"
 FIXTURES = TESTS / "command" / "fixtures"
-LOADER = "/lib64/ld-linux-x86-64.so.2"
 PATIENCE = 120
 ROW = re.compile(r"^ +(\d+) +(\d+) +(\d+) +(\d+) +(\w+) +(\S+)  +(.*)$", re.MULTILINE)
 COLUMNS = ("pid", "bytes", "allocations", "collections", "collector", "allocator", "command")

@@ -6,8 +6,8 @@ import shutil
 import socket
 
 import pytest
-from command.helpers import LOADER, PROGRAMS, line_of_site, record
-from support import SOURCE, gcstress, need, report, run
+from command.helpers import PROGRAMS, line_of_site, record
+from support import LOADER, SOURCE, gcstress, need, report, run
 
 NAMED = f"take_one (steps.c:{line_of_site('steps.c')})"
 NAMELESS = r"steps\+0x[0-9a-f]+"

@@ -1,8 +1,8 @@
 """gcstress run: a run that stressed nothing never passes, and says why."""
 
 import pytest
-from command.helpers import LOADER, PROGRAMS, privileged_copy, rows
-from support import COMMAND, TESTS, compile_to, gcstress, need, run
+from command.helpers import PROGRAMS, privileged_copy, rows
+from support import COMMAND, LOADER, TESTS, compile_to, gcstress, need, run
 
 PREFIX = "gcstress: nothing was stressed: "
 

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import BUILD, COMMAND, LIBRARY, SOURCE, TESTS, compile_to, need, run, summary
+from support import BUILD, COMMAND, LIBRARY, LOADER, SOURCE, TESTS, compile_to, need, run, summary
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 EXAMPLE = SOURCE / "docs" / "example"
@@ -33,7 +33,7 @@ def test_the_library_exports_exactly_the_listed_symbols():
 def test_the_library_needs_only_libc():
     lines = succeeds([need("objdump"), "-p", LIBRARY]).stdout.splitlines()
     needed = {line.split()[1] for line in lines if "NEEDED" in line}
-    assert needed - {"ld-linux-x86-64.so.2"} == {"libc.so.6"}
+    assert needed - {Path(LOADER).name} == {"libc.so.6"}
 
 
 @pytest.fixture

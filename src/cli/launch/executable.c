@@ -71,8 +71,9 @@ static const char *why_foreign(Elf *elf)
     GElf_Ehdr header;
     if (gelf_getehdr(elf, &header) == NULL)
         return NULL;
-    if (header.e_machine != EM_X86_64 || gelf_getclass(elf) != ELFCLASS64)
-        return "is not an x86-64 program, so it cannot load the library; build it for x86-64";
+    if (header.e_machine != CPU_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64)
+        return "is not an " CPU_NAME
+               " program, so it cannot load the library; build it for " CPU_NAME;
     return NULL;
 }
 

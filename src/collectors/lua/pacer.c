@@ -2,7 +2,7 @@
 
 #include "collectors/lua/frames.h"
 
-/* Offsets in lua_State and global_State on x86-64, for 5.1.3 to 5.1.5, LuaJIT 2.1 with 64-bit
+/* Offsets in lua_State and global_State on 64-bit CPUs, for 5.1.3 to 5.1.5, LuaJIT 2.1 with 64-bit
  * references, 5.3.0 to 5.3.6 and 5.4.0 to 5.4.8. pacer_init tries them on each state. */
 static const struct layout {
     size_t global;    /* in lua_State; the rest are in global_State */

@@ -5,9 +5,12 @@
 
 #include "platform/elf/hook.h"
 
-/* Rewrites the module's calls and jumps to resolved hooks that have a `replacement`, and returns
- * how many: none where code may not be written, or a replacement lies out of a call's reach. Only
- * for a module whose code is not running yet. */
-size_t direct_calls_redirect(const struct hook *hooks, size_t count, const struct module *module);
+/* Rewrites the module's calls and jumps to the hooks that have been resolved, and returns how many
+ * it rewrote. That is none where the system forbids writing code. No other thread may be running
+ * the module's code meanwhile.
+ *
+ * Hook only functions that may call out of their module, as any allocator does. gcc calls others
+ * without aligning the stack or saving the registers that it knows them to leave alone. */
+size_t direct_calls_redirect(struct hook *hooks, size_t count, const struct module *module);
 
 #endif

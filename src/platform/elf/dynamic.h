@@ -2,6 +2,7 @@
 #ifndef GCSTRESS_PLATFORM_ELF_DYNAMIC_H
 #define GCSTRESS_PLATFORM_ELF_DYNAMIC_H
 
+#include "platform/arch/code.h"
 #include "platform/elf/module.h"
 
 struct relocations {
@@ -21,8 +22,8 @@ struct dynamic {
 /* Whether a relocation fills a slot through which a module calls an import or takes its address. */
 static inline bool is_import_slot(const ElfW(Rela) *entry)
 {
-    return ELF64_R_TYPE(entry->r_info) == R_X86_64_JUMP_SLOT ||
-           ELF64_R_TYPE(entry->r_info) == R_X86_64_GLOB_DAT;
+    return ELF64_R_TYPE(entry->r_info) == RELOCATION_CALL ||
+           ELF64_R_TYPE(entry->r_info) == RELOCATION_ADDRESS;
 }
 
 struct dynamic dynamic_of(const struct module *module);

@@ -36,8 +36,7 @@ void hooks_resolve(struct hook *hooks, size_t count, const struct module *define
     }
 }
 
-/* Made on first need, since most hooks of most processes are never imported. */
-static any_fn *entry_of(struct hook *hook)
+any_fn *hook_entry(struct hook *hook)
 {
     if (!hook->entry)
         hook->entry = hook->replacement ? hook->replacement : thunk_new(enter, hook);
@@ -134,9 +133,9 @@ static bool is_unbound(const struct module *module, const ElfW(Sym) *symbol, uin
 static bool reaches(const struct hook *hook, const ElfW(Rela) *entry)
 {
     switch (ELF64_R_TYPE(entry->r_info)) {
-    case R_X86_64_JUMP_SLOT:
+    case RELOCATION_CALL:
         return true;
-    case R_X86_64_GLOB_DAT:
+    case RELOCATION_ADDRESS:
         return hook->reach != REACH_CALLS;
     default:
         return hook->reach == REACH_POINTERS && entry->r_offset % sizeof(uintptr_t) == 0;
@@ -150,21 +149,23 @@ static size_t rebind(struct hook *hooks, size_t count, struct patcher *patcher,
 
     for (size_t i = 0; i < table.count; i++) {
         size_t type = ELF64_R_TYPE(table.entries[i].r_info);
-        if (!is_import_slot(&table.entries[i]) && type != R_X86_64_64)
+        if (!is_import_slot(&table.entries[i]) && type != RELOCATION_POINTER)
             continue;
 
         const ElfW(Sym) *symbol = &dynamic->symbols[ELF64_R_SYM(table.entries[i].r_info)];
         struct hook *hook = hook_named(hooks, count, dynamic->names + symbol->st_name);
-        if (!hook || !reaches(hook, &table.entries[i]) || !entry_of(hook))
+        if (!hook || !reaches(hook, &table.entries[i]) || !hook_entry(hook))
             continue;
 
         /* An import that the loader bound to some other definition stays as it is. */
         uintptr_t *slot = (uintptr_t *)(patcher->module->bias + table.entries[i].r_offset);
-        if (*slot == (uintptr_t)hook->entry)
+        if (*slot == (uintptr_t)hook->original ||
+            (type == RELOCATION_CALL && is_unbound(patcher->module, symbol, *slot)))
+            patch(patcher, slot, (uintptr_t)hook->entry);
+        if (*slot == (uintptr_t)hook->entry) {
+            hook->is_bound = true;
             rebound++;
-        else if (*slot == (uintptr_t)hook->original ||
-                 (type == R_X86_64_JUMP_SLOT && is_unbound(patcher->module, symbol, *slot)))
-            rebound += patch(patcher, slot, (uintptr_t)hook->entry);
+        }
     }
     return rebound;
 }
@@ -185,8 +186,9 @@ size_t hooks_apply(struct hook *hooks, size_t count, const struct module *import
     return rebound;
 }
 
-void hooks_publish(struct hook *hooks, size_t count, const struct module *definer)
+size_t hooks_publish(struct hook *hooks, size_t count, const struct module *definer)
 {
+    size_t published = 0;
     int saved = errno;
     struct dynamic dynamic = dynamic_of(definer);
     struct patcher patcher = {.module = definer};
@@ -195,9 +197,10 @@ void hooks_publish(struct hook *hooks, size_t count, const struct module *define
         ElfW(Sym) *symbol = dynamic_definition(&dynamic, hook->name);
 
         if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && hook->original &&
-            entry_of(hook))
-            patch(&patcher, &symbol->st_value, (uintptr_t)hook->entry - definer->bias);
+            hook_entry(hook))
+            published += patch(&patcher, &symbol->st_value, (uintptr_t)hook->entry - definer->bias);
     }
     patcher_close(&patcher);
     errno = saved;
+    return published;
 }

@@ -33,17 +33,22 @@ struct hook {
     any_fn *original;                    /* set by hooks_resolve; NULL leaves the hook unused */
     any_fn *entry;                       /* what imports are rebound to, once any is */
     enum reach reach;
+    bool is_bound; /* some import or call has been made to lead to it */
 };
 
 /* Finds the originals in the module that defines them or, given NULL, in the first that does. */
 void hooks_resolve(struct hook *hooks, size_t count, const struct module *definer);
 
+/* Sets and returns a hook's `entry`, which is made on first need, since most hooks of most
+ * processes are never imported. NULL if it needs a thunk and none is left. */
+any_fn *hook_entry(struct hook *hook);
+
 /* Rebinds a module's imports, and returns how many now lead to a hook. May be repeated. */
 size_t hooks_apply(struct hook *hooks, size_t count, const struct module *importer);
 
 /* Makes the definer's symbol table name the hooks, so that whatever the loader binds from now on,
- * and whatever dlsym finds, leads to them. */
-void hooks_publish(struct hook *hooks, size_t count, const struct module *definer);
+ * and whatever dlsym finds, leads to them. Returns how many it now names. */
+size_t hooks_publish(struct hook *hooks, size_t count, const struct module *definer);
 
 /* Keeps the loader and dlsym from finding one of a module's definitions from now on. */
 void module_hide(const struct module *module, const char *name);

@@ -11,7 +11,7 @@ static void *address_of(const struct module *module, const ElfW(Sym) *symbol)
 
     uintptr_t address = module->bias + symbol->st_value;
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-        return ((void *(*)(void))address)();
+        return call_resolver(address);
     return (void *)address;
 }
 

@@ -6,6 +6,7 @@
 
 #include "platform/compiler.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Takes the integer argument registers and the return address, and says where to jump.
@@ -14,5 +15,8 @@ typedef any_fn *thunk_fn(void *data, uintptr_t *arguments, const void *caller);
 
 /* NULL once all are taken. */
 any_fn *thunk_new(thunk_fn *run, void *data);
+
+/* Whether thunk_new has ever returned NULL. */
+bool thunks_ran_out(void);
 
 #endif

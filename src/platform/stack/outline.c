@@ -2,35 +2,23 @@
 
 #include "platform/stack/unwind_rule.h"
 
-#include <dlfcn.h>
-
-static struct unwind_rule rule_before(const void *return_address)
-{
-    uintptr_t call = (uintptr_t)return_address - 1;
-    struct dl_find_object object;
-
-    if (_dl_find_object((void *)call, &object) != 0 || object.dlfo_eh_frame == NULL)
-        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
-    return unwind_rule_at(object.dlfo_eh_frame, call);
-}
-
 bool outline_measure(const struct stack_start *start, const void *const *frames, size_t count,
                      size_t depth, uint32_t *places)
 {
-    uint32_t place = 0;
+    uint32_t top = 0; /* of the frame that is being stepped over, in words above `start` */
 
-    for (size_t i = 0; i < count; i++) {
-        places[i] = place;
-        /* This fails where the capture left out a frame of the library. */
-        if (!outline_matches(start, &frames[i], 1, &places[i]))
+    /* A comparison fails where the capture left out a frame of the library. */
+    if (count == 0 || start->address != (uintptr_t)frames[0])
+        return false;
+    for (size_t i = 1; i < depth; i++) {
+        struct unwind_rule rule = unwind_rule_at((uintptr_t)frames[i - 1] - 1);
+
+        if (rule.kind != UNWIND_FROM_SP || i == count)
+            return rule.kind == UNWIND_OUTERMOST && i == count;
+        top += rule.frame_words;
+        places[i] = top - rule.return_gap - 1;
+        if (top <= rule.return_gap || !outline_holds(start, places[i], frames[i]))
             return false;
-        if (i + 1 == depth)
-            return true;
-
-        struct unwind_rule rule = rule_before(frames[i]);
-        if (rule.kind != UNWIND_FROM_SP)
-            return rule.kind == UNWIND_OUTERMOST && i + 1 == count;
-        place += rule.frame_words;
     }
-    return false;
+    return true;
 }

@@ -6,19 +6,26 @@
 #include "platform/stack/stack.h"
 
 /* For the `count` frames that stack_capture has just given when asked for `depth`: stores the place
- * of each, in words above the first. False if the stack has no outline. */
+ * of each but the first, in words above the start's stack pointer. False if the stack has no
+ * outline. */
 bool outline_measure(const struct stack_start *start, const void *const *frames, size_t count,
                      size_t depth, uint32_t *places);
+
+static ALWAYS_INLINE bool outline_holds(const struct stack_start *start, uint32_t place,
+                                        const void *frame)
+{
+    return plain_address(((const uintptr_t *)start->sp)[place]) == (uintptr_t)frame;
+}
 
 /* Each frame that matches proves that the next place is a return address, and safe to read. */
 static ALWAYS_INLINE bool outline_matches(const struct stack_start *start,
                                           const void *const *frames, size_t count,
                                           const uint32_t *places)
 {
-    const void *const *first = (const void *const *)start->sp - 1;
-
-    for (size_t i = 0; i < count; i++)
-        if (first[places[i]] != frames[i])
+    if (start->address != (uintptr_t)frames[0])
+        return false;
+    for (size_t i = 1; i < count; i++)
+        if (!outline_holds(start, places[i], frames[i]))
             return false;
     return true;
 }

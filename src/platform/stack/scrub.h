@@ -9,7 +9,8 @@
 #define SCRUB_BYTES 2048
 
 /* Zeroes SCRUB_BYTES of dead stack below the caller, and the scratch registers, which a collector
- * may save there. Call it just before the collector, from a shallow frame. */
+ * may save there. Call it just before the collector, from a shallow frame. It is written in
+ * assembly, because a compiler pads a frame, and a stale pointer survives in the padding. */
 void scrub_dead_stack(void);
 
 #endif

@@ -10,13 +10,13 @@
 enum {
     CACHE_BITS = 14,
     KIND_BITS = 2,
-    RULE_BITS = KIND_BITS + UNWIND_FRAME_BITS + UNWIND_SLOT_BITS,
+    RULE_BITS = KIND_BITS + UNWIND_FRAME_BITS + UNWIND_RETURN_BITS + UNWIND_FP_BITS,
     FRAME_LIMIT = 64 << 20, /* a longer step has left the stack */
     EDGE_DEPTH = 8,
 };
 
-/* The linker defines these around the module that holds this code. */
-extern HIDDEN const char __ehdr_start[], __etext[], __GNU_EH_FRAME_HDR[];
+/* GNU ld, gold and lld all define these around the code of the module that they link. */
+extern HIDDEN const char __ehdr_start[], _etext[];
 
 /* A rule under a hash of its instruction. One word holds both, so no access needs an order. */
 static _Atomic uint64_t cache[1 << CACHE_BITS];
@@ -24,7 +24,6 @@ static _Atomic uint64_t cache[1 << CACHE_BITS];
 /* The module whose frames are being walked. */
 struct code {
     uintptr_t start, size;
-    const void *eh_frame_hdr;
     uint64_t identity; /* differs when another module takes an unloaded one's addresses */
 };
 
@@ -40,7 +39,7 @@ static struct code own_code(void)
 {
     uintptr_t start = (uintptr_t)__ehdr_start;
 
-    return (struct code){start, (uintptr_t)__etext - start, __GNU_EH_FRAME_HDR, 0};
+    return (struct code){start, (uintptr_t)_etext - start, 0};
 }
 
 static bool is_own(uintptr_t address)
@@ -56,9 +55,17 @@ static bool find_code(uintptr_t instruction, struct code *code)
         return false;
     code->start = (uintptr_t)object.dlfo_map_start;
     code->size = (uintptr_t)object.dlfo_map_end - code->start;
-    code->eh_frame_hdr = object.dlfo_eh_frame;
     code->identity = ((uintptr_t)object.dlfo_eh_frame ^ code->size << 32) * 0xff51afd7ed558ccd;
     return true;
+}
+
+/* Removes a field from the low end of a packed rule. */
+static ALWAYS_INLINE unsigned unpack(uint32_t *packed, unsigned bits)
+{
+    unsigned field = *packed % (1U << bits);
+
+    *packed >>= bits;
+    return field;
 }
 
 static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uintptr_t instruction)
@@ -72,13 +79,19 @@ static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uin
     uint64_t tag = (hash ^ call) << RULE_BITS;
     uint64_t entry = atomic_load_explicit(slot, memory_order_relaxed) ^ tag;
 
-    if (LIKELY(entry >> RULE_BITS == 0))
-        return (struct unwind_rule){entry % (1 << KIND_BITS),
-                                    (unsigned)entry >> (KIND_BITS + UNWIND_SLOT_BITS),
-                                    (entry >> KIND_BITS) % (1 << UNWIND_SLOT_BITS)};
+    if (LIKELY(entry >> RULE_BITS == 0)) {
+        uint32_t packed = (uint32_t)entry;
+        struct unwind_rule rule = {.kind = unpack(&packed, KIND_BITS)};
 
-    struct unwind_rule rule = unwind_rule_at(code->eh_frame_hdr, instruction);
-    entry = (rule.frame_words << UNWIND_SLOT_BITS | rule.fp_slot) << KIND_BITS | rule.kind;
+        rule.fp_slot = unpack(&packed, UNWIND_FP_BITS);
+        rule.return_gap = unpack(&packed, UNWIND_RETURN_BITS);
+        rule.frame_words = packed;
+        return rule;
+    }
+
+    struct unwind_rule rule = unwind_rule_at(instruction);
+    entry = rule.frame_words << UNWIND_RETURN_BITS | rule.return_gap;
+    entry = (entry << UNWIND_FP_BITS | rule.fp_slot) << KIND_BITS | rule.kind;
     atomic_store_explicit(slot, tag | entry, memory_order_relaxed);
     return rule;
 }
@@ -109,30 +122,32 @@ static _Unwind_Reason_Code take_unwound(struct _Unwind_Context *context, void *d
     return take(walk, address) ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
-static ALWAYS_INLINE void walk_stack(struct walk *walk, struct stack_start start)
+static ALWAYS_INLINE void walk_stack(struct walk *walk, struct stack_start at)
 {
-    uintptr_t fp = start.fp, address = start.address, sp = start.sp;
     struct code code = own_code();
 
-    while (walk->depth > 0 && address != 0 && (is_own(address) || take(walk, address))) {
-        uintptr_t instruction = address - 1;
-        if (instruction - code.start >= code.size && !find_code(instruction, &code))
-            return;
+    while (walk->depth > 0 && at.address != 0 && (is_own(at.address) || take(walk, at.address))) {
+        uintptr_t instruction = at.address - 1;
+        struct unwind_rule rule = {.kind = UNWIND_OUTERMOST};
 
-        struct unwind_rule rule = cached_rule(&code, instruction);
-        if (UNLIKELY(rule.kind == UNWIND_INTRICATE)) {
+        if (instruction - code.start < code.size || find_code(instruction, &code))
+            rule = cached_rule(&code, instruction);
+        if (UNLIKELY(rule.kind == UNWIND_COMPLEX) ||
+            (rule.kind == UNWIND_OUTERMOST && is_signal_frame(at))) {
             walk->repeated = walk->count;
             _Unwind_Backtrace(take_unwound, walk);
             return;
         }
-        const uintptr_t *caller = (const uintptr_t *)(rule.kind == UNWIND_FROM_SP ? sp : fp);
+        const uintptr_t *caller = (const uintptr_t *)(rule.kind == UNWIND_FROM_SP ? at.sp : at.fp);
         caller += rule.frame_words;
-        if (rule.kind == UNWIND_OUTERMOST || (uintptr_t)caller - sp - 1 >= FRAME_LIMIT)
+        if (rule.kind == UNWIND_OUTERMOST || (uintptr_t)caller - at.sp - 1 >= FRAME_LIMIT)
             return;
+
+        const uintptr_t *saved = caller - rule.return_gap;
         if (rule.fp_slot != 0)
-            fp = *(caller - rule.fp_slot);
-        sp = (uintptr_t)caller;
-        address = caller[-1];
+            at.fp = *(saved - rule.fp_slot);
+        at.sp = (uintptr_t)caller;
+        at.address = plain_address(saved[-1]);
     }
 }
 
@@ -169,6 +184,7 @@ struct edge_search {
 
 static _Unwind_Reason_Code note_edge(struct _Unwind_Context *context, void *data)
 {
+    static const int kept[] = {KEPT_REGISTER_NUMBERS};
     struct edge_search *search = data;
 
     if (is_own(_Unwind_GetIP(context)))
@@ -176,10 +192,8 @@ static _Unwind_Reason_Code note_edge(struct _Unwind_Context *context, void *data
     if (search->count++ == 0 || search->in_function) {
         /* libgcc gives the frame address of the callee, which is this frame's stack pointer. */
         search->edge->pointer = _Unwind_GetCFA(context);
-        search->edge->registers[0] = _Unwind_GetGR(context, DWARF_RBX);
-        search->edge->registers[1] = _Unwind_GetGR(context, DWARF_RBP);
-        for (int i = 2; i < KEPT_REGISTERS; i++)
-            search->edge->registers[i] = _Unwind_GetGR(context, DWARF_R12 + i - 2);
+        for (size_t i = 0; i < KEPT_REGISTERS; i++)
+            search->edge->registers[i] = _Unwind_GetGR(context, kept[i]);
     }
     if (search->function == NULL || search->in_function || search->count == EDGE_DEPTH)
         return _URC_END_OF_STACK;

@@ -1,5 +1,6 @@
 #include "platform/stack/unwind_rule.h"
 
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
@@ -17,12 +18,15 @@ enum {
     CFA_ADVANCE_LOC1 = 0x02,
     CFA_ADVANCE_LOC2 = 0x03,
     CFA_ADVANCE_LOC4 = 0x04,
+    CFA_OFFSET_EXTENDED = 0x05,
+    CFA_RESTORE_EXTENDED = 0x06,
     CFA_UNDEFINED = 0x07,
     CFA_REMEMBER_STATE = 0x0a,
     CFA_RESTORE_STATE = 0x0b,
     CFA_DEF_CFA = 0x0c,
     CFA_DEF_CFA_REGISTER = 0x0d,
     CFA_DEF_CFA_OFFSET = 0x0e,
+    CFA_NEGATE_RA_STATE = 0x2d, /* the return address is signed from here on, or no longer */
     CFA_GNU_ARGS_SIZE = 0x2e,
     CFA_ADVANCE_LOC = 0x40,
     CFA_OFFSET = 0x80,
@@ -37,7 +41,7 @@ struct index_entry {
     int32_t function, description;
 };
 
-/* Slots are in words below the caller's stack pointer. */
+/* Slots are in bytes below the caller's stack pointer. */
 struct row {
     uint64_t base, distance;
     uint64_t fp_slot, return_slot;
@@ -45,6 +49,7 @@ struct row {
 
 struct machine {
     uintptr_t location, target;
+    uint64_t code_unit, slot_unit; /* the factors of an instruction's operands, in bytes */
     struct row row, initial, remembered[REMEMBERED_ROWS];
     size_t depth;
 };
@@ -73,7 +78,7 @@ static uint64_t take_leb128(const unsigned char **at)
 
 static void set_slot(struct row *row, uint64_t column, uint64_t slot)
 {
-    if (column == DWARF_RBP)
+    if (column == DWARF_FP)
         row->fp_slot = slot;
     else if (column == DWARF_RETURN)
         row->return_slot = slot;
@@ -83,25 +88,33 @@ static void set_slot(struct row *row, uint64_t column, uint64_t slot)
 static bool execute(struct machine *machine, const unsigned char **at)
 {
     struct row *row = &machine->row;
-    unsigned code = *(*at)++, operand = code & CFA_OPERAND;
+    uint64_t code = *(*at)++, operand = code & CFA_OPERAND;
 
     switch (code > CFA_OPERAND ? code - operand : code) {
     case CFA_NOP:
+    case CFA_NEGATE_RA_STATE:
         return true;
     case CFA_ADVANCE_LOC:
-        machine->location += operand;
+        machine->location += operand * machine->code_unit;
         return true;
     case CFA_ADVANCE_LOC1:
     case CFA_ADVANCE_LOC2:
     case CFA_ADVANCE_LOC4:
-        machine->location += take_fixed(at, (size_t)1 << (code - CFA_ADVANCE_LOC1));
+        machine->location +=
+            take_fixed(at, (size_t)1 << (code - CFA_ADVANCE_LOC1)) * machine->code_unit;
         return true;
+    case CFA_OFFSET_EXTENDED:
+        operand = take_leb128(at);
+        __attribute__((fallthrough));
     case CFA_OFFSET:
-        set_slot(row, operand, take_leb128(at));
+        set_slot(row, operand, take_leb128(at) * machine->slot_unit);
         return true;
+    case CFA_RESTORE_EXTENDED:
+        operand = take_leb128(at);
+        __attribute__((fallthrough));
     case CFA_RESTORE:
         set_slot(row, operand,
-                 operand == DWARF_RBP ? machine->initial.fp_slot : machine->initial.return_slot);
+                 operand == DWARF_FP ? machine->initial.fp_slot : machine->initial.return_slot);
         return true;
     case CFA_UNDEFINED:
         set_slot(row, take_leb128(at), 0);
@@ -153,7 +166,6 @@ static const unsigned char *take_entry(const unsigned char **at)
 /* Runs a common information entry, if it has the form that gcc, clang and gas give it. */
 static bool execute_common(struct machine *machine, const unsigned char *at)
 {
-    static const unsigned char factors[] = {1, -WORD & 0x7f, DWARF_RETURN};
     const unsigned char *end = take_entry(&at);
     const char *augmentation = (const char *)at + 5; /* after the id and the version */
 
@@ -161,25 +173,34 @@ static bool execute_common(struct machine *machine, const unsigned char *at)
     if (!throws && strcmp(augmentation, "zR") != 0)
         return false;
     at = (const unsigned char *)strchr(augmentation, '\0') + 1;
-    if (memcmp(at, factors, sizeof factors) != 0)
+    machine->code_unit = take_leb128(&at);
+    machine->slot_unit = 0x80 - take_leb128(&at); /* a small negative number, in one byte */
+    if (machine->slot_unit > WORD || take_leb128(&at) != DWARF_RETURN)
         return false;
-    at += sizeof factors;
 
     uint64_t length = take_leb128(&at);
     at += length;
     return at[-1] == ENCODING_PCREL_SDATA4 && execute_all(machine, at, end);
 }
 
+static bool fits(uint64_t bytes, unsigned bits_for_words)
+{
+    return bytes % WORD == 0 && (bytes / WORD) >> bits_for_words == 0;
+}
+
 static struct unwind_rule rule_of(const struct row *row)
 {
     if (row->return_slot == 0)
         return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
-    if (row->return_slot != 1 || (row->base != DWARF_RSP && row->base != DWARF_RBP) ||
-        row->distance % WORD != 0 || (row->distance / WORD) >> UNWIND_FRAME_BITS != 0 ||
-        row->fp_slot >> UNWIND_SLOT_BITS != 0)
-        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
-    return (struct unwind_rule){row->base == DWARF_RSP ? UNWIND_FROM_SP : UNWIND_FROM_FP,
-                                (unsigned)(row->distance / WORD), (unsigned)row->fp_slot};
+
+    uint64_t gap = row->return_slot - WORD, fp_slot = row->fp_slot == 0 ? 0 : row->fp_slot - gap;
+    if ((row->base != DWARF_SP && row->base != DWARF_FP) ||
+        !fits(row->distance, UNWIND_FRAME_BITS) || !fits(gap, UNWIND_RETURN_BITS) ||
+        !fits(fp_slot, UNWIND_FP_BITS) || (fp_slot == 0) != (row->fp_slot == 0))
+        return (struct unwind_rule){.kind = UNWIND_COMPLEX};
+    return (struct unwind_rule){row->base == DWARF_SP ? UNWIND_FROM_SP : UNWIND_FROM_FP,
+                                (unsigned)(row->distance / WORD), (unsigned)(gap / WORD),
+                                (unsigned)(fp_slot / WORD)};
 }
 
 static struct unwind_rule rule_in(const unsigned char *at, uintptr_t function, uintptr_t target)
@@ -189,7 +210,7 @@ static struct unwind_rule rule_in(const unsigned char *at, uintptr_t function, u
 
     common -= take_fixed(&at, 4);
     if (!execute_common(&machine, common))
-        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
+        return (struct unwind_rule){.kind = UNWIND_COMPLEX};
     machine.initial = machine.row;
 
     at += 4; /* the function's address again */
@@ -198,18 +219,18 @@ static struct unwind_rule rule_in(const unsigned char *at, uintptr_t function, u
 
     uint64_t augmentation = take_leb128(&at);
     if (!execute_all(&machine, at + augmentation, end))
-        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
+        return (struct unwind_rule){.kind = UNWIND_COMPLEX};
     return rule_of(&machine.row);
 }
 
-struct unwind_rule unwind_rule_at(const void *eh_frame_hdr, uintptr_t instruction)
+static struct unwind_rule rule_in_module(const void *eh_frame_hdr, uintptr_t instruction)
 {
     static const unsigned char usual[] = {1, ENCODING_PCREL_SDATA4, ENCODING_UDATA4,
                                           ENCODING_DATAREL_SDATA4};
     const unsigned char *header = eh_frame_hdr, *at = header + sizeof usual + 4;
 
     if (memcmp(header, usual, sizeof usual) != 0)
-        return (struct unwind_rule){.kind = UNWIND_INTRICATE};
+        return (struct unwind_rule){.kind = UNWIND_COMPLEX};
 
     size_t low = 0, high = take_fixed(&at, 4);
     const struct index_entry *index = (const void *)at;
@@ -225,4 +246,13 @@ struct unwind_rule unwind_rule_at(const void *eh_frame_hdr, uintptr_t instructio
         return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
     return rule_in(header + index[low - 1].description,
                    (uintptr_t)(header + index[low - 1].function), instruction);
+}
+
+struct unwind_rule unwind_rule_at(uintptr_t instruction)
+{
+    struct dl_find_object object;
+
+    if (_dl_find_object((void *)instruction, &object) != 0 || object.dlfo_eh_frame == NULL)
+        return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
+    return rule_in_module(object.dlfo_eh_frame, instruction);
 }

@@ -1,5 +1,6 @@
 #include "platform/world/helper.h"
 
+#include "platform/arch/frame.h"
 #include "platform/compiler.h"
 #include "platform/pages.h"
 
@@ -13,27 +14,27 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 256 << 10, JUMP_WORDS = 5, FILES_AT_ONCE = 2 };
+enum { STACK_BYTES = 256 << 10, FILES_AT_ONCE = 2 };
 
-uintptr_t helper_signal_return;
+uintptr_t helper_signal_mark;
 
 static char *stack;
 static volatile bool finished, trying;
 static bool shares_files, may_open;
 
-/* For the compiler's own jump: libc's would run the cleanup handlers of the calling thread. */
-static void *escape[JUMP_WORDS];
+/* libc's longjmp would run the cleanup handlers of the calling thread. */
+static struct escape escape;
 
 static void on_bad_read(int number)
 {
     if (trying)
-        __builtin_longjmp(escape, 1);
+        escape_jump(&escape);
     syscall(SYS_exit, number);
 }
 
 NOINLINE bool helper_try(void (*read)(uintptr_t from, uintptr_t to), uintptr_t from, uintptr_t to)
 {
-    if (__builtin_setjmp(escape)) {
+    if (escape_set(&escape)) {
         trying = false;
         return false;
     }
@@ -61,7 +62,7 @@ static int helper_main(void *work)
     __sigaction(SIGSEGV, &action, NULL);
     __sigaction(SIGBUS, &action, NULL);
     __sigaction(SIGBUS, NULL, &action);
-    helper_signal_return = (uintptr_t)action.sa_restorer;
+    helper_signal_mark = signal_frame_mark(&action);
     __sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL); /* to hear of stops */
     set_mask(~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1)));
     prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -1,6 +1,6 @@
 #include "platform/world/thread_stacks.h"
 
-#include "platform/arch/arch.h"
+#include "platform/arch/frame.h"
 #include "platform/compiler.h"
 #include "platform/elf/module.h"
 #include "platform/pages.h"
@@ -10,9 +10,6 @@
 #include <ucontext.h>
 
 enum {
-    /* A descriptor starts with its own address, that of its DTV, and its own again. */
-    WORD_SELF = 2,
-
     OFFSET_IN_FIELD = 2, /* of the three numbers with which glibc describes a field to debuggers */
     STACK_MINIMUM = 16384,
     STACK_ADDRESS_MINIMUM = 4 << 20, /* where an executable starts, and above any thread's id */
@@ -26,7 +23,7 @@ struct list {
 static struct {
     const char *const *__nptl_rtld_global;
     const uint32_t *_thread_db_sizeof_pthread;
-    const uint32_t *_thread_db_pthread_list, *_thread_db_pthread_tid;
+    const uint32_t *_thread_db_pthread_list, *_thread_db_pthread_tid, *_thread_db_pthread_specific;
     const uint32_t *_thread_db_rtld_global__dl_stack_used, *_thread_db_rtld_global__dl_stack_user;
 } libc;
 
@@ -49,7 +46,7 @@ static uintptr_t first_return_address(void)
 
     context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
     makecontext(&context, abort, 0);
-    return *(const uintptr_t *)context_sp(&context);
+    return context_return_address(&context);
 }
 
 static bool bind_libc(const struct module *module, void *data)
@@ -59,6 +56,7 @@ static bool bind_libc(const struct module *module, void *data)
         BINDING(libc, _thread_db_sizeof_pthread),
         BINDING(libc, _thread_db_pthread_list),
         BINDING(libc, _thread_db_pthread_tid),
+        BINDING(libc, _thread_db_pthread_specific),
         BINDING(libc, _thread_db_rtld_global__dl_stack_used),
         BINDING(libc, _thread_db_rtld_global__dl_stack_user),
     };
@@ -86,41 +84,63 @@ void thread_stacks_start(void)
     coroutine_return = first_return_address();
 }
 
+static uintptr_t descriptor_of(uintptr_t thread_pointer)
+{
+    return TLS_IS_ABOVE ? thread_pointer - descriptor_size : thread_pointer;
+}
+
+static uintptr_t thread_pointer_of(uintptr_t descriptor)
+{
+    return TLS_IS_ABOVE ? descriptor + descriptor_size : descriptor;
+}
+
+/* The size that the loader gives includes the descriptor only where the TLS lies below it. */
 struct range thread_storage(uintptr_t thread_pointer)
 {
-    uintptr_t end = thread_pointer + descriptor_size;
+    uintptr_t end = thread_pointer + (TLS_IS_ABOVE ? storage_size : descriptor_size);
 
-    return (struct range){end - storage_size, end};
+    return (struct range){TLS_IS_ABOVE ? descriptor_of(thread_pointer) : end - storage_size, end};
+}
+
+/* A descriptor holds the values of the first pthread keys itself, and points to them. */
+static bool is_descriptor(uintptr_t descriptor)
+{
+    uintptr_t field = descriptor + libc._thread_db_pthread_specific[OFFSET_IN_FIELD];
+
+    return *(const uintptr_t *)field - descriptor < descriptor_size;
 }
 
 /* glibc does not say where its fields `stackblock` and `stackblock_size` are. They are the only
- * neighbours that make a range with the descriptor at its top. */
+ * neighbours that make a range with the thread's storage at its top. */
 static void find_stack(uintptr_t descriptor, uintptr_t end)
 {
     const uintptr_t *word = (const uintptr_t *)descriptor;
+    struct range storage = thread_storage(thread_pointer_of(descriptor));
 
-    if (word[WORD_SELF] != descriptor)
+    if (!is_descriptor(descriptor))
         return;
     for (; (uintptr_t)(word + 1) < end && found.start == 0; word++)
         if (word[0] > STACK_ADDRESS_MINIMUM && word[0] < descriptor && word[1] >= STACK_MINIMUM &&
-            word[0] + word[1] - end <= page_size())
-            found = (struct range){word[0], thread_storage(descriptor).start};
+            word[0] + word[1] - storage.end <= page_size())
+            found = (struct range){word[0], storage.start};
 }
 
 struct range thread_stack(uintptr_t thread_pointer)
 {
+    uintptr_t descriptor = descriptor_of(thread_pointer);
+
     found = (struct range){0};
     if (described)
-        helper_try(find_stack, thread_pointer, thread_pointer + descriptor_size);
+        helper_try(find_stack, descriptor, descriptor + descriptor_size);
     return found;
 }
 
-/* A handler's return address is followed by a context, which names the signal stack. */
+/* The context in a signal's frame names the signal stack. */
 static bool starts_signal_stack(const uintptr_t *word, uintptr_t pointer)
 {
-    const ucontext_t *context = (const ucontext_t *)(word + 1);
+    const ucontext_t *context = signal_frame_context(word);
 
-    return *word == helper_signal_return && (uintptr_t)context->uc_stack.ss_sp <= pointer &&
+    return *word == helper_signal_mark && (uintptr_t)context->uc_stack.ss_sp <= pointer &&
            (uintptr_t)word - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
 }
 
@@ -129,7 +149,7 @@ static void find_another(uintptr_t from, uintptr_t to)
     const uintptr_t *word = (const uintptr_t *)ROUND_UP(from, sizeof from);
 
     for (; (uintptr_t)word < to && found.end == 0; word++)
-        if (*word == coroutine_return || starts_signal_stack(word, from))
+        if (plain_address(*word) == coroutine_return || starts_signal_stack(word, from))
             found.end = (uintptr_t)word;
 }
 
@@ -172,7 +192,7 @@ static int tid_of(uintptr_t descriptor)
 
 static void visit_listed(uintptr_t descriptor)
 {
-    int tid = *(const uintptr_t *)descriptor == descriptor ? tid_of(descriptor) : 0;
+    int tid = is_descriptor(descriptor) ? tid_of(descriptor) : 0;
 
     if (tid > 0)
         visit_tid(tid);
@@ -185,29 +205,37 @@ void listed_threads_each(void (*visit)(int tid))
     descriptors_each(used_list, visit_listed);
 }
 
-static bool visit_ended_stack(uintptr_t descriptor)
+/* Visits the stack and the storage of a thread that has ended, apart from a part that lives on. */
+static void visit_ended(uintptr_t descriptor, struct range alive)
 {
     found = (struct range){0};
     find_stack(descriptor, descriptor + descriptor_size);
     if (found.start == 0 || tid_of(descriptor) > 0)
-        return false;
-    visit_dead((struct range){found.start, descriptor});
-    return true;
+        return;
+    visit_dead((struct range){found.start, alive.start});
+    visit_dead((struct range){alive.end, thread_storage(thread_pointer_of(descriptor)).end});
+}
+
+/* The pointer to the DTV, which is the table of a thread's dynamic TLS. glibc keeps it for reuse.
+ */
+static struct range dtv_pointer_of(uintptr_t descriptor)
+{
+    uintptr_t start = thread_pointer_of(descriptor) + DTV_OFFSET;
+
+    return (struct range){start, start + sizeof(void *)};
 }
 
 /* Until a thread is joined, its descriptor holds its result. */
 static void visit_unjoined(uintptr_t descriptor)
 {
-    visit_ended_stack(descriptor);
+    uintptr_t end = TLS_IS_ABOVE ? dtv_pointer_of(descriptor).end : descriptor + descriptor_size;
+
+    visit_ended(descriptor, (struct range){descriptor, end});
 }
 
-/* After that, only its DTV lives on. */
 static void visit_joined(uintptr_t descriptor)
 {
-    uintptr_t after_dtv = descriptor + WORD_SELF * sizeof descriptor;
-
-    if (visit_ended_stack(descriptor))
-        visit_dead((struct range){after_dtv, descriptor + descriptor_size});
+    visit_ended(descriptor, dtv_pointer_of(descriptor));
 }
 
 void ended_threads_each(void (*visit)(struct range dead))

@@ -1,7 +1,7 @@
 /* Where glibc keeps each thread's stack and TLS. After the start, only a helper may call these.
  *
- * A thread's descriptor lies at its thread pointer, with its static TLS just below and, on every
- * thread but the first, its stack below that. This holds for glibc 2.34 and later on x86-64. */
+ * A thread's descriptor and its static TLS lie on either side of its thread pointer. On every
+ * thread but the first, its stack lies just below them. This holds for glibc 2.34 and later. */
 #ifndef GCSTRESS_PLATFORM_WORLD_THREAD_STACKS_H
 #define GCSTRESS_PLATFORM_WORLD_THREAD_STACKS_H
 

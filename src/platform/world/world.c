@@ -4,13 +4,11 @@
 #include "platform/process.h"
 #include "platform/text.h"
 #include "platform/world/helper.h"
-#include "platform/world/resumed_call.h"
 #include "platform/world/room.h"
 #include "platform/world/sandbox.h"
 #include "platform/world/thread_stacks.h"
 
 #include <dirent.h>
-#include <elf.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -19,7 +17,6 @@
 #include <sys/ptrace.h>
 #include <sys/single_threaded.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -88,31 +85,14 @@ static bool has_ended(int tid)
     return readlink(path_about(tid, "/exe"), &first, 1) < 0 && (errno == ENOENT || errno == ESRCH);
 }
 
-static void take_registers(struct stopped_thread *thread, const struct user_regs_struct *r)
-{
-    const uintptr_t general[GENERAL_REGISTERS] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
-                                                  r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
-                                                  r->r12, r->r13, r->r14, r->r15};
-
-    memcpy(thread->registers, general, sizeof general);
-    thread->sp = r->rsp;
-    thread->dead_below = r->rsp - RED_ZONE;
-    thread->thread_pointer = r->fs_base;
-}
-
 /* The line of a thread that sleeps in a system call ends with its stack pointer and its pc. */
 static bool take_if_resumed(struct stopped_thread *thread)
 {
     char line[LINE_BYTES];
-    struct user_regs_struct registers;
     char *pc = read_about(thread->tid, "/syscall", line) ? strrchr(line, ' ') : NULL;
     char *sp = pc == NULL ? NULL : memrchr(line, ' ', (size_t)(pc - line));
 
-    if (sp == NULL ||
-        !resumed_call_registers(strtoul(pc, NULL, 16), strtoul(sp, NULL, 16), &registers))
-        return false;
-    take_registers(thread, &registers);
-    return true;
+    return sp != NULL && resumed_call_read(thread, strtoul(pc, NULL, 16), strtoul(sp, NULL, 16));
 }
 
 static void ask_to_stop(int tid)
@@ -134,23 +114,11 @@ static void ask_to_stop(int tid)
 
 static bool take_if_stopped(struct stopped_thread *thread)
 {
-    struct user_regs_struct registers;
-    struct iovec vectors = {thread->registers + GENERAL_REGISTERS,
-                            VECTOR_WORDS * sizeof(uintptr_t)};
     siginfo_t change = {0};
 
     /* Left unreaped, a stop for a signal still delivers the signal when the helper ends. */
     syscall(SYS_waitid, P_PID, thread->tid, &change, WSTOPPED | WNOWAIT | WNOHANG | __WALL, NULL);
-    if (change.si_pid == 0 || syscall(SYS_ptrace, PTRACE_GETREGS, thread->tid, 0L, &registers) != 0)
-        return false;
-    take_registers(thread, &registers);
-
-    /* Vector registers are stale at a system call, which C code reaches through a function. */
-    if ((long)registers.orig_rax < 0)
-        syscall(SYS_ptrace, PTRACE_GETREGSET, thread->tid, (long)NT_X86_XSTATE, &vectors);
-    if (resume_call(thread->tid, &registers))
-        syscall(SYS_ptrace, PTRACE_SETREGS, thread->tid, 0L, &registers);
-    return true;
+    return change.si_pid != 0 && stopped_thread_read(thread);
 }
 
 /* A thread that ends instead keeps a stack pointer of 0. */
@@ -252,28 +220,31 @@ static void stop_and_work(void)
 
 static void attempt(const struct stack_edge *edge)
 {
-    const uintptr_t *kept = edge->registers;
+    static const size_t kept[] = {KEPT_REGISTER_NUMBERS};
 
     world.count = 0;
     struct stopped_thread *caller = next_thread((int)syscall(SYS_gettid));
     if (caller == NULL)
         return;
-    take_registers(caller,
-                   &(struct user_regs_struct){.rbx = kept[0],
-                                              .rbp = kept[1],
-                                              .r12 = kept[2],
-                                              .r13 = kept[3],
-                                              .r14 = kept[4],
-                                              .r15 = kept[5],
-                                              .rsp = edge->pointer,
-                                              .fs_base = (uintptr_t)__builtin_thread_pointer()});
-    caller->dead_below = edge->pointer;
+    for (size_t i = 0; i < KEPT_REGISTERS; i++)
+        caller->registers[kept[i] < GENERAL_REGISTERS ? kept[i] : GENERAL_REGISTERS + i] =
+            edge->registers[i];
+    caller->dead_below = caller->sp = edge->pointer;
+    caller->thread_pointer = (uintptr_t)__builtin_thread_pointer();
     world.count = 1;
     failure = NULL;
     resumed_calls_close_gate();
     if (!helper_run(stop_and_work))
         failure = "a helper process could not run";
     resumed_calls_open_gate();
+}
+
+bool world_interrupted_a_call(void)
+{
+    for (size_t i = 0; i < world.count; i++)
+        if (world.threads[i].interrupted)
+            return true;
+    return false;
 }
 
 const char *world_stop(const struct stack_edge *edge, void (*work)(const struct world *world))

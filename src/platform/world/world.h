@@ -5,19 +5,8 @@
 #ifndef GCSTRESS_PLATFORM_WORLD_WORLD_H
 #define GCSTRESS_PLATFORM_WORLD_WORLD_H
 
-#include "platform/arch/arch.h"
+#include "platform/arch/stopped_thread.h"
 #include "platform/stack/stack.h"
-
-/* XSAVE's area as far as zmm31. A memmove keeps a part of what it moves only in those registers. */
-enum { VECTOR_WORDS = 2688 / 8 };
-
-struct stopped_thread {
-    int tid;
-    bool traced;
-    uintptr_t sp, thread_pointer;
-    uintptr_t dead_below;                                  /* sp, less the red zone if it has one */
-    uintptr_t registers[GENERAL_REGISTERS + VECTOR_WORDS]; /* in DWARF's order, then the vectors */
-};
 
 struct world {
     struct stopped_thread *threads; /* the calling one first */
@@ -28,5 +17,9 @@ struct world {
 /* Runs `work` in the helper, with the calling thread as `edge` describes it. Returns NULL if all of
  * it ran, and else the reason, as a clause. */
 const char *world_stop(const struct stack_edge *edge, void (*work)(const struct world *world));
+
+/* Whether the last stop made a thread's system call fail with EINTR or end early. That happens only
+ * on a CPU whose calls cannot be resumed. */
+bool world_interrupted_a_call(void);
 
 #endif

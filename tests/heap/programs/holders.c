@@ -39,10 +39,18 @@ static void *hold_in_register(void *unused)
 
     hidden = ~(uintptr_t)malloc(50000);
     points(1);
+#ifdef __aarch64__
+    __asm__ volatile("mvn x23, %2; 1: ldxr w9, %0; add w9, w9, 1; stxr w10, w9, %0; cbnz w10, 1b;"
+                     "2: ldr w9, %1; cbz w9, 2b"
+                     : "+Q"(ready)
+                     : "m"(done), "r"(hidden)
+                     : "x9", "x10", "x23");
+#else
     __asm__ volatile("mov %2, %%r13; not %%r13; lock incl %0; 1: pause; cmpl $0, %1; je 1b"
                      : "+m"(ready)
                      : "m"(done), "m"(hidden)
                      : "r13", "cc");
+#endif
     free((void *)~hidden);
     return unused;
 }

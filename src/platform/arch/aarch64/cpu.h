@@ -6,6 +6,7 @@
 #define CPU_ELF_MACHINE EM_AARCH64
 
 enum { ADDRESS_BITS = 48, MIN_PAGE_BYTES = 4096, RED_ZONE = 0, GENERAL_REGISTERS = 32 };
+enum { TLS_IS_ABOVE = 1, DTV_OFFSET = 0 };
 
 static inline uintptr_t context_pc(const ucontext_t *context)
 {

@@ -6,6 +6,7 @@
 #define CPU_ELF_MACHINE EM_X86_64
 
 enum { ADDRESS_BITS = 47, MIN_PAGE_BYTES = 4096, RED_ZONE = 128, GENERAL_REGISTERS = 16 };
+enum { TLS_IS_ABOVE = 0, DTV_OFFSET = 8 };
 
 static inline uintptr_t context_pc(const ucontext_t *context)
 {

@@ -1,19 +1,23 @@
-#include "platform/world/resumed_call.h"
+#include "platform/arch/stopped_thread.h"
 
 #include "platform/compiler.h"
 #include "platform/text.h"
 
 #include <assert.h>
+#include <elf.h>
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -215,7 +219,8 @@ static bool redirect(int tid, struct user_regs_struct *r)
     }
 }
 
-bool resume_call(int tid, struct user_regs_struct *r)
+/* Returns whether it changed the registers. */
+static bool resume_call(int tid, struct user_regs_struct *r)
 {
     if (!redirect(tid, r))
         return false;
@@ -228,31 +233,61 @@ bool resume_call(int tid, struct user_regs_struct *r)
     return true;
 }
 
+static void take_registers(struct stopped_thread *thread, const struct user_regs_struct *r)
+{
+    const uintptr_t general[GENERAL_REGISTERS] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                                  r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+                                                  r->r12, r->r13, r->r14, r->r15};
+
+    memcpy(thread->registers, general, sizeof general);
+    thread->sp = r->rsp;
+    thread->dead_below = r->rsp - RED_ZONE;
+    thread->thread_pointer = r->fs_base;
+}
+
+bool stopped_thread_read(struct stopped_thread *thread)
+{
+    struct user_regs_struct registers;
+    struct iovec vectors = {thread->registers + GENERAL_REGISTERS,
+                            VECTOR_WORDS * sizeof(uintptr_t)};
+
+    if (syscall(SYS_ptrace, PTRACE_GETREGS, thread->tid, 0L, &registers) != 0)
+        return false;
+    take_registers(thread, &registers);
+
+    /* Vector registers are stale at a system call, which C code reaches through a function. */
+    if ((long)registers.orig_rax < 0)
+        syscall(SYS_ptrace, PTRACE_GETREGSET, thread->tid, (long)NT_X86_XSTATE, &vectors);
+    if (resume_call(thread->tid, &registers))
+        syscall(SYS_ptrace, PTRACE_SETREGS, thread->tid, 0L, &registers);
+    return true;
+}
+
 bool resumed_call_is_pending(int tid)
 {
     return pending[tid % PENDING_PLACES] != 0;
 }
 
-bool resumed_call_registers(uintptr_t pc, uintptr_t sp, struct user_regs_struct *r)
+bool resumed_call_read(struct stopped_thread *thread, uintptr_t pc, uintptr_t sp)
 {
     const struct frame *f = (const struct frame *)sp;
 
     if (pc != (uintptr_t)resumed_call_return)
         return false;
-    *r = (struct user_regs_struct){.rsp = f->rsp,
-                                   .rdi = f->rdi,
-                                   .rsi = f->rsi,
-                                   .rdx = f->rdx,
-                                   .r10 = f->r10,
-                                   .rbx = f->rbx,
-                                   .rbp = f->rbp,
-                                   .r12 = f->r12,
-                                   .r13 = f->r13,
-                                   .r14 = f->r14,
-                                   .r15 = f->r15,
-                                   .r8 = f->r8,
-                                   .r9 = f->r9,
-                                   .fs_base = f->fs_base};
+    take_registers(thread, &(struct user_regs_struct){.rsp = f->rsp,
+                                                      .rdi = f->rdi,
+                                                      .rsi = f->rsi,
+                                                      .rdx = f->rdx,
+                                                      .r10 = f->r10,
+                                                      .rbx = f->rbx,
+                                                      .rbp = f->rbp,
+                                                      .r12 = f->r12,
+                                                      .r13 = f->r13,
+                                                      .r14 = f->r14,
+                                                      .r15 = f->r15,
+                                                      .r8 = f->r8,
+                                                      .r9 = f->r9,
+                                                      .fs_base = f->fs_base});
     return true;
 }
 
