@@ -1,5 +1,4 @@
-/* The look-ups of reader.h, in a process that has been read. */
-#include "journal/reader.h"
+#include "journal/lookup.h"
 
 #include "platform/text.h"
 
@@ -67,6 +66,14 @@ uint64_t events_dropped(const struct process *process)
 {
     uint64_t begun = process->header.events;
     return begun > process->events_in_file ? begun - process->events_in_file : 0;
+}
+
+const char *process_executable(const struct process *process)
+{
+    for (size_t i = 0; i < process->module_count; i++)
+        if (process->modules[i]->flags & JOURNAL_MODULE_EXECUTABLE)
+            return process->modules[i]->path;
+    return NULL;
 }
 
 const char *process_name(const struct process *process)

@@ -45,6 +45,16 @@ def test_text_ranks_threads_and_sites(tmp_path, steps):
     assert re.search(r"site\n +46 +46 +\w{16}  take_one \(steps\.c:\d+\)\n  and \d+ more", text)
 
 
+def test_tests_are_listed_with_their_collections_and_a_failed_one_comes_first(tmp_path, steps):
+    record(tmp_path, steps, "pass", "good", "take", 3, "fail", AWKWARD)
+    assert report(tmp_path)[0]["tests"] == [
+        dict(name="good", state="passed", message=None, visits=8, collections=8),
+        dict(name=AS_JSON, state="failed", message="expected 1, got 2", visits=8, collections=8),
+    ]
+    text = gcstress("report", tmp_path).stdout
+    assert re.search(r"test\n +8 +8 +failed +\S+\n +8 +8 +passed +good\n", text)
+
+
 def test_a_site_names_its_place_in_a_script(tmp_path, steps):
     record(tmp_path, steps, "at", f"lib/{AWKWARD}.rb")
     (site,) = (site for site in report(tmp_path)[0]["sites"] if site["script"])

@@ -1,7 +1,7 @@
 #include "cli/launch/executable.h"
 
 #include "cli/base/memory.h"
-#include "journal/reader.h"
+#include "journal/lookup.h"
 #include "platform/arch/arch.h"
 #include "platform/elf/program.h"
 #include "platform/text.h"

@@ -26,9 +26,9 @@ static const char *runtime_in_executable(const char *path)
 const char *unforced_runtime(const struct process *process)
 {
     const char *runtime = unforced_name(process->header.unforced);
-    for (size_t i = 0; runtime == NULL && i < process->module_count; i++)
-        if (process->modules[i]->flags == JOURNAL_MODULE_EXECUTABLE)
-            runtime = runtime_in_executable(process->modules[i]->path);
+    const char *executable = process_executable(process);
+    if (runtime == NULL && executable != NULL && process->header.runtimes == 0)
+        runtime = runtime_in_executable(executable);
     return runtime;
 }
 

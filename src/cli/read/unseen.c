@@ -52,6 +52,10 @@ static void add_if_explained(struct unseen_list *list, struct unseen unseen)
 static void add_if_unseen(struct unseen_list *list, const struct member *starter,
                           const struct journal_launch *launch, const char *path)
 {
+    /* A static program that goes on to keep a journal is only a loader, as Valgrind's tools are. */
+    if ((launch->flags & JOURNAL_LAUNCH_REPLACES) && (launch->flags & JOURNAL_LAUNCH_STATIC) &&
+        starter->state == PROCESS_REPLACED)
+        return;
     struct unseen unseen = unseen_at(path, traits_of(launch));
     unseen.starter = starter;
     unseen.replaced =

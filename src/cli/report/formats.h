@@ -16,4 +16,14 @@ void write_trace(FILE *out, const struct tree *tree);
 /* A table of the events that were read, under a title; nothing if there are none. */
 void print_last_collections(FILE *out, const struct process *process);
 
+/* One run of one test, with its sums over all sites. */
+struct test_summary {
+    const struct journal_test *record;
+    const char *state;
+    uint64_t visits, collections;
+};
+
+/* The tests of a process in the order in which they began. The caller frees the array. */
+struct test_summary *summarise_tests(const struct process *process, size_t *count);
+
 #endif

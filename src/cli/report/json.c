@@ -108,6 +108,24 @@ static json_t *sites_of(const struct process *process)
     return array;
 }
 
+static json_t *tests_of(const struct process *process)
+{
+    json_t *array = checked(json_array());
+    size_t count;
+    struct test_summary *tests = summarise_tests(process, &count);
+    for (size_t i = 0; i < count; i++) {
+        json_t *object = json_object();
+        set(object, "name", json_text(tests[i].record->name));
+        set(object, "state", json_string(tests[i].state));
+        set(object, "message", json_text(process_text(process, tests[i].record->message)));
+        set(object, "visits", json_count(tests[i].visits));
+        set(object, "collections", json_count(tests[i].collections));
+        json_array_append_new(array, object);
+    }
+    free(tests);
+    return array;
+}
+
 static json_t *event_object(const struct event *event, uint64_t origin_ns)
 {
     const struct journal_event *entry = &event->entry;
@@ -132,6 +150,7 @@ static json_t *process_object(const struct member *member, uint64_t origin_ns)
     set(object, "parent", json_integer(header->parent));
     set(object, "command", texts(process->arguments, process->argument_count));
     set(object, "command_cut", json_boolean(process->arguments_cut));
+    set(object, "executable", json_text(process_executable(process)));
     set(object, "folder", json_text(process->folder));
     set(object, "forked", json_boolean(header->flags & JOURNAL_FORKED));
     set(object, "state", json_string(state_names[member->state]));
@@ -149,6 +168,7 @@ static json_t *process_object(const struct member *member, uint64_t origin_ns)
     set(object, "records_dropped", json_count(header->records_lost));
     set(object, "threads", threads_of(process));
     set(object, "sites", sites_of(process));
+    set(object, "tests", tests_of(process));
     heap_add_json(object, process);
     set(object, "diagnoses", diagnoses_json(process));
     return object;

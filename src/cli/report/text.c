@@ -165,6 +165,41 @@ static void print_sites(FILE *out, const struct process *process, size_t top)
     free(sites);
 }
 
+static bool went_wrong(const struct test_summary *test)
+{
+    return test->record->state == JOURNAL_TEST_FAILED ||
+           test->record->state == JOURNAL_TEST_RUNNING;
+}
+
+static int by_trouble(const void *left, const void *right)
+{
+    const struct test_summary *one = left, *other = right;
+    int order = went_wrong(other) - went_wrong(one);
+    if (order == 0)
+        order = order_of(other->collections, one->collections);
+    return order != 0 ? order : order_of(one->record->started_ns, other->record->started_ns);
+}
+
+static void print_tests(FILE *out, const struct process *process, size_t top)
+{
+    size_t count;
+    struct test_summary *tests = summarise_tests(process, &count);
+    if (count == 0)
+        return;
+    qsort(tests, count, sizeof *tests, by_trouble);
+
+    struct table table = {.sides = "rrll"};
+    table_add(&table, "collections\tvisits\tstate\ttest");
+    for (size_t i = 0; i < count && i < top; i++) {
+        char *name = printable(tests[i].record->name);
+        table_add(&table, "%" PRIu64 "\t%" PRIu64 "\t%s\t%s", tests[i].collections, tests[i].visits,
+                  tests[i].state, name);
+        free(name);
+    }
+    finish_ranking(&table, out, count, top);
+    free(tests);
+}
+
 void write_text(FILE *out, const struct tree *tree, size_t top)
 {
     const char *gap = "";
@@ -181,6 +216,7 @@ void write_text(FILE *out, const struct tree *tree, size_t top)
             print_threads(out, process, top);
         if (process->site_count > 0)
             print_sites(out, process, top);
+        print_tests(out, process, top);
         bool ended_well = member->state == PROCESS_EXITED || member->state == PROCESS_REPLACED;
         if (!ended_well && process->event_count > 0) {
             fputc('\n', out);

@@ -3,6 +3,8 @@
  *   thread NAME  a thread of that name makes 8 such requests
  *   task NAME    so does a task
  *   at SCRIPT    line 14 of that script accounts for one
+ *   pass NAME    a test of that name makes 8 such requests, and passes
+ *   fail NAME    the same, and it fails
  *   wait         prints its pid, and waits for a line
  *   crash, exit N, exec PROGRAM ... */
 #include "gcstress.h"
@@ -65,6 +67,15 @@ void killed_inside(const struct gcstress_event *event, void *data)
         raise(SIGKILL);
 }
 
+static void as_test(const char *name, int passes)
+{
+    OPTIONAL(gcstress_test_begin)(name);
+    take(NAMED_REQUESTS);
+    if (!passes)
+        OPTIONAL(gcstress_test_explain)("expected 1, got 2");
+    OPTIONAL(gcstress_test_end)(passes);
+}
+
 static void wait_for_line(void)
 {
     char line[32];
@@ -89,6 +100,8 @@ int main(int count, char **words)
             pthread_join(thread, NULL);
         else if (is(step, "task"))
             as_task(words[++i]);
+        else if (is(step, "pass") || is(step, "fail"))
+            as_test(words[++i], is(step, "pass"));
         else if (is(step, "at"))
             OPTIONAL(gcstress_account_at)(REQUEST, words[++i], SCRIPT_LINE);
         else if (is(step, "wait"))
