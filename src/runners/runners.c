@@ -19,7 +19,7 @@ enum {
 };
 
 static const char *root;
-static bool is_inside_test;
+static bool leaves_tests_out;
 
 /* How often each name has been given out. */
 static struct {
@@ -35,16 +35,21 @@ bool runners_wanted(void)
 void runners_adopt(const struct module *module)
 {
     if (!root) {
-        root = environment_value(process_environment(), ROOT_VARIABLE);
+        char **environment = process_environment();
+
+        root = environment_value(environment, ROOT_VARIABLE);
         root = root ? root : "";
-        is_inside_test = test_current_name() != NULL;
+        leaves_tests_out = environment_value(environment, ONLY_TESTS_VARIABLE) ||
+                           environment_value(environment, SKIP_TESTS_VARIABLE);
     }
+    python_runners_adopt(module);
+    r_runners_adopt(module);
     ruby_runners_adopt(module);
 }
 
-bool runners_may_load(void)
+bool runner_sees_program(void)
 {
-    return !is_inside_test;
+    return !this_thread.uncounted && !this_thread.paused;
 }
 
 /* Returns errno, for `leave`. */
@@ -65,7 +70,7 @@ static void leave(int saved)
 
 void runner_add_trait(enum journal_trait trait)
 {
-    if (this_thread.uncounted || this_thread.paused)
+    if (!runner_sees_program())
         return;
 
     int saved = enter();
@@ -166,6 +171,10 @@ static const char *serve(const char *verb, const char *text, size_t length, char
     text_add_bytes(&name, text, length);
     if (strcmp(verb, "wanted") == 0)
         return test_is_wanted(test_id(reply)) ? reply : NULL;
+    if (strcmp(verb, "testing") == 0)
+        return test_current_name() ? reply : NULL;
+    if (strcmp(verb, "partial") == 0)
+        return leaves_tests_out && !test_current_name() ? reply : NULL;
     if (strcmp(verb, "begin") == 0)
         test_begin(reply);
     else if (strcmp(verb, "pass") == 0)
@@ -184,6 +193,10 @@ const char *runner_request(const char *verb, const char *text, size_t length,
         gcstress_pause();
     } else if (strcmp(verb, "resume") == 0) {
         gcstress_resume();
+    } else if (strcmp(verb, "counts") == 0) {
+        runner_add_trait(JOURNAL_COUNTS_COLLECTIONS);
+    } else if (strcmp(verb, "measures") == 0) {
+        runner_add_trait(JOURNAL_MEASURES_MEMORY);
     } else {
         int saved = enter();
 

@@ -20,13 +20,14 @@ void runners_adopt(const struct module *module);
 
 /* Each of these sets its hooks if the module holds its runtime. Hooks on one import do not stack,
  * so they avoid the functions that the collectors hook. */
+void python_runners_adopt(const struct module *module);
+void r_runners_adopt(const struct module *module);
 void ruby_runners_adopt(const struct module *module);
 
-/* False in a process that a test started. A runner there is part of that test, and is left alone.
- */
-bool runners_may_load(void);
+/* False while gcstress or a plug-in is the one at work on this thread. */
+bool runner_sees_program(void);
 
-/* Records a trait of the current test, unless gcstress or a plug-in is the one that is at work. */
+/* Records a trait of the current test, if the program is the one at work. */
 void runner_add_trait(enum journal_trait trait);
 
 /* Notes that a plug-in could not do its work. */
@@ -42,6 +43,10 @@ enum { RUNNER_REPLY_SIZE = 1024 };
  *   begin    Begins the test with this name.
  *   pass     Ends the test.
  *   fail     Ends the test as failed, with `text` as the reason.
+ *   testing  Replies only inside a test, which may be that of a parent process.
+ *   partial  Replies only outside a test, in a run that leaves tests out.
+ *   counts, measures
+ *            Record that the program has read the collector's counters, or measured memory.
  *   broken   Notes that the plug-in for the runner with this name has failed.
  *   pause, resume
  *            Surround the plug-in's own work, in which there is no collection. */

@@ -118,9 +118,17 @@ class Shop:
 
 RUBY_BUGS = {"slices": "slices", "notes": "note_make"}
 RSPEC = ["-e", 'require "rspec/core"; RSpec::Core::Runner.invoke', "--"]
+PYTHON_BUGS = {"bags": "make_bag", "holders": "holder_dealloc"}
+PYTEST = ["-B", "-W", "error", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+UNITTEST = ["-B", "-W", "error", "-m", "unittest"]
+R_BUGS = {"bounds": "make_bounds", "squares": "make_squares"}
+TESTTHAT = 'testthat::test_file("{}", reporter = "check", stop_on_failure = TRUE)'
 
 SHOPS = {
     "minitest": Shop("ruby", ["-w", "-I.", "minitest_shop.rb"], "Shop#test_{}", RUBY_BUGS),
     "test-unit": Shop("ruby", ["-w", "-I.", "test_unit_shop.rb"], "Shop#test_{}", RUBY_BUGS),
     "rspec": Shop("ruby", ["-w", "-I.", *RSPEC, "rspec_shop.rb"], "Shop {}", RUBY_BUGS),
+    "pytest": Shop("python", [*PYTEST, "pytest_shop.py"], "pytest_shop.py::test_{}", PYTHON_BUGS),
+    "unittest": Shop("python", [*UNITTEST, "unittest_shop"], "unittest_shop.Shop.test_{}", PYTHON_BUGS),
+    "testthat": Shop("r", ["-e", TESTTHAT.format("test-shop.R")], "test-shop.R: {}", R_BUGS),
 }

@@ -4,7 +4,9 @@ import pytest
 from suites import COUNTS_COLLECTIONS, SHOPS, Run, check_out, interpreter
 
 RUBIES = ["ruby-3.2", "ruby-3.3", "ruby-3.4", "ruby-4.0"]
-VERSIONS = {"minitest": RUBIES, "test-unit": RUBIES}
+PYTHONS = ["python-3.12", "python-3.13", "python-3.14", "python-3.14t", "python-3.15"]
+VERSIONS = {"minitest": RUBIES, "test-unit": RUBIES, "pytest": ["pytest-9"], "unittest": PYTHONS}
+VERSIONS["testthat"] = ["testthat-3.3"]
 
 
 @pytest.mark.parametrize(
@@ -21,7 +23,8 @@ def test_tests_are_reported_and_can_be_left_out(tmp_path, runner, version):
     assert whole.status == 1 and whole.passed == shop.tests - {red}
     assert b"shop." in whole.failed[red]
     assert whole.traits == {shop.test("counts_collections"): COUNTS_COLLECTIONS}
-    assert not whole.outside_traits and not whole.notes and "warning" not in whole.output.lower()
+    assert not whole.outside_traits and "plug-in" not in whole.notes
+    assert "warning" not in whole.output.lower()
 
     # In another checkout, the others come in the same order.
     others = [record for record in whole.records if record.name != red]

@@ -47,7 +47,7 @@ def test_minitest_edges(folder):
         "Twin#test_0001_is",
     ]
 
-    suites = ["Edges#test_inner_suite"]
+    suites = ["Edges#test_inner_suite", "Edges#test_child_suite"]
     part = Run(folder, command, only=whole.named(*suites))
     assert (part.status, part.passed) == (0, set(suites)), part.output
 

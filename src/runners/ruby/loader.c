@@ -182,7 +182,7 @@ static void at_end_of_class(uint32_t event, VALUE data, VALUE module, ID method,
         if (!reader->original && strcmp(name, reader->module) == 0)
             wrap_reader(reader, module);
     for (struct plug_in *plug_in = plug_ins; plug_in < plug_ins + COUNT_OF(plug_ins); plug_in++)
-        if (!plug_in->is_loaded && strcmp(name, plug_in->trigger) == 0 && runners_may_load())
+        if (!plug_in->is_loaded && strcmp(name, plug_in->trigger) == 0)
             load_protected(plug_in);
     gcstress_resume();
 }

@@ -41,9 +41,9 @@ class << self
     owner.__send__(:private, name) if hidden
   end
 
-  # A test that runs a suite of its own must see that suite unchanged.
+  # A test that runs a suite of its own, in this process or in a child, must see that suite unchanged.
   #: () -> bool
-  def in_test? = !@running.empty?
+  def in_test? = !request(:testing, "").nil?
 
   # The name of a test, which the block gives the first time that it is asked for.
   #: (untyped, untyped) { () -> String } -> String
@@ -57,9 +57,9 @@ class << self
     false
   end
 
-  # Whether any test has been left out.
+  # Whether this run leaves tests out.
   #: () -> bool
-  def partial? = @partial || false
+  def partial? = !request(:partial, "").nil?
 
   # Runs the block as a test. `failure` gets the block's value, and gives a message or nil.
   #: [T] (String?, ^(T) -> String?) { () -> T } -> T
@@ -116,9 +116,9 @@ class << self
   # SimpleCov would fail a run that has too few tests to reach its minimum.
   #: () -> void
   def waive_coverage
-    return if @partial
+    return if @waived
 
-    @partial = true
+    @waived = true
     return unless defined?(::SimpleCov) && ::SimpleCov.respond_to?(:process_result)
 
     wrap(::SimpleCov.singleton_class, :process_result) { 0 }
