@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support import SYSROOT, TESTS, compile_to, need, need_package, run
+from support import SYSROOT, TESTS, compile_to, need, need_package, need_runtime, run
 
 PLANTED = TESTS / "planted"
 RUBY_HEADERS = 'puts RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")'
@@ -33,6 +33,15 @@ def includes(*question):
     return [f"-I{root}{folder.removeprefix(root)}" for folder in folders]
 
 
+def find_lua(name):
+    """The interpreter, compiler flags and linker flags of "lua5.4" or the like, or a skip."""
+    if name != "lua5.5":
+        return need(name), *need_package(name)
+    prefix = Path(need_runtime("lua-5.5", "lua")).parents[1]
+    libraries = [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-llua"]
+    return f"{prefix}/bin/lua", [f"-I{prefix}/include"], libraries
+
+
 def build(case, out, fixed=False, interpreter=None):
     runtime, source, out = case.split("/")[0], PLANTED / case, Path(out)
     # At -O0 a dead reference stays on the stack and hides the bug.
@@ -45,6 +54,10 @@ def build(case, out, fixed=False, interpreter=None):
         words = [*flags, "-fPIC", "-shared", *headers, source / "ext.c"]
         return compile_to(out / name, *words, **choices)
 
+    if runtime == "lua":
+        program, headers, _ = find_lua(interpreter or DEFAULT[runtime])
+        extension(headers)
+        return Built([program, source / "main.lua"], {"LUA_CPATH": f"{out}/?.so"})
     program = need(interpreter or DEFAULT[runtime])
     if runtime == "ruby":
         extension(includes(program, "-rrbconfig", "-e", RUBY_HEADERS))
@@ -52,9 +65,6 @@ def build(case, out, fixed=False, interpreter=None):
     if runtime == "python":
         extension(includes(program, "-c", PYTHON_HEADERS))
         return Built([program, source / "main.py"], {"PYTHONPATH": out})
-    if runtime == "lua":
-        extension(need_package(Path(program).name)[0])
-        return Built([program, source / "main.lua"], {"LUA_CPATH": f"{out}/?.so"})
     if runtime == "r":
         # The headers of R 4.6 use C23's typed enums, which gcc 12 lacks.
         library = extension(includes(program, "-e", 'cat(R.home("include"))'), compiler="clang")

@@ -12,6 +12,7 @@ static const enum kind nearest[KINDS][4] = {
     [KIND_PROMOTE] = {KIND_PROMOTE, KIND_MINOR, KIND_STEP, KIND_MAJOR},
     [KIND_COMPACT] = {KIND_COMPACT, KIND_MAJOR},
     [KIND_STEP] = {KIND_STEP, KIND_MINOR, KIND_MAJOR},
+    [KIND_EMERGENCY] = {KIND_EMERGENCY, KIND_MAJOR},
 };
 
 void collector_offer_kinds(unsigned kinds)

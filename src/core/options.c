@@ -17,7 +17,7 @@ const struct option_row option_rows[OPTION_ROWS] = {
 
 const char *const kind_names[KINDS + 1] = {
     [KIND_MAJOR] = "major",     [KIND_MINOR] = "minor", [KIND_PROMOTE] = "promote",
-    [KIND_COMPACT] = "compact", [KIND_STEP] = "step",
+    [KIND_COMPACT] = "compact", [KIND_STEP] = "step",   [KIND_EMERGENCY] = "emergency",
 };
 
 static const char *const *collector_names;

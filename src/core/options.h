@@ -12,7 +12,7 @@
 #define OPTION_PREFIX "STRESS_"
 
 /* Journals store these numbers. */
-enum kind { KIND_MAJOR, KIND_MINOR, KIND_PROMOTE, KIND_COMPACT, KIND_STEP, KINDS };
+enum kind { KIND_MAJOR, KIND_MINOR, KIND_PROMOTE, KIND_COMPACT, KIND_STEP, KIND_EMERGENCY, KINDS };
 #define KIND_BIT(kind) (1u << (kind))
 extern HIDDEN const char *const kind_names[KINDS + 1];
 

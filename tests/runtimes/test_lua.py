@@ -19,9 +19,9 @@ from support import (
 )
 
 DATA = TESTS / "runtimes" / "lua"
-LUAS = ["lua5.1", "lua5.3", "lua5.4", "luajit"]
+LUAS = ["lua5.1", "lua5.3", "lua5.4", "lua5.5", "luajit"]
 LIBRARIES = {name: f"lib{name}.so.0" for name in LUAS} | {"luajit": "libluajit-5.1.so.2"}
-KINDS = ["major", "minor", "promote", "compact", "step"]
+KINDS = ["major", "minor", "promote", "compact", "step", "emergency"]
 POISON = 0xD8
 EVERY_LUA = pytest.mark.parametrize("lua", LUAS)
 ON_MALLOC = pytest.mark.parametrize("lua", [lua for lua in LUAS if lua != "luajit"])
@@ -29,7 +29,7 @@ EVERY_CASE = pytest.mark.parametrize("case", planted_cases.cases("lua"))
 
 
 def script(lua, name, *arguments, runner=stress, **options):
-    command = [need(lua), DATA / name, *arguments]
+    command = [planted_cases.find_lua(lua)[0], DATA / name, *arguments]
     return runner(command, env={"LUA_PATH": f"{DATA}/?.lua"}, **options)
 
 
@@ -64,12 +64,14 @@ def host(tmp_path_factory):
     @functools.cache
     def build(lua, how="linked"):
         out = tmp_path_factory.mktemp("host")
-        headers, libraries = need_package(lua)
+        _, headers, libraries = planted_cases.find_lua(lua)
         source = [*headers, DATA / "host.c"]
         if how == "loaded":
             library = compile_to(out / "host.so", "-shared", "-fPIC", *source, *libraries)
             return [compile_to(out / "loader", DATA / "loader.c"), library]
         if how != "linked":
+            if lua == "lua5.5":
+                pytest.skip("conda-forge has no static library of Lua")
             fixed = ["-no-pie"] if how == "static at a fixed address" else []
             libraries = [*fixed, "-rdynamic", "-Wl,-Bstatic", *libraries, "-Wl,-Bdynamic", "-lm"]
         return [compile_to(out / "host", *source, *libraries)]
@@ -104,18 +106,48 @@ def test_slices_find_a_bug_that_full_collections_hide(lua):
     assert "closed while in use" in script(lua, "between_slices.lua", factor=1, kind="step").stderr
 
 
+def release_of(lua):
+    words = run([planted_cases.find_lua(lua)[0], "-v"]).stdout.split()
+    return tuple(int(number) for number in words[1].split("."))
+
+
+@pytest.mark.parametrize("lua", ["lua5.3", "lua5.4", "lua5.5"])
+def test_four_seeds_take_a_line_that_runs_once_through_every_phase(lua):
+    options = {"factor": 1, "per_site": 2, "loading": "off"}
+    assert script(lua, "missing_barrier.lua", **options).stdout == "ok\n"
+    results = [
+        script(lua, "missing_barrier.lua", kind="step", seed=seed, **options) for seed in range(4)
+    ]
+    has_bug = release_of(lua) <= (5, 4, 8)
+    assert sum(result.returncode != 0 for result in results) == has_bug
+
+
+@pytest.mark.parametrize("lua", ["lua5.4", "lua5.5"])
+def test_an_emergency_collection_runs_while_a_script_grows_a_table(lua):
+    assert script(lua, "weak_handler.lua", factor=1).stdout == "ok\n"
+    result = script(lua, "weak_handler.lua", factor=1, kind="emergency")
+    assert (result.returncode != 0) == (release_of(lua) <= (5, 4, 7))
+
+
+@pytest.mark.parametrize("lua", ["lua5.3", "lua5.4", "lua5.5"])
+@pytest.mark.parametrize("kind", ["major", "step", "emergency"])
+def test_buffers_stacks_and_varargs_grow_unharmed(lua, kind):
+    result = script(lua, "growth.lua", factor=1, per_site=50, kind=kind)
+    assert (result.returncode, result.stdout) == (0, "ok\n"), result.stderr
+
+
 def test_a_large_object_does_not_make_the_next_slice_large():
     result = script("lua5.4", "between_slices.lua", "x" * 4000, factor=1, kind="step")
     assert "closed while in use" in result.stderr
 
 
-@pytest.mark.parametrize("lua", ["lua5.3", "lua5.4"])
+@pytest.mark.parametrize("lua", ["lua5.3", "lua5.4", "lua5.5"])
 def test_small_slices_keep_up_with_large_garbage(lua):
     assert figures(script(lua, "large_garbage.lua", factor=1, kind="step"))[0] < 40
 
 
 @EVERY_LUA
-@pytest.mark.parametrize("kind", ["major", "step"])
+@pytest.mark.parametrize("kind", ["major", "step", "emergency"])
 @pytest.mark.parametrize("sites", [False, True])
 def test_coroutines_finalizers_and_weak_tables_give_their_usual_results(lua, kind, sites, tmp_path):
     plain = script(lua, "correct.lua", runner=run)
@@ -190,7 +222,7 @@ def test_a_site_in_an_extension_has_its_function_and_the_calling_line(planted, l
 @EVERY_LUA
 def test_loading_off_skips_boot_and_modules_but_not_an_extension_that_opens(planted, lua, tmp_path):
     built = planted("lua/unanchored_string", lua, fixed=True)
-    command = [lua, "-e", 'require "lines" require "ext"']
+    command = [built.command[0], "-e", 'require "lines" require "ext"']
     env = built.env | {"LUA_PATH": f"{DATA}/?.lua"}
     stress(command, env=env, factor=1, loading="off", journal=tmp_path)
     collected = [site for site in sites_in(tmp_path) if site["collections"]]
@@ -212,9 +244,10 @@ def test_every_embedded_state_collects(host, lua, how):
 
 @EVERY_LUA
 def test_a_library_known_only_through_dlsym_collects(lua, tmp_path):
-    need_package(lua)
+    prefix = Path(planted_cases.find_lua(lua)[0]).parents[1]
+    library = prefix / "lib" / "liblua.so" if lua == "lua5.5" else LIBRARIES[lua]
     program = compile_to(tmp_path / "by_dlsym", DATA / "by_dlsym.c")
-    command = [program, LIBRARIES[lua], "for i = 1, 300 do KEPT = {} end"]
+    command = [program, library, "for i = 1, 300 do KEPT = {} end"]
     result = stress(command, factor=1, summary="always")
     assert result.returncode == 0
     assert summary(result).collector == "lua" and summary(result).collections >= 299
@@ -300,7 +333,7 @@ def test_a_second_version_in_the_process_runs_unharmed_and_is_reported(host):
 
 
 def test_an_unknown_version_is_left_alone_and_reported():
-    result = script("lua5.2", "cycles.lua", "main", factor=1)
+    result = stress([need("lua5.2"), "cycles.lua", "main"], cwd=DATA, factor=1)
     assert figures(result) == [0]
     assert "this version of Lua is unknown" in result.stderr
 

@@ -1,6 +1,4 @@
-#include "collectors/lua/calls.h"
-
-#include "collectors/lua/tracking.h"
+#include "collectors/lua/hooks.h"
 #include "collectors/lua/visits.h"
 #include "platform/elf/hook.h"
 
@@ -8,9 +6,13 @@
 
 enum {
 #define CALL(name, coroutine) HOOK_##name,
+#define GROW(name) HOOK_##name,
+#define BORROW(name) HOOK_##name,
 #define RUN(name) HOOK_##name,
 #include "collectors/lua/calls.def"
 #undef CALL
+#undef GROW
+#undef BORROW
 #undef RUN
     HOOK_lua_pushfstring,
     HOOKS
@@ -18,50 +20,76 @@ enum {
 
 static struct hook hooks[HOOKS];
 
-/* Stands for each CALL: none has more arguments, or any that is not an integer or a pointer. */
-typedef uintptr_t call_fn(void *first, uintptr_t b, uintptr_t c, uintptr_t d);
+/* Stands for each function: none has more arguments, or any that is not an integer or a pointer. */
+#define PARAMETERS void *first, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e
+#define CALL_ORIGINAL(name) ((void *(*)(PARAMETERS))hooks[HOOK_##name].original)(first, b, c, d, e)
 
-static void enter(lua_State *coroutine, const void *caller)
+static struct state *enter(lua_State *coroutine, const void *caller)
 {
     struct state *state = coroutine ? state_of(coroutine) : NULL;
 
     lua_native_caller = caller;
     if (state)
-        visit_call(state);
+        visit_call(state, caller);
     else if (coroutine && coroutine_is_main(coroutine))
-        track(coroutine); /* it arrived unseen */
+        allocator_wrap(coroutine); /* it was made unseen */
+    return state;
+}
+
+/* An error skips this, and leaves a caller that is wrong until the next call. */
+static void leave(struct state *state, lua_State *coroutine)
+{
+    lua_native_caller = NULL;
+    if (state)
+        visit_return(state, coroutine);
+}
+
+static void borrow(lua_State *coroutine, const void *caller)
+{
+    struct state *state = sites_wanted() ? state_of(coroutine) : NULL;
+
+    if (state)
+        visit_note_call(state, caller);
 }
 
 #define COROUTINE_FIRST first
 #define COROUTINE_NOT NULL
 
-/* An error skips the last step, and leaves a caller that is wrong until the next call. */
 #define CALL(name, coroutine)                                                                      \
-    static uintptr_t hooked_##name(void *first, uintptr_t b, uintptr_t c, uintptr_t d)             \
+    static void *hooked_##name(PARAMETERS)                                                         \
     {                                                                                              \
-        enter(COROUTINE_##coroutine, CALLER());                                                    \
-        uintptr_t result = ((call_fn *)hooks[HOOK_##name].original)(first, b, c, d);               \
-        lua_native_caller = NULL;                                                                  \
+        struct state *state = enter(COROUTINE_##coroutine, CALLER());                              \
+        void *result = CALL_ORIGINAL(name);                                                        \
+        leave(state, first);                                                                       \
         return result;                                                                             \
+    }
+#define GROW(name) CALL(name, FIRST)
+#define BORROW(name)                                                                               \
+    static void *hooked_##name(PARAMETERS)                                                         \
+    {                                                                                              \
+        borrow(first, CALLER());                                                                   \
+        return CALL_ORIGINAL(name);                                                                \
     }
 #define RUN(name)
 #include "collectors/lua/calls.def"
 #undef CALL
+#undef GROW
+#undef BORROW
 #undef RUN
 
 static const char *hooked_lua_pushfstring(lua_State *coroutine, const char *format, ...)
 {
     typedef const char *push_fn(lua_State *, const char *, va_list);
+    struct state *state = enter(coroutine, CALLER());
     va_list arguments;
 
-    enter(coroutine, CALLER());
     va_start(arguments, format);
 
     const char *pushed =
         ((push_fn *)hooks[HOOK_lua_pushvfstring].original)(coroutine, format, arguments);
 
     va_end(arguments);
-    lua_native_caller = NULL;
+    leave(state, coroutine);
     return pushed;
 }
 
@@ -75,8 +103,13 @@ static void before_running(struct call *call)
         state->entered = coroutine;
 }
 
+enum { ONLY_GROWS = 1 };
+
 // clang-format off
 #define CALL(function, coroutine) {.name = #function, .replacement = (any_fn *)hooked_##function},
+#define GROW(function)                                                                             \
+    {.name = #function, .replacement = (any_fn *)hooked_##function, .data = ONLY_GROWS},
+#define BORROW(function) CALL(function, FIRST)
 #define RUN(function) {.name = #function, .on_entry = before_running},
 static struct hook hooks[HOOKS] = {
 #include "collectors/lua/calls.def"
@@ -86,7 +119,9 @@ static struct hook hooks[HOOKS] = {
 
 void calls_attach(void)
 {
-    hooks_resolve(hooks, HOOKS, &lua.home);
+    for (struct hook *hook = hooks; hook < hooks + HOOKS; hook++)
+        if (hook->data != ONLY_GROWS || lua.may_fail_anywhere)
+            hooks_resolve(hook, 1, &lua.home);
 }
 
 void calls_adopt(const struct module *module)

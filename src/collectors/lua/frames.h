@@ -1,5 +1,5 @@
 /* Where a state's program is. Nothing here allocates or pushes a value, so it may run inside the
- * allocator, though not while a block is being resized: that may be a stack. */
+ * allocator, unless pacer_is_busy. */
 #ifndef GCSTRESS_COLLECTORS_LUA_FRAMES_H
 #define GCSTRESS_COLLECTORS_LUA_FRAMES_H
 
@@ -14,7 +14,7 @@ struct lua_Debug {
 /* Whether a coroutine is running, or waits for one that it resumed. */
 bool coroutine_is_active(lua_State *coroutine);
 
-/* False inside a hook or a finalizer. For 5.1 and 5.4. */
+/* False inside a hook or a finalizer. Always true in 5.3 and LuaJIT. */
 bool coroutine_allows_hooks(lua_State *coroutine);
 
 /* The innermost function in Lua of the running coroutine. */
@@ -31,8 +31,8 @@ void frame_find(struct frame *frame, lua_State *outer);
  * module under `require`. */
 struct place frame_place(struct frame *frame);
 
-/* 5.1 and 5.4 make a table without saving their position, so the frame shows some earlier line;
- * which one depends, in 5.4, on past collections. Given a request for a new block, this says
+/* 5.1, 5.4 and 5.5 make a table without saving their position, so the frame shows some earlier
+ * line, and which one may depend on past collections. Given a request for a new block, this says
  * whether that may be happening. */
 bool frame_lags(const struct frame *frame, size_t tag, size_t size);
 
@@ -42,10 +42,16 @@ bool frame_hook_next(const struct frame *frame, lua_hook_fn *hook);
 /* Inside that hook: frame_find, for the instruction that has just run. */
 void frame_find_previous(struct frame *frame, lua_State *coroutine);
 
-/* Inside that hook: runs a check as the constructor's would have, when `top` was lua_gettop. */
-void coroutine_check(lua_State *coroutine, int top);
+/* Inside that hook: makes the call look as it did to the constructor, when lua_gettop was `top`. */
+void coroutine_leave_hook(lua_State *coroutine, int top);
 
-/* Tells one running call from another. For 5.1 and 5.4. */
+/* Makes Lua run a check, and allocates nothing. */
+void coroutine_check(lua_State *coroutine);
+
+/* Tells one running call from another. Not for LuaJIT. */
 void *coroutine_call(lua_State *coroutine);
+
+/* The innermost function of an extension that the coroutine has called and is still in, or NULL. */
+const void *coroutine_extension_function(lua_State *coroutine);
 
 #endif

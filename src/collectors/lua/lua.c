@@ -1,7 +1,6 @@
-/* Lua 5.1, 5.3 and 5.4, and LuaJIT 2.1: in the executable, linked, or loaded later. */
+/* Lua 5.1, 5.3, 5.4 and 5.5, and LuaJIT 2.1: in the executable, linked, or loaded later. */
 #include "collectors/collector.h"
-#include "collectors/lua/arrivals.h"
-#include "collectors/lua/calls.h"
+#include "collectors/lua/hooks.h"
 #include "collectors/lua/visits.h"
 #include "journal/writer.h"
 
@@ -13,6 +12,8 @@ static bool lives_in(const struct module *module)
             module_symbol(module, "luaL_openselectedlibs"));
 }
 
+enum { KINDS_OF_EVERY_LUA = KIND_BIT(KIND_MAJOR) | KIND_BIT(KIND_STEP) };
+
 static bool home_is_executable;
 
 static bool attach(const struct module *home)
@@ -22,7 +23,10 @@ static bool attach(const struct module *home)
         return false;
     }
     home_is_executable = !home->path[0];
-    arrivals_attach();
+    /* 5.1 and LuaJIT take a failed request for an error. */
+    if (lua_is_like_5_1())
+        collector_offer_kinds(KINDS_OF_EVERY_LUA);
+    discovery_attach();
     calls_attach();
     return true;
 }
@@ -64,14 +68,14 @@ static bool adopt(const struct module *module)
     bool has_home = is_home_loaded() || modules_find(attach_if_same_version, NULL);
 
     if (is_lua && is_home(module)) {
-        arrivals_adopt(module);
+        discovery_adopt(module);
     } else if (is_lua) {
         /* An executable's own copy stands before any library of its version. */
         if (!home_is_executable || is_another_version(module, NULL))
             journal_note("the process has several copies of Lua, and only the first is stressed");
     } else if (has_home && !modules_find(is_another_version, NULL)) {
         /* With two versions, an import that is not bound yet might mean either. */
-        arrivals_adopt(module);
+        discovery_adopt(module);
         calls_adopt(module);
     }
     return !is_lua;
@@ -80,14 +84,14 @@ static bool adopt(const struct module *module)
 static void finish(void)
 {
     for (struct state *state = states_first(); state; state = state->next)
-        visit_abandon(state);
+        visit_cancel(state);
     if (!states_first())
         journal_note("Lua is loaded, but no state was found to stress");
 }
 
 const struct collector lua_collector = {
     .lives_in = lives_in,
-    .kinds = KIND_BIT(KIND_MAJOR) | KIND_BIT(KIND_STEP),
+    .kinds = KINDS_OF_EVERY_LUA | KIND_BIT(KIND_EMERGENCY),
     .attach = attach,
     .adopt = adopt,
     .finish = finish,

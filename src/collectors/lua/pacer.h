@@ -1,8 +1,8 @@
-/* The figures by which Lua decides when to collect, and how much.
+/* Lua's pacer: the figures by which it decides when to collect, and how much.
  *
- * Lua looks at them in its checks, the places where every live value is anchored. Nothing here
- * collects: it changes the figures so that the next check does, in whichever coroutine, C function
- * or compiled trace that is. Each function may run inside the state's allocator. */
+ * Lua looks at them in its checks, which are the places where every live value is anchored. A
+ * request changes the figures so that the next check collects, in whichever coroutine, C function
+ * or compiled trace that is. Each function but pacer_step may run inside the state's allocator. */
 #ifndef GCSTRESS_COLLECTORS_LUA_PACER_H
 #define GCSTRESS_COLLECTORS_LUA_PACER_H
 
@@ -15,10 +15,11 @@ struct pacer {
     bool made_incremental;
     bool held;
     size_t held_total;
-    unsigned char phase; /* the collector's, when it was asked */
-    size_t mark;         /* the debt or the threshold that stands for the request */
-    size_t discounted;   /* the bytes that this cycle's slices have left out */
-    int multiplier;      /* the program's, while 5.1 or LuaJIT runs with another */
+    unsigned char phase;  /* the collector's, when it was asked */
+    size_t mark;          /* the debt or the threshold that stands for the request */
+    size_t excluded;      /* the bytes that this cycle's slices have left out */
+    int multiplier;       /* the program's, while a request has replaced it */
+    uint64_t padding[15]; /* room for a Proto of 5.3; see phases.c */
 };
 
 void *global_of(lua_State *coroutine);
@@ -31,6 +32,24 @@ bool pacer_init(struct pacer *pacer, lua_State *main);
 bool pacer_is_running(const struct pacer *pacer);
 bool pacer_is_mid_cycle(const struct pacer *pacer);
 
+/* From 5.4.3 on: whether Lua is inside its collector, or is moving a stack. */
+bool pacer_is_busy(const struct pacer *pacer);
+
+/* In the generational mode of 5.5, no request can make a check run a major collection. */
+bool pacer_checks_are_minor(const struct pacer *pacer);
+
+size_t pacer_bytes_in_use(const struct pacer *pacer);
+
+/* Lua's own number for the phase of its cycle. From 5.3 on, the numbers grow through a cycle. */
+int pacer_phase(const struct pacer *pacer);
+
+/* From 5.3 on: runs the least step that Lua has, now. False if the collector has no steps to run.
+ */
+bool pacer_step(struct pacer *pacer, lua_State *coroutine);
+
+/* From 5.3 on: lets the program allocate for a good while before Lua runs a slice of its own. */
+void pacer_postpone(struct pacer *pacer);
+
 /* Makes the next check run to the end of a cycle, or one small slice. Needs a running collector. */
 void pacer_ask(struct pacer *pacer, bool whole);
 
@@ -40,16 +59,16 @@ bool pacer_poll(struct pacer *pacer);
 
 /* A slice grows with what was allocated before it. This leaves a new block out of that, up to a
  * limit for each cycle. */
-void pacer_discount(struct pacer *pacer, size_t size);
+void pacer_exclude(struct pacer *pacer, size_t size);
 
-/* Between these, a check of 5.4 is taken but collects nothing. Taking one is what makes its
+/* Between these, a check of 5.4 or 5.5 is taken but collects nothing. Taking one is what makes its
  * interpreter notice a new hook. Other versions need no such thing. */
 void pacer_hold(struct pacer *pacer);
 void pacer_release(struct pacer *pacer);
 
-/* Between these, the program's own settings show. */
-void pacer_reveal(struct pacer *pacer);
-void pacer_conceal(struct pacer *pacer);
+/* A request overrides the step multiplier. Between these two, the program's own shows. */
+void pacer_restore(struct pacer *pacer);
+void pacer_override(struct pacer *pacer);
 
 enum activity { ACTIVITY_PROGRAM, ACTIVITY_TRACE, ACTIVITY_OWN };
 

@@ -3,7 +3,7 @@
 #ifndef GCSTRESS_COLLECTORS_LUA_STATE_H
 #define GCSTRESS_COLLECTORS_LUA_STATE_H
 
-#include "collectors/lua/pacer.h"
+#include "collectors/lua/phases.h"
 #include "core/visit.h"
 
 #include <stdatomic.h>
@@ -19,6 +19,19 @@ struct state {
 
     lua_State *entered; /* the coroutine that native code last ran; NULL once it is freed */
     bool booted;        /* a function in Lua has been seen to run */
+
+    /* An address in the extension that last called Lua, until a visit is made outside its call. */
+    const void *latest_call;
+
+    /* The places from which Lua's core asks for memory, and so repeats a request that fails. */
+    struct {
+        const void *known[8];
+        const void *candidate;
+        size_t bytes_if_core; /* what Lua will count as in use if the candidate is one of them */
+    } core_callers;
+
+    enum phase goal; /* of the latest visit, until the collector has been run there */
+    struct stay stay;
 
     atomic_bool collecting; /* `visit` has begun, and Lua has not yet been seen to collect */
     struct visit visit;
@@ -40,7 +53,7 @@ struct state {
 struct state *state_of(lua_State *coroutine);
 
 /* False once the program has put an allocator of its own in place, through a call not hooked. */
-static inline bool state_is_tracked(const struct state *state)
+static inline bool state_is_wrapped(const struct state *state)
 {
     return lua.lua_getallocf(state->pacer.main, NULL) == state->entry;
 }

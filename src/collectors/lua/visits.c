@@ -3,12 +3,12 @@
 #include "collectors/collector.h"
 #include "collectors/lua/frames.h"
 #include "core/thread.h"
+#include "journal/writer.h"
 
 #include <errno.h>
 
-/* From 5.3 on, the tags of new objects run from strings to prototypes. Other blocks may be the
- * collector's own, and no check follows them. */
-enum { STRING_TAG = 4, LAST_OBJECT_TAG = 10 };
+/* A hunt prices collections by the number of live objects, which Lua does not count. */
+enum { TYPICAL_OBJECT_BYTES = 64 };
 
 THREAD_LOCAL const void *lua_native_caller;
 
@@ -28,47 +28,73 @@ void visit_poll(struct state *state)
         conclude(state, collection_end);
 }
 
-void visit_abandon(struct state *state)
+void visit_cancel(struct state *state)
 {
     conclude(state, collection_cancel);
 }
 
-/* Visits before one check share its collection. */
-static void ask(struct state *state, const struct visit *visit)
+/* Whether an admitted visit makes its request fail, so that Lua runs an emergency collection. */
+static bool collects_by_failing(const struct state *state)
 {
-    if (state->pacer.asked)
+    return collector_kind == KIND_EMERGENCY ||
+           (collector_kind == KIND_MAJOR && pacer_checks_are_minor(&state->pacer));
+}
+
+static void ask(struct state *state, const struct visit *visit, bool whole)
+{
+    /* Visits before one check share its collection. */
+    if (collects_by_failing(state) ? state->collecting : state->pacer.asked)
         return;
     state->visit = *visit;
     collector_begin(&state->visit);
     /* The program runs on until the check. */
     uncounted_end();
-    pacer_ask(&state->pacer, collector_kind == KIND_MAJOR);
+    pacer_ask(&state->pacer, whole);
     /* Pairs with the acquire in conclude. */
     atomic_store_explicit(&state->collecting, true, memory_order_release);
 }
 
-static void admit(struct state *state, const struct place *place)
+/* Returns whether the visit collects. */
+static bool admit(struct state *state, const struct place *place)
 {
-    bool admitted = visit_admit(&state->latest.visit, place);
+    bool whole = stay_ends_at(&state->stay, place->line) || collector_kind != KIND_STEP;
+    bool admitted = visit_admit(&state->latest.visit, place) && stay_is_over(&state->stay);
 
+    journal_count_live(pacer_bytes_in_use(&state->pacer) / TYPICAL_OBJECT_BYTES);
     state->latest.awaits_check = state->latest.visit.counters.site && lua_is_like_5_1();
     state->latest.admitted = admitted;
-    /* A check stops at the end of a cycle, and one that Lua began earlier would spare all that has
-     * died since. So let none stay open. */
+    /* A check stops at the end of a cycle, and a cycle that Lua began earlier would spare all that
+     * has died since. So finish any that is under way, before a later visit needs a whole one. */
     if (admitted)
-        ask(state, &state->latest.visit);
-    else if (collector_kind == KIND_MAJOR && !state->pacer.asked &&
-             pacer_is_mid_cycle(&state->pacer))
+        ask(state, &state->latest.visit, whole);
+    else if (whole && !state->pacer.asked && pacer_is_mid_cycle(&state->pacer))
         pacer_ask(&state->pacer, true);
+    return admitted;
 }
 
 static void find_running(struct state *state, struct frame *frame)
 {
     /* Only the allocator can tell that `entered` has been freed. */
-    bool is_entered = state->entered != state->pacer.main && state_is_tracked(state) &&
+    bool is_entered = state->entered != state->pacer.main && state_is_wrapped(state) &&
                       coroutine_is_active(state->entered);
 
     frame_find(frame, is_entered ? state->entered : state->pacer.main);
+}
+
+/* For a place that is not itself in an extension. */
+static void find_call(struct state *state, const struct frame *frame, struct place *place)
+{
+    const char *function = coroutine_extension_function(frame->coroutine);
+
+    if (!function && frame->coroutine != state->pacer.main)
+        function = coroutine_extension_function(state->pacer.main);
+    if (function) {
+        place->call = state->latest_call = function + 1;
+    } else {
+        place->call = state->latest_call;
+        place->call_has_returned = true;
+        state->latest_call = NULL;
+    }
 }
 
 static struct place place_of(struct state *state, struct frame *frame)
@@ -78,29 +104,72 @@ static struct place place_of(struct state *state, struct frame *frame)
     state->booted |= place.script != NULL;
     place.native = lua_native_caller;
     place.loading = !place.native && (place.loading || !state->booted);
+    if (!extension_holds(place.native))
+        find_call(state, frame, &place);
     return place;
 }
 
-static void admit_frame(struct state *state, struct frame *frame)
+static bool admit_frame(struct state *state, struct frame *frame)
 {
     struct place place = place_of(state, frame);
 
-    admit(state, &place);
+    return admit(state, &place);
+}
+
+/* Gives the latest visit, which was admitted, a phase to reach. Returns whether it has one. */
+static bool choose_goal(struct state *state)
+{
+    struct site_counters counters = state->latest.visit.counters;
+
+    state->goal = PHASE_ANY;
+    if (collector_kind == KIND_STEP && options.per_site.number && counters.site &&
+        !lua_is_like_5_1())
+        state->goal = phase_choose(counters);
+    return state->goal != PHASE_ANY;
+}
+
+/* It is legal to collect here only if Lua has just run the slice that the visit asked for. */
+static void reach_goal(struct state *state, lua_State *coroutine)
+{
+    enum phase goal = state->goal;
+
+    visit_poll(state);
+    state->goal = PHASE_ANY;
+    if (goal != PHASE_ANY && !state->pacer.asked && phase_reach(&state->pacer, coroutine, goal))
+        stay_begin(&state->stay, goal);
+}
+
+/* A hook of ours runs once. Returns the coroutine's state, or NULL. */
+static struct state *remove_hook(lua_State *coroutine, lua_hook_fn *hook)
+{
+    if (lua.lua_gethook(coroutine) == hook)
+        lua.lua_sethook(coroutine, NULL, 0, 0);
+    return state_of(coroutine);
+}
+
+static void after_slice(lua_State *coroutine, lua_Debug *event)
+{
+    struct state *state = remove_hook(coroutine, after_slice);
+    int saved = errno;
+
+    (void)event;
+    if (state)
+        reach_goal(state, coroutine);
+    errno = saved;
 }
 
 /* The table's own check has passed, with no instruction since, so this makes another. */
 static void after_constructor(lua_State *coroutine, lua_Debug *event)
 {
-    struct state *state = state_of(coroutine);
+    struct state *state = remove_hook(coroutine, after_constructor);
     int saved = errno;
+    bool admitted = false;
 
     (void)event;
-    if (lua.lua_gethook(coroutine) == after_constructor)
-        lua.lua_sethook(coroutine, NULL, 0, 0);
     if (!state)
         return;
     pacer_release(&state->pacer);
-    /* An error has come between. */
+    /* The hook runs in another call if the constructor ended in an error. */
     if (state->constructor.call != coroutine_call(coroutine))
         return;
     visit_poll(state);
@@ -108,10 +177,15 @@ static void after_constructor(lua_State *coroutine, lua_Debug *event)
         struct frame frame;
 
         frame_find_previous(&frame, coroutine);
-        admit_frame(state, &frame);
+        if ((admitted = admit_frame(state, &frame)))
+            choose_goal(state);
     }
-    coroutine_check(coroutine, state->constructor.top);
-    visit_poll(state);
+    coroutine_leave_hook(coroutine, state->constructor.top);
+    if (admitted && collector_kind != KIND_STEP && pacer_checks_are_minor(&state->pacer))
+        lua.lua_gc(coroutine, LUA_GCCOLLECT);
+    else
+        coroutine_check(coroutine);
+    reach_goal(state, coroutine);
     errno = saved;
 }
 
@@ -124,8 +198,10 @@ static NOINLINE void visit_frame(struct state *state, size_t tag, size_t size)
         state->constructor.call = coroutine_call(frame.coroutine);
         state->constructor.top = lua.lua_gettop(frame.coroutine);
         pacer_hold(&state->pacer);
-    } else {
-        admit_frame(state, &frame);
+    } else if (admit_frame(state, &frame) && is_object_tag(tag) && choose_goal(state)) {
+        /* visit_return serves a call from native code. A new coroutine would inherit the hook. */
+        if (!lua_native_caller && (tag == LUA_TTHREAD || !frame_hook_next(&frame, after_slice)))
+            state->goal = PHASE_ANY;
     }
 }
 
@@ -141,29 +217,31 @@ static void visit(struct state *state, size_t tag, size_t size)
         visit_frame(state, tag, size);
     else
         admit(state, &(struct place){0});
-    pacer_discount(&state->pacer, size);
+    pacer_exclude(&state->pacer, size);
     errno = saved;
 }
 
-/* 5.3 and 5.4 check after they have made an object, too late to show that its contents were copied
- * from a dead one. But when a request fails they collect at once and try again. A program that has
- * put its own allocator in front might take the failure to heart. */
+/* From 5.3 on, Lua answers a failed request with an emergency collection, and tries again. A
+ * major visit needs that for a string from native code: the check comes after the copy, too late to
+ * show that its source was dead. An allocator that the program has put in front of ours might treat
+ * the failure as an error. */
 static bool should_fail(const struct state *state, size_t tag)
 {
-    return state->latest.admitted && lua_native_caller && !lua_is_like_5_1() &&
-           collector_kind == KIND_MAJOR && tag == STRING_TAG && state_is_tracked(state);
+    return state->latest.admitted && !lua_is_like_5_1() && state_is_wrapped(state) &&
+           (collects_by_failing(state) ||
+            (collector_kind == KIND_MAJOR && tag == LUA_TSTRING && lua_native_caller));
 }
 
 bool visit_allocation(struct state *state, size_t tag, size_t size)
 {
     state->latest.awaits_check = state->latest.admitted = false;
-    if ((lua_is_like_5_1() || (tag >= STRING_TAG && tag <= LAST_OBJECT_TAG)) && visit_is_due())
+    if (visit_is_due())
         visit(state, tag, size);
     state->failed = should_fail(state, tag);
     return !state->failed;
 }
 
-/* That collection ran no finalizers, which leaves the check something to do. */
+/* An emergency collection runs no finalizers, so the next check is asked for those. */
 void visit_retry(struct state *state)
 {
     state->failed = false;
@@ -171,8 +249,8 @@ void visit_retry(struct state *state)
     pacer_ask(&state->pacer, true);
 }
 
-/* 5.1 and LuaJIT check before they allocate, so a call's check belongs to the point before it.
- * Were that point's site the only one asked, a busy line could hide the calls after it. */
+/* 5.1 and LuaJIT check before they allocate, so a call's check serves the visit before it. That
+ * visit's site may have used up its collections, so the call's own site is asked too. */
 static NOINLINE void revisit(struct state *state)
 {
     struct frame frame;
@@ -186,15 +264,34 @@ static NOINLINE void revisit(struct state *state)
     struct place place = place_of(state, &frame);
 
     if (site_visit(&place, &state->latest.visit.counters) && !state->latest.admitted)
-        ask(state, &state->latest.visit);
+        ask(state, &state->latest.visit, collector_kind != KIND_STEP);
     errno = saved;
 }
 
-void visit_call(struct state *state)
+void visit_note_call(struct state *state, const void *caller)
+{
+    /* Calls from finalizers come and go with collections, and a site must not. */
+    if (state->latest_call != caller && extension_holds(caller) && pacer_is_running(&state->pacer))
+        state->latest_call = caller;
+}
+
+void visit_call(struct state *state, const void *caller)
 {
     visit_poll(state);
+    if (sites_wanted())
+        visit_note_call(state, caller);
     if (visit_is_due())
         visit(state, 0, 0);
     else if (state->latest.awaits_check)
         revisit(state);
+}
+
+void visit_return(struct state *state, lua_State *coroutine)
+{
+    if (state->goal != PHASE_ANY) {
+        int saved = errno;
+
+        reach_goal(state, coroutine);
+        errno = saved;
+    }
 }

@@ -16,7 +16,7 @@ local function open(name)
 end
 
 -- Enough is alive that Lua would not collect by itself, and that a sweep takes several slices.
-BALLAST = { ("x"):rep(2 ^ 21) }
+BALLAST = { ("x"):rep(2 ^ 21) .. "x" }
 for i = 2, 1000 do
   BALLAST[i] = tostring(i)
 end

@@ -34,10 +34,17 @@ for _ = 1, 20000 do
 end
 print(called ~= nil, called == "hook")
 
-for _, setting in ipairs { "setstepmul", "setpause" } do
+local function set(setting, value)
+  if _VERSION >= "Lua 5.5" then
+    return collectgarbage("param", setting, value)
+  end
+  return collectgarbage("set" .. setting, value)
+end
+
+for _, setting in ipairs { "stepmul", "pause" } do
   KEPT = {}
-  print(collectgarbage(setting, 400))
+  print(set(setting, 400))
   allocate()
   KEPT = {}
-  print(collectgarbage(setting, 200))
+  print(set(setting, 200))
 end

@@ -35,8 +35,13 @@ local places = {
   end,
 }
 
--- With this much alive, Lua would not collect by itself.
+-- With this much alive, Lua would not collect by itself. 5.5 does not count the buffer of `rep`,
+-- so there it is copied, and minor collections are put off.
 BALLAST = ("x"):rep(2 ^ 22)
+if _VERSION >= "Lua 5.5" then
+  BALLAST = BALLAST .. "x"
+  collectgarbage("param", "minormul", 100)
+end
 collectgarbage()
 watch()
 places[arg[1]]()

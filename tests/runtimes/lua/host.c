@@ -13,13 +13,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#if LUA_VERSION_NUM >= 505
+#define lua_newstate(allocate, data) lua_newstate(allocate, data, 0)
+#endif
+
 static const char count_cycles[] =
     "local function finalized(finalize)\n"
     "  if not newproxy then return setmetatable({}, {__gc = finalize}) end\n"
     "  getmetatable(newproxy(true)).__gc = finalize\n"
     "end\n"
     "local function watch() finalized(function() CYCLES = CYCLES + 1 watch() end) end\n"
-    "CYCLES, BALLAST = 0, ('x'):rep(2 ^ 20)\n"
+    "CYCLES, BALLAST = 0, ('x'):rep(2 ^ 20) .. 'x'\n"
     "collectgarbage()\n"
     "watch()\n"
     "for i = 1, 200 do KEPT = {i} end\n"

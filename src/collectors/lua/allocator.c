@@ -1,10 +1,12 @@
-#include "collectors/lua/tracking.h"
+#include "collectors/lua/hooks.h"
 
 #include "collectors/lua/visits.h"
 #include "core/charge.h"
 #include "evidence/poison.h"
 #include "journal/writer.h"
 #include "platform/elf/thunk.h"
+
+#include <string.h>
 
 static bool block_holds(const void *block, size_t size, const void *address)
 {
@@ -13,7 +15,8 @@ static bool block_holds(const void *block, size_t size, const void *address)
 
 static void forget(struct state *state)
 {
-    visit_abandon(state);
+    state->core_callers.candidate = NULL;
+    visit_cancel(state);
     state_release(state);
 }
 
@@ -23,7 +26,7 @@ static void before_freeing(struct state *state, void *data, void *block, size_t 
         state->entered = NULL;
     if (block_holds(block, size, state->pacer.main)) {
         forget(state);
-    } else if (pacer_is_closing(&state->pacer) && state_is_tracked(state)) {
+    } else if (pacer_is_closing(&state->pacer) && state_is_wrapped(state)) {
         /* LuaJIT unmaps its arena only if it finds its own allocator in place. */
         lua.lua_setallocf(state->pacer.main, state->allocate, data);
         forget(state);
@@ -34,22 +37,59 @@ static void before_freeing(struct state *state, void *data, void *block, size_t 
 
 static bool is_open(struct state *state)
 {
-    /* Only the state's own thread stores it while it is. */
+    /* While a state is open, only the thread that is using it stores this. */
     return atomic_load_explicit(&state->global, memory_order_relaxed);
 }
 
-static void *allocate_tracked(void *data, void *block, size_t old_size, size_t size,
+/* Lua's buffers, and hosts, call the allocator too, and take a failure for an error. The core
+ * differs from them in that it counts the bytes, which shows by the next call. */
+static void learn_core_caller(struct state *state)
+{
+    const void **known = state->core_callers.known, *candidate = state->core_callers.candidate;
+
+    state->core_callers.candidate = NULL;
+    if (!candidate || pacer_bytes_in_use(&state->pacer) != state->core_callers.bytes_if_core)
+        return;
+    memmove(known + 1, known, sizeof state->core_callers.known - sizeof *known);
+    known[0] = candidate;
+}
+
+static bool is_core_caller(struct state *state, const void *caller, size_t growth)
+{
+    for (size_t i = 0; i < COUNT_OF(state->core_callers.known); i++)
+        if (state->core_callers.known[i] == caller)
+            return true;
+    state->core_callers.candidate = caller;
+    state->core_callers.bytes_if_core = pacer_bytes_in_use(&state->pacer) + growth;
+    return false;
+}
+
+/* For a new block, Lua passes a tag in place of the old size. */
+static bool is_legal_place(struct state *state, const void *block, size_t old_size, size_t size,
+                           const void *caller)
+{
+    size_t had = block ? old_size : 0;
+
+    if (!block && (lua_is_like_5_1() || is_object_tag(old_size)))
+        return true;
+    return lua.may_fail_anywhere && size > had && !pacer_is_busy(&state->pacer) &&
+           is_core_caller(state, caller, size - had);
+}
+
+static void *allocate_wrapped(void *data, void *block, size_t old_size, size_t size,
                               struct state *state)
 {
     lua_allocate_fn *allocate = state->allocate;
 
+    learn_core_caller(state);
     if (size > 0 && state->failed) {
         visit_retry(state);
     } else if (size > 0) {
         charge(size, CALLER());
         if (is_open(state)) {
             visit_poll(state);
-            if (!block && !visit_allocation(state, old_size, size))
+            if (is_legal_place(state, block, old_size, size, CALLER()) &&
+                !visit_allocation(state, block ? 0 : old_size, size))
                 return NULL;
         }
     } else if (block && is_open(state)) {
@@ -68,10 +108,10 @@ static any_fn *enter(void *state, uintptr_t arguments[6], const void *caller)
 {
     (void)caller;
     arguments[4] = (uintptr_t)state;
-    return (any_fn *)allocate_tracked;
+    return (any_fn *)allocate_wrapped;
 }
 
-lua_allocate_fn *untracked_allocator(lua_allocate_fn *allocate)
+lua_allocate_fn *allocator_unwrapped(lua_allocate_fn *allocate)
 {
     if (module_holds(module_self(), (void *)allocate))
         for (struct state *state = states_first(); state; state = state->next)
@@ -80,7 +120,7 @@ lua_allocate_fn *untracked_allocator(lua_allocate_fn *allocate)
     return allocate;
 }
 
-void track(lua_State *main)
+void allocator_wrap(lua_State *main)
 {
     void *data;
     lua_allocate_fn *allocate = lua.lua_getallocf(main, &data);
@@ -96,7 +136,7 @@ void track(lua_State *main)
         journal_note("a Lua state is not laid out as its version should be, so it is not stressed");
         return;
     }
-    allocate = untracked_allocator(allocate);
+    allocate = allocator_unwrapped(allocate);
     state = state_take();
     if (state && !state->entry && !(state->entry = (lua_allocate_fn *)thunk_new(enter, state))) {
         state_release(state);
@@ -109,6 +149,10 @@ void track(lua_State *main)
     state->allocate = allocate;
     state->pacer = pacer;
     state->entered = NULL;
+    state->latest_call = NULL;
+    state->core_callers = (__typeof__(state->core_callers)){0};
+    state->goal = PHASE_ANY;
+    state->stay = (struct stay){0};
     state->booted = state->latest.awaits_check = false;
     state_publish(state, pacer.global);
     lua.lua_setallocf(main, state->entry, data);

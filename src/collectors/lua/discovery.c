@@ -1,7 +1,8 @@
-#include "collectors/lua/arrivals.h"
+#include "collectors/lua/hooks.h"
 
-#include "collectors/lua/tracking.h"
 #include "collectors/lua/visits.h"
+#include "core/test.h"
+#include "core/thread.h"
 #include "platform/elf/hook.h"
 
 #include <string.h>
@@ -16,24 +17,25 @@ static lua_c_fn *open_package;
 /* The same in every state, so every access is relaxed. */
 static lua_c_fn *_Atomic collect_garbage;
 
-static lua_State *arrive(lua_State *main)
+static lua_State *discover(lua_State *main)
 {
     if (main)
-        track(main);
+        allocator_wrap(main);
     return main;
 }
 
-static lua_State *hooked_newstate(lua_allocate_fn *allocate, void *data)
+/* Only 5.5 takes a seed. */
+static lua_State *hooked_newstate(lua_allocate_fn *allocate, void *data, unsigned seed)
 {
-    typedef lua_State *newstate_fn(lua_allocate_fn *, void *);
+    typedef lua_State *newstate_fn(lua_allocate_fn *, void *, unsigned);
 
-    return arrive(
-        ((newstate_fn *)hooks[HOOK_NEWSTATE].original)(untracked_allocator(allocate), data));
+    return discover(
+        ((newstate_fn *)hooks[HOOK_NEWSTATE].original)(allocator_unwrapped(allocate), data, seed));
 }
 
 static lua_State *hooked_default_newstate(void)
 {
-    return arrive(((lua_State * (*)(void)) hooks[HOOK_DEFAULT_NEWSTATE].original)());
+    return discover(((lua_State * (*)(void)) hooks[HOOK_DEFAULT_NEWSTATE].original)());
 }
 
 static lua_allocate_fn *hooked_getallocf(lua_State *coroutine, void **data)
@@ -48,15 +50,15 @@ static void hooked_setallocf(lua_State *coroutine, lua_allocate_fn *allocate, vo
 {
     struct state *state = state_of(coroutine);
 
-    if (state && state_is_tracked(state)) {
-        state->allocate = untracked_allocator(allocate);
+    if (state && state_is_wrapped(state)) {
+        state->allocate = allocator_unwrapped(allocate);
         allocate = state->entry;
     }
     lua.lua_setallocf(coroutine, allocate, data);
 }
 
-/* In 5.1 and LuaJIT a request waits for the next object, and the program may use its collector's
- * controls in between. */
+/* A request for a collection may still be waiting when the program uses its collector's controls,
+ * which must show and change the program's own settings. */
 static struct state *before_control(lua_State *coroutine)
 {
     struct state *state = state_of(coroutine);
@@ -64,7 +66,7 @@ static struct state *before_control(lua_State *coroutine)
     if (!state || !pacer_is_running(&state->pacer))
         return NULL;
     visit_poll(state);
-    pacer_reveal(&state->pacer);
+    pacer_restore(&state->pacer);
     return state;
 }
 
@@ -73,22 +75,36 @@ static void after_control(struct state *state)
     if (!state)
         return;
     if (!pacer_is_running(&state->pacer))
-        visit_abandon(state);
+        visit_cancel(state);
     visit_poll(state);
-    pacer_conceal(&state->pacer);
+    pacer_override(&state->pacer);
 }
 
-static int hooked_gc(lua_State *coroutine, int what, int data)
+static void note_memory_is_measured(void)
+{
+    uncounted_begin();
+    test_add_trait(JOURNAL_MEASURES_MEMORY);
+    uncounted_end();
+}
+
+/* From 5.4 on lua_gc is variadic, with up to three integers. */
+static int hooked_gc(lua_State *coroutine, int what, size_t first, size_t second, size_t third)
 {
     struct state *state = before_control(coroutine);
-    int result = lua.lua_gc(coroutine, what, data);
+    int result = lua.lua_gc(coroutine, what, first, second, third);
 
     after_control(state);
+    if (what == LUA_GCCOUNT || what == LUA_GCCOUNTB)
+        note_memory_is_measured();
     return result;
 }
 
 static int hooked_collect_garbage(lua_State *coroutine)
 {
+    if (lua.lua_type(coroutine, 1) == LUA_TSTRING &&
+        strcmp(lua.lua_tolstring(coroutine, 1, NULL), "count") == 0)
+        note_memory_is_measured();
+
     struct state *state = before_control(coroutine);
     int results = atomic_load_explicit(&collect_garbage, memory_order_relaxed)(coroutine);
 
@@ -96,26 +112,35 @@ static int hooked_collect_garbage(lua_State *coroutine)
     return results;
 }
 
+/* The base library calls lua_gc directly, where no hook reaches. */
 static void replace_collect_garbage(lua_State *coroutine)
 {
-    lua.lua_getfield(coroutine, V51_GLOBALS, "collectgarbage");
+    static const char name[] = "collectgarbage";
+
+    if (lua_is_like_5_1())
+        lua.lua_getfield(coroutine, V51_GLOBALS, name);
+    else
+        lua.lua_getglobal(coroutine, name);
 
     lua_c_fn *original = lua.lua_tocfunction(coroutine, -1);
 
     lua.lua_settop(coroutine, -2);
-    if (!original || original == hooked_collect_garbage)
+    /* A host may have put a function of its own there, which need not be the same in each state. */
+    if (!module_holds(&lua.home, (void *)original))
         return;
     atomic_store_explicit(&collect_garbage, original, memory_order_relaxed);
     lua.lua_pushcclosure(coroutine, hooked_collect_garbage, 0);
-    lua.lua_setfield(coroutine, V51_GLOBALS, "collectgarbage");
+    if (lua_is_like_5_1())
+        lua.lua_setfield(coroutine, V51_GLOBALS, name);
+    else
+        lua.lua_setglobal(coroutine, name);
 }
 
 static int hooked_open_package(lua_State *coroutine)
 {
-    int results = open_package(arrive(coroutine));
+    int results = open_package(discover(coroutine));
 
-    if (lua_is_like_5_1())
-        replace_collect_garbage(coroutine);
+    replace_collect_garbage(coroutine);
     return results;
 }
 
@@ -126,12 +151,6 @@ static struct hook hooks[HOOKS] = {
     {.name = "lua_setallocf", .replacement = (any_fn *)hooked_setallocf},
     {.name = "lua_gc", .replacement = (any_fn *)hooked_gc},
 };
-
-/* lua_gc comes last, since only 5.1 and LuaJIT need it. */
-static size_t hooks_needed(void)
-{
-    return lua_is_like_5_1() ? HOOKS : HOOK_GC;
-}
 
 /* A row of the table is a name and the function that opens that library. This is the second row,
  * since compilers fold the first into the code. */
@@ -147,7 +166,7 @@ static void replace_open_package(const ElfW(Phdr) *segment)
             module_patch(&lua.home, &word[1], (uintptr_t)hooked_open_package);
 }
 
-void arrivals_attach(void)
+void discovery_attach(void)
 {
     size_t count;
     const ElfW(Phdr) *segments = module_segments(&lua.home, &count);
@@ -159,11 +178,11 @@ void arrivals_attach(void)
         if (segment->p_type == PT_LOAD && ((segment->p_flags & PF_W) || lua.home.bias == 0))
             replace_open_package(segment);
 
-    hooks_resolve(hooks, hooks_needed(), &lua.home);
-    hooks_publish(hooks, hooks_needed(), &lua.home);
+    hooks_resolve(hooks, HOOKS, &lua.home);
+    hooks_publish(hooks, HOOKS, &lua.home);
 }
 
-void arrivals_adopt(const struct module *module)
+void discovery_adopt(const struct module *module)
 {
-    hooks_apply(hooks, hooks_needed(), module);
+    hooks_apply(hooks, HOOKS, module);
 }
