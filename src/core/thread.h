@@ -20,7 +20,8 @@ struct thread {
     uint64_t missed;                     /* multiples passed while paused */
     const void *resizing;                /* the block whose new size is being charged */
     bool (*watcher)(const void *caller);
-    bool is_collecting; /* between collection_begin and its end */
+    const char *wrapper; /* see thread_name_wrapper */
+    bool is_collecting;  /* between collection_begin and its end */
 };
 
 extern HIDDEN THREAD_LOCAL struct thread this_thread;
@@ -39,6 +40,14 @@ static inline void uncounted_end(void)
     atomic_signal_fence(memory_order_seq_cst);
     if (--this_thread.uncounted == 0)
         this_thread.lease = this_thread.usual_lease;
+}
+
+/* Tells the checked heap that the next request comes through this symbol, such as operator new or
+ * valloc, since a stack leaves out the library's own frames. The outermost wrapper counts. */
+static inline void thread_name_wrapper(const char *symbol)
+{
+    if (!this_thread.wrapper)
+        this_thread.wrapper = symbol;
 }
 
 /* The rest is for an uncounted thread, and may change errno. */

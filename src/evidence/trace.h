@@ -58,6 +58,7 @@ struct trace {
     _Atomic uint32_t blocks_made;
     uint32_t example;
     struct journal_tally held;
+    const char *_Atomic function; /* the allocation function that the innermost frame called */
 
     const void *frames[];
 };

@@ -113,6 +113,17 @@ static NOINLINE void check_highest(void)
         fault_damaged(block, damage, FOUND_AT_REQUEST, NULL);
 }
 
+static ALWAYS_INLINE trace_id trace_of_request(const struct request *request)
+{
+    trace_id id = trace_at(&request->from);
+    const char *_Atomic *function = &trace_of(id)->function;
+
+    /* The names are constants, so no order is needed. */
+    if (UNLIKELY(atomic_load_explicit(function, memory_order_relaxed) == NULL))
+        atomic_store_explicit(function, request->function, memory_order_relaxed);
+    return id;
+}
+
 static ALWAYS_INLINE void *allocate(struct request *request, trace_id origin)
 {
     size_t size = request->size;
@@ -251,7 +262,7 @@ static bool is_left_to_allocator(size_t kept, size_t step)
 static ALWAYS_INLINE void *resize(void *start, struct block old, struct request *request)
 {
     size_t size = request->size, kept = size < old.size ? size : old.size;
-    trace_id origin = trace_at(&request->from);
+    trace_id origin = trace_of_request(request);
 
     if (old.state == BLOCK_FREED)
         fault_freed_twice(old);
@@ -274,7 +285,7 @@ static ALWAYS_INLINE void *resize(void *start, struct block old, struct request 
 void *block_serve(struct request *request, void *old_start)
 {
     if (old_start == NULL)
-        return allocate(request, trace_at(&request->from));
+        return allocate(request, trace_of_request(request));
 
     struct block old = block_look_up(old_start);
     if (old.state != BLOCK_NONE)
@@ -284,7 +295,7 @@ void *block_serve(struct request *request, void *old_start)
 
     /* A block from behind the shim's back joins the table, so that what it points to is marked. */
     void *resized = backing.realloc(old_start, request->size);
-    void *moved = resized == NULL ? NULL : allocate(request, trace_at(&request->from));
+    void *moved = resized == NULL ? NULL : allocate(request, trace_of_request(request));
     if (moved == NULL)
         return resized;
     memcpy(moved, resized, request->size);

@@ -11,6 +11,7 @@ enum way { BY_MALLOC, BY_CALLOC, BY_POSIX_MEMALIGN, BY_ALIGNED_ALLOC, BY_MEMALIG
 
 struct request {
     enum way way;
+    const char *function; /* the symbol that the program called */
     size_t size, alignment;
     int flags; /* of mallocx */
     int error; /* from posix_memalign */

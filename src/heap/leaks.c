@@ -6,6 +6,8 @@
 #include "platform/map.h"
 #include "platform/world/room.h"
 
+#include <string.h>
+
 enum { LEAK_LIMIT = 1 << TRACE_BITS };
 
 /* A lost block's `fate` is a place in `records`; 0 if it has no record. */
@@ -13,6 +15,13 @@ static struct journal_leak **records;
 static struct room room; /* of those */
 static size_t count = 1;
 static struct map places; /* by the origins of a block and of its leader */
+
+static journal_ref function_ref(trace_id origin)
+{
+    const char *function = origin == NO_TRACE ? NULL : trace_of(origin)->function;
+
+    return function != NULL ? journal_text(function, strlen(function)) : 0;
+}
 
 static size_t place_for(const struct block *block, const struct block *leader,
                         struct journal_window window)
@@ -28,7 +37,8 @@ static size_t place_for(const struct block *block, const struct block *leader,
     if (grown != NULL)
         records = grown;
     if (grown == NULL || count == LEAK_LIMIT || !journal_has_room(MIN_PAGE_BYTES) ||
-        (records[count] = journal_add(sizeof **records)) == NULL || !map_put(&places, key, count)) {
+        (records[count] = journal_add(sizeof(struct journal_named_leak))) == NULL ||
+        !map_put(&places, key, count)) {
         journal_note("the journal had no room for every leak");
         return 0;
     }
@@ -37,6 +47,10 @@ static size_t place_for(const struct block *block, const struct block *leader,
     record->stack = trace_ref(block->origin);
     record->holder = leader->origin == block->origin ? 0 : trace_ref(leader->origin);
     record->first = window;
+
+    struct journal_named_leak *named = (struct journal_named_leak *)record;
+    named->function = function_ref(block->origin);
+    named->holder_function = record->holder == 0 ? 0 : function_ref(leader->origin);
     journal_commit(&record->record, JOURNAL_LEAK);
     return count++;
 }

@@ -8,8 +8,10 @@
 
 /* Serving leaves copies of the block's address in the dead stack, where the program's later frames
  * would take them in, and keep a lost block alive. */
-static ALWAYS_INLINE void *serve(struct request *request, void *old_start)
+static ALWAYS_INLINE void *serve(const char *function, struct request *request, void *old_start)
 {
+    request->function = this_thread.wrapper ? this_thread.wrapper : function;
+    this_thread.wrapper = NULL;
     request->from = STACK_START();
 
     void *start = block_serve(request, old_start);
@@ -19,7 +21,7 @@ static ALWAYS_INLINE void *serve(struct request *request, void *old_start)
 
 static void *heap_malloc(size_t size)
 {
-    return serve(&(struct request){.way = BY_MALLOC, .size = size}, NULL);
+    return serve("malloc", &(struct request){.way = BY_MALLOC, .size = size}, NULL);
 }
 
 /* Any other request has passed the clock, which notices a fork and begins the child's journal. */
@@ -52,7 +54,7 @@ static void *heap_calloc(size_t count, size_t size)
 
     if (__builtin_mul_overflow(count, size, &request.size))
         return backing.calloc(count, size);
-    return serve(&request, NULL);
+    return serve("calloc", &request, NULL);
 }
 
 static void *heap_realloc(void *start, size_t size)
@@ -65,13 +67,13 @@ static void *heap_realloc(void *start, size_t size)
         errno = ENOMEM;
         return NULL;
     }
-    return serve(&(struct request){.way = BY_MALLOC, .size = size}, start);
+    return serve("realloc", &(struct request){.way = BY_MALLOC, .size = size}, start);
 }
 
 static int heap_posix_memalign(void **result, size_t alignment, size_t size)
 {
     struct request request = {.way = BY_POSIX_MEMALIGN, .size = size, .alignment = alignment};
-    void *start = serve(&request, NULL);
+    void *start = serve("posix_memalign", &request, NULL);
 
     if (request.error == 0)
         *result = start;
@@ -80,13 +82,15 @@ static int heap_posix_memalign(void **result, size_t alignment, size_t size)
 
 static void *heap_aligned_alloc(size_t alignment, size_t size)
 {
-    return serve(&(struct request){.way = BY_ALIGNED_ALLOC, .size = size, .alignment = alignment},
+    return serve("aligned_alloc",
+                 &(struct request){.way = BY_ALIGNED_ALLOC, .size = size, .alignment = alignment},
                  NULL);
 }
 
 static void *heap_memalign(size_t alignment, size_t size)
 {
-    return serve(&(struct request){.way = BY_MEMALIGN, .size = size, .alignment = alignment}, NULL);
+    return serve("memalign",
+                 &(struct request){.way = BY_MEMALIGN, .size = size, .alignment = alignment}, NULL);
 }
 
 /* The guard starts where the request ends, so no more than that is usable. */
@@ -99,7 +103,8 @@ static size_t heap_usable_size(void *start)
 
 static void *heap_rallocx(void *start, size_t size, int flags)
 {
-    return serve(&(struct request){.way = BY_MALLOCX, .size = size, .flags = flags}, start);
+    return serve(start ? "rallocx" : "mallocx",
+                 &(struct request){.way = BY_MALLOCX, .size = size, .flags = flags}, start);
 }
 
 static void *heap_mallocx(size_t size, int flags)

@@ -54,6 +54,8 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
         errno = ENOMEM;
         return NULL;
     }
+    if (count * size != 0)
+        thread_name_wrapper("reallocarray");
     return realloc(block, count * size);
 }
 
@@ -78,6 +80,7 @@ EXPORT void *memalign(size_t alignment, size_t size)
 EXPORT void *valloc(size_t size)
 {
     charge(size, CALLER());
+    thread_name_wrapper("valloc");
     return forward.memalign(page_size(), size);
 }
 
@@ -85,6 +88,7 @@ EXPORT void *valloc(size_t size)
 EXPORT void *pvalloc(size_t size)
 {
     charge(size, CALLER());
+    thread_name_wrapper("pvalloc");
     return forward.memalign(page_size(), size < REQUEST_LIMIT ? ROUND_UP(size, page_size()) : size);
 }
 

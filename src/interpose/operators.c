@@ -209,6 +209,8 @@ static void *new_or_null(const char *symbol, size_t size, size_t alignment, noth
     EXPORT void *symbol parameters                                                                 \
     {                                                                                              \
         ensure_started();                                                                          \
+        if (!new_is_replaced)                                                                      \
+            thread_name_wrapper(#symbol);                                                          \
         return UNLIKELY(replaced.symbol) ? replaced.symbol arguments : standard;                   \
     }
 #define DELETE(symbol, parameters, arguments, standard)                                            \

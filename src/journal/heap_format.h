@@ -35,6 +35,13 @@ struct journal_leak {
     uint64_t until;              /* by which the last of them was */
 };
 
+/* A leak's record that is large enough goes on with the allocation function that each of its two
+ * stacks called, as a symbol in a journal_text, or none. */
+struct journal_named_leak {
+    struct journal_leak leak;
+    journal_ref function, holder_function;
+};
+
 enum { JOURNAL_SNAPSHOT_AT_EXIT = 1 << 0 };
 
 /* Each block in use is in one of `alive`, `young`, `lost` and `lost_before`. */

@@ -18,7 +18,7 @@ select count(*), max(length(names))
 """
 
 
-def heap(depth: int = 16) -> dict[str, str]:
+def heap(depth: int = 30) -> dict[str, str]:
     return shim(collector="heap", factor="1M", journal=JOURNALS, depth=depth)
 
 
@@ -37,7 +37,7 @@ def workloads() -> dict[str, list[Word]]:
 def peer_rows(work: str, words: list[Word]) -> None:
     quiet = {"ASAN_OPTIONS": "exitcode=0", "LSAN_OPTIONS": "exitcode=0"}
     trials = {
-        "depth 16": Run(words, heap()),
+        "depth 30": Run(words, heap()),
         "depth 1": Run(words, heap(depth=1)),
         "heaptrack": Run(["heaptrack", "-o", SCRATCH / "heaptrack", *words]),
         "memcheck": Run(["valgrind", "-q", *words]),
@@ -51,13 +51,13 @@ def peer_rows(work: str, words: list[Word]) -> None:
     def added(name: str) -> list[float]:
         return [taken - plain for taken, plain in zip(whole[name], bare)]
 
-    for ours, peer, target in ("depth 16", "heaptrack", 1.0), ("depth 1", "memcheck", 0.2):
+    for ours, peer, target in ("depth 30", "heaptrack", 1.0), ("depth 1", "memcheck", 0.2):
         ratio = Ratio.of(added(ours), added(peer))
         show(f"{work}, added: {ours} / {peer}", ratio, "s", at_most=target)
     # These may add nothing at all, so whole runs are compared.
     for peer in "bare", "LSan", "ASan's allocator":
-        ratio = Ratio.of(whole["depth 16"], whole.get(peer, bare))
-        show(f"{work}, whole: depth 16 / {peer}", ratio, "s")
+        ratio = Ratio.of(whole["depth 30"], whole.get(peer, bare))
+        show(f"{work}, whole: depth 30 / {peer}", ratio, "s")
 
 
 def scale_rows() -> None:

@@ -5,7 +5,7 @@ import re
 import struct
 
 import pytest
-from support import TESTS, compile_to, gcstress, need, run
+from support import TESTS, compile_to, fixed_addresses, gcstress, need, run
 
 
 @pytest.fixture
@@ -109,6 +109,30 @@ def test_a_pattern_that_does_not_match_suppresses_nothing(suppressed, content):
 def test_only_the_leak_lines_that_matched_nothing_are_named(suppressed):
     result = suppressed(b"leak:lost_list\nleak:^main$\n Leak: absent\ntest:other")
     assert re.findall("matched nothing: (.*)", result.stderr) == ["Leak: absent"]
+
+
+LSAN_PATTERNS = {
+    "operator new": {1, 2, 4},
+    "operator new[]": {2},
+    "^operator new(unsigned long)$": {1},
+    "nothrow": {4},
+    "calloc": {8},
+    "realloc": {16},
+    "strdup": {32},
+    "far_from_its_leak": {64},
+    "shop::lose(int)": {128},
+}
+
+
+@pytest.mark.parametrize("pattern, sizes", LSAN_PATTERNS.items())
+def test_a_suppression_covers_what_it_covers_under_leaksanitizer(program, tmp_path, pattern, sizes):
+    (tmp_path / "accepted").write_text(f"leak:{pattern}\n")
+    ours = gcstress("run", "--suppressions", tmp_path / "accepted", program("entry_points.cpp"))
+    assert re.search(rf"; {sum(sizes)} bytes? in {len(sizes)} blocks? suppressed", ours.stderr)
+
+    sanitized = program("entry_points.cpp", "-fsanitize=address")
+    theirs = run([*fixed_addresses(), sanitized], {"LSAN_OPTIONS": f"suppressions={tmp_path}/accepted"})
+    assert re.search(rf"^ +{len(sizes)} +{sum(sizes)} {re.escape(pattern)}$", theirs.stderr, re.M)
 
 
 def test_a_suppression_does_not_cover_the_block_that_held_its_own(suppressed):

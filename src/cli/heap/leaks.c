@@ -8,13 +8,15 @@
 #include <stdlib.h>
 
 /* Every frame is tried, even after a match, so that each line that matches counts as used. */
-static bool is_suppressed(const struct process *process, journal_ref ref)
+static bool is_suppressed(const struct process *process, journal_ref ref, journal_ref function)
 {
     if (!has_suppressions(SUPPRESS_LEAK))
         return false;
 
     struct stack stack = stack_at(process, ref);
-    bool matched = false;
+    char *name = demangled(process_text(process, function));
+    bool matched = suppression_matches(SUPPRESS_LEAK, name);
+    free(name);
     for (const struct location *at = stack.frames; at < stack.frames + stack.depth; at++) {
         matched |= at->module != NULL && suppression_matches(SUPPRESS_LEAK, at->module->path);
         for (const struct frame *frame = frame_at(at->module, at->address); frame != NULL;
@@ -70,7 +72,12 @@ struct leaks leaks_of(const struct process *process)
         leaks.recovered += record->recovered;
         if (record->lost.blocks == 0)
             continue;
-        if (is_suppressed(process, record->stack) || is_suppressed(process, record->holder)) {
+
+        struct journal_named_leak named = {0};
+        if (record->record.size >= sizeof named)
+            named = *(const struct journal_named_leak *)record;
+        if (is_suppressed(process, record->stack, named.function) ||
+            is_suppressed(process, record->holder, named.holder_function)) {
             tally_add(&leaks.suppressed, record->lost);
             continue;
         }

@@ -22,17 +22,16 @@ struct known_frame {
     const struct frame *frame;
 };
 
-/* A symbol as a person knows it: demangled, and without a version. */
-static char *readable(const char *symbol)
+char *demangled(const char *symbol)
 {
     if (symbol == NULL)
         return NULL;
     char *name = checked(strndup(symbol, strcspn(symbol, "@")));
-    char *demangled = strncmp(name, "_Z", 2) == 0 ? demangle(name, NULL, NULL, &(int){0}) : NULL;
-    if (demangled == NULL)
+    char *plain = strncmp(name, "_Z", 2) == 0 ? demangle(name, NULL, NULL, &(int){0}) : NULL;
+    if (plain == NULL)
         return name;
     free(name);
-    return demangled;
+    return plain;
 }
 
 static const char *string_of(Dwarf_Die *entry, unsigned name)
@@ -50,7 +49,7 @@ static const char *function_name(Dwarf_Die *function)
 {
     const char *linkage = string_of(function, DW_AT_linkage_name);
     if (linkage != NULL && strncmp(linkage, "_Z", 2) == 0)
-        return readable(linkage);
+        return demangled(linkage);
     return string_of(function, DW_AT_name);
 }
 
@@ -93,7 +92,7 @@ static const struct frame *look_up(struct debug_file *file, uint64_t address)
             place(frame, dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line);
     }
     if (outermost->function == NULL)
-        outermost->function = readable(symbol);
+        outermost->function = demangled(symbol);
     return frame;
 }
 
@@ -176,5 +175,5 @@ char *native_label(const struct journal_module *module, uint64_t return_address)
 const char *variable_at(const struct journal_module *module, uint64_t address, uint64_t *offset)
 {
     struct debug_file *file = module != NULL ? debug_file_of(module) : NULL;
-    return file != NULL ? readable(debug_file_symbol(file, address, offset)) : NULL;
+    return file != NULL ? demangled(debug_file_symbol(file, address, offset)) : NULL;
 }

@@ -36,6 +36,10 @@ char *frame_label(const struct frame *frame, const struct journal_module *module
 /* The label of a site's frame. */
 char *native_label(const struct journal_module *module, uint64_t return_address);
 
+/* A symbol as a person knows it: demangled, and without a version. NULL gives NULL; the caller
+ * frees any other result. */
+char *demangled(const char *symbol);
+
 /* The variable that holds an address, and the offset into it; or NULL. */
 const char *variable_at(const struct journal_module *module, uint64_t address, uint64_t *offset);
 
