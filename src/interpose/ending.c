@@ -13,7 +13,7 @@ static void before_exit(struct call *call)
     announce(&(int){(int)call->arguments[0]});
 }
 
-/* It forks, and its caller then ends inside libc. */
+/* daemon forks, and the parent then exits inside libc, where no hook sees it. */
 static void before_daemon(struct call *call)
 {
     (void)call;
@@ -22,7 +22,8 @@ static void before_daemon(struct call *call)
 
 static void before_fclose(struct call *call)
 {
-    /* A forked child that closes it is a daemon, and someone waits for the end of that pipe. */
+    /* A forked child that closes stderr is usually a daemon. Keeping it open would make whoever
+     * reads that pipe wait for ever. */
     if ((FILE *)call->arguments[0] == stderr && !journal_has_flag(JOURNAL_FORKED))
         message_keep_open();
 }

@@ -52,7 +52,7 @@ static char *kept_copy(const char *string)
 {
     char *copy = pages_carve(strlen(string) + 1);
 
-    return copy ? memcpy(copy, string, strlen(string)) : NULL;
+    return copy ? memcpy(copy, string, strlen(string) + 1) : NULL;
 }
 
 /* The command puts the allocator right after the library, and the user's own entries after that. */

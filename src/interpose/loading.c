@@ -24,10 +24,10 @@ static size_t known;
 static uint64_t known_unloads;
 static THREAD_LOCAL bool caught_up;
 
-/* Threads that have entered dlopen and not looked since. Without one, dlsym stays clear of the
- * loader's lock, which a forked child may find taken for ever. */
+/* How many threads have entered dlopen and not yet read the list of modules. While there are none,
+ * dlsym does not take the loader's lock, which a forked child may find held for ever. */
 static _Atomic unsigned loaders;
-static _Atomic bool dlopen_escaped; /* as a pointer, through which it is called unseen */
+static _Atomic bool dlopen_escaped; /* dlsym gave out its address, so calls may bypass the hook */
 
 static bool rebind_if_new(const struct module *module, void *count)
 {
@@ -110,7 +110,7 @@ void loading_forking(void)
 
 void loading_forked(void)
 {
-    /* Otherwise a thread that is gone may have held the loader's lock. */
+    /* If the parent had other threads, one of them may have held the loader's lock at the fork. */
     if (__libc_single_threaded)
         return;
     thread_watch(NULL);

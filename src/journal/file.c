@@ -40,7 +40,7 @@ static struct {
 
 static char file_path[PATH_MAX + 1];
 
-/* The bare system call is no cancellation point. */
+/* Unlike libc's open, the bare system call is not a cancellation point. */
 static int open_new(const char *path)
 {
     return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE);
@@ -164,8 +164,9 @@ static bool lengthen(void)
     return true;
 }
 
-/* The child of a signal handler must not go on with this, on its parent's file. */
-static bool lengthen_undisturbed(void)
+/* Signals are blocked, because a handler that forked here would leave its child lengthening the
+ * parent's file. */
+static bool lengthen_without_signals(void)
 {
     uint64_t all = UINT64_MAX, mask;
 
@@ -179,11 +180,12 @@ static bool lengthen_undisturbed(void)
 bool file_provide(size_t size)
 {
     for (; file.ready < size; file.ready += page_size()) {
-        if (file.ready == file.size && !lengthen_undisturbed())
+        if (file.ready == file.size && !lengthen_without_signals())
             return false;
 
         uint64_t *word = file_at(file.ready);
-        /* Any call that stores to the page will do: where we would get a signal, it fails. */
+        /* On a full disk our own store would raise SIGBUS, but a system call that stores to the
+         * page only fails. Any such call will do. */
         if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, word, sizeof *word) != 0)
             return refuse(ENOSPC);
         *word = 0;
@@ -197,7 +199,8 @@ static bool map_file(int descriptor, mode_t mode)
 
     if (fstat(descriptor, &status) != 0)
         return false;
-    /* It grows by its name, which the program's umask could forbid. */
+    /* The file is lengthened by name, so it must stay writable whatever the umask is, and in a hunt
+     * also after the process has become another user. */
     if ((status.st_mode & mode) != mode)
         fchmod(descriptor, mode);
     file.device = status.st_dev;

@@ -11,7 +11,7 @@
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
 
-/* Years of nothing but collections stay below this. */
+/* No event has so high a number, even after years of collections, so one that has is damaged. */
 #define IMPOSSIBLE_NUMBER (UINT64_C(1) << 56)
 
 static const struct journal_task unrecorded_others = {.id = JOURNAL_OTHERS, .name = "(others)"};
@@ -117,7 +117,7 @@ static struct journal_record *record_at(const struct process *process, size_t of
 }
 
 /* Seals each record, counts them, and returns where the whole ones end. */
-static size_t survey(struct process *process, size_t length, size_t *records, size_t *blocks)
+static size_t seal_records(struct process *process, size_t length, size_t *records, size_t *blocks)
 {
     size_t at = sizeof(struct journal_header);
     while (at + JOURNAL_ALIGNMENT <= length) {
@@ -202,7 +202,7 @@ static bool read_records(struct process *process, int file, size_t newest)
         complain(process, "it is cut off after %zu of %zu bytes, so its figures may be too low",
                  length, used);
 
-    size_t end = survey(process, length, &records, &blocks), kept = 0;
+    size_t end = seal_records(process, length, &records, &blocks), kept = 0;
     process->records = array_for(process, records, sizeof *process->records);
     process->events = array_for(process, blocks * JOURNAL_EVENTS_PER_BLOCK, sizeof(struct event));
     if (process->records == NULL || process->events == NULL)

@@ -20,9 +20,6 @@
 
 #define IGNORES_PRELOAD ", so the loader ignores LD_PRELOAD for it; run a plain copy of it"
 
-/* The kernel's limits on a script's first line, and on scripts that interpret scripts. */
-enum { FIRST_LINE_SIZE = 256, INTERPRETER_LIMIT = 4 };
-
 /* NULL unless exec would accept the file. */
 static char *executable_in(const char *folder, const char *path)
 {
@@ -90,18 +87,6 @@ static Elf *read_elf(const char *path)
     return elf;
 }
 
-/* Copies the first line of a script, after its "#!". */
-static bool is_script(Elf *elf, char line[FIRST_LINE_SIZE])
-{
-    size_t size = 0;
-    const char *bytes = elf_rawfile(elf, &size);
-    if (size < 2 || memcmp(bytes, "#!", 2) != 0)
-        return false;
-    int length = (int)(size < FIRST_LINE_SIZE ? size : FIRST_LINE_SIZE) - 2;
-    snprintf(line, FIRST_LINE_SIZE, "%.*s", length, bytes + 2);
-    return true;
-}
-
 /* The place in `names` of the first one that a symbol table of this type defines, or `count`. */
 static size_t first_defined(const char *path, GElf_Word type, const char *const *names,
                             size_t count)
@@ -150,54 +135,37 @@ struct obstacle obstacle_in_traits(const char *path, unsigned traits)
 {
     if (!(traits & (PROGRAM_STATIC | PROGRAM_MUSL)))
         return (struct obstacle){0};
+    bool is_musl = (traits & PROGRAM_MUSL) || has_musl_inside(path);
     const char *runtime = traits & PROGRAM_GO ? "Go" : runtime_linked_into(path);
-    if (runtime != NULL)
-        return (struct obstacle){
-            formatted("%s is %s, so it never loads the library, and gcstress cannot force the "
-                      "collector of %s",
-                      path,
-                      traits & PROGRAM_GO && traits & PROGRAM_STATIC
-                          ? "a statically linked Go program"
-                      : traits & PROGRAM_STATIC ? "statically linked"
-                                                : "a musl executable",
-                      runtime),
-            runtime};
-    if (traits & PROGRAM_MUSL || has_musl_inside(path))
-        return (struct obstacle){formatted("%s is a musl executable, so it cannot load the "
-                                           "library; link it dynamically against glibc",
-                                           path),
-                                 "musl"};
-    return (struct obstacle){
-        .reason = formatted(
-            "%s is statically linked, so it never loads the library; link it dynamically", path)};
-}
-
-static struct obstacle obstacle_behind(const char *path, int interpreters)
-{
-    struct stat status;
-    /* The loader names no interpreter, yet it preloads as usual when it is run as a command. */
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || strcmp(path_name(path), LD_SO) == 0)
-        return (struct obstacle){0};
-    char line[FIRST_LINE_SIZE];
-    Elf *elf = read_elf(path);
-    bool interpreted = is_script(elf, line);
-    const char *reason = why_foreign(elf);
-    elf_end(elf);
-
-    if (interpreted) {
-        const char *interpreter = strtok(line, " \t\n");
-        bool follow = interpreter != NULL && interpreters < INTERPRETER_LIMIT;
-        return follow ? obstacle_behind(interpreter, interpreters + 1) : (struct obstacle){0};
-    }
-    struct obstacle obstacle = obstacle_in_traits(path, reason == NULL ? program_traits(path) : 0);
-    if (obstacle.reason == NULL && (reason != NULL || (reason = privilege_of(path, &status))))
-        obstacle.reason = formatted("%s %s", path, reason);
-    return obstacle;
+    const char *what = is_musl               ? "a musl executable"
+                       : traits & PROGRAM_GO ? "a statically linked Go program"
+                                             : "statically linked";
+    char *remedy = runtime != NULL
+                       ? formatted(", and gcstress cannot force the collector of %s", runtime)
+                       : formatted("; link it dynamically%s", is_musl ? " against glibc" : "");
+    char *reason = formatted("%s is %s, so it never loads the library%s", path, what, remedy);
+    free(remedy);
+    return (struct obstacle){reason, runtime == NULL && is_musl ? "musl" : runtime};
 }
 
 struct obstacle obstacle_in_file(const char *path)
 {
-    return obstacle_behind(path, 0);
+    char line[FIRST_LINE_SIZE];
+    struct stat status;
+    path = program_behind(path, line);
+    /* The loader names no interpreter, yet it preloads as usual when it is run as a command. */
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || strcmp(path_name(path), LD_SO) == 0)
+        return (struct obstacle){0};
+    Elf *elf = read_elf(path);
+    const char *reason = why_foreign(elf);
+    elf_end(elf);
+
+    unsigned traits = reason == NULL ? program_traits(path) : 0;
+    if (traits & (PROGRAM_STATIC | PROGRAM_MUSL))
+        return obstacle_in_traits(path, traits);
+    if (reason == NULL)
+        reason = privilege_of(path, &status);
+    return (struct obstacle){.reason = reason != NULL ? formatted("%s %s", path, reason) : NULL};
 }
 
 char *why_command_unloadable(const char *program)

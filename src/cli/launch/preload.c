@@ -32,7 +32,7 @@ static char *own_path(void)
     return path;
 }
 
-/* Takes over an absolute path, and gives a link to it if LD_PRELOAD cannot carry it. */
+/* Takes over an absolute path. If LD_PRELOAD cannot hold its characters, returns a link to it. */
 static char *carriable(char *path)
 {
     if (strpbrk(path, UNCARRIED) == NULL)

@@ -68,8 +68,8 @@ static char *as_mapped(const char *path)
     return draft_close(&draft);
 }
 
-/* A pid may be another process's by now, so this asks whether that one has the journal mapped.
- * A thread that has ended lists no mappings, and that may be the first. */
+/* The pid may belong to another process by now, so this asks whether the journal is mapped there.
+ * It tries each thread, because the first one may have ended and then lists no mappings. */
 static bool is_being_written(const struct member *member)
 {
     char *pattern = formatted("/proc/%d/task/*/maps", member->process.header.pid);
@@ -111,7 +111,8 @@ static struct member *latest_with(void *const *latest, int pid)
     return found != NULL ? *found : NULL;
 }
 
-/* Tells an exec from a pid that was used again. An orphan's parent changes, but to a stranger. */
+/* Tells an exec from a pid that was used again, by the parent. An orphan gets a new parent, but
+ * that one keeps no journal here, so a change to an unknown parent is allowed. */
 static bool follows_exec(const struct member *member, const struct member *earlier,
                          const struct member *parent)
 {
@@ -120,7 +121,7 @@ static bool follows_exec(const struct member *member, const struct member *earli
         header->flags & JOURNAL_FORKED)
         return false;
     const struct journal_header *before = &earlier->process.header;
-    /* Only a fork of gcstress itself goes on into another run. */
+    /* The run's number changes at an exec only where a nested gcstress has forked its command. */
     return (header->run == before->run || before->flags & JOURNAL_FORKED) &&
            (parent == NULL || header->parent == before->parent);
 }

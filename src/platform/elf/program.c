@@ -7,13 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* The kernel's limits on a script's first line, and on scripts that interpret scripts. */
-enum { FIRST_LINE_SIZE = 256, INTERPRETER_LIMIT = 4 };
+/* The kernel's limit on scripts that interpret scripts. */
+enum { INTERPRETER_LIMIT = 4 };
 
 /* The type of the note that holds a Go build id, in every version since 1.5. */
 enum { NT_GO_BUILD_ID = 4 };
 
-/* The bare system calls are no cancellation points. */
+/* Unlike libc's functions, the bare system calls are not cancellation points. */
 static size_t read_at(int file, void *buffer, size_t size, uint64_t offset)
 {
     long length = syscall(SYS_pread64, file, buffer, size, offset);
@@ -70,27 +70,40 @@ static unsigned elf_traits(int file)
     return traits;
 }
 
+static int open_program(const char *path)
+{
+    return (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+const char *program_behind(const char *path, char line[FIRST_LINE_SIZE])
+{
+    for (int scripts = 0, file; scripts < INTERPRETER_LIMIT && (file = open_program(path)) >= 0;
+         scripts++) {
+        char start[2];
+        bool is_script = read_at(file, start, 2, 0) == 2 && memcmp(start, "#!", 2) == 0;
+
+        if (is_script)
+            line[read_at(file, line, FIRST_LINE_SIZE - 1, 2)] = '\0';
+        syscall(SYS_close, file);
+        if (!is_script)
+            break;
+
+        char *interpreter = line + strspn(line, " \t");
+        interpreter[strcspn(interpreter, " \t\n")] = '\0';
+        path = interpreter;
+    }
+    return path;
+}
+
 unsigned program_traits(const char *path)
 {
     char line[FIRST_LINE_SIZE];
-    unsigned traits = 0;
+    int file = open_program(program_behind(path, line));
 
-    for (int scripts = 0; path && scripts <= INTERPRETER_LIMIT; scripts++) {
-        int file = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return 0;
 
-        if (file < 0)
-            break;
-        line[read_at(file, line, sizeof line - 1, 0)] = '\0';
-        if (strncmp(line, "#!", 2) == 0) {
-            char *interpreter = line + 2 + strspn(line + 2, " \t");
-
-            interpreter[strcspn(interpreter, " \t\n")] = '\0';
-            path = interpreter;
-        } else {
-            traits = elf_traits(file);
-            path = NULL;
-        }
-        syscall(SYS_close, file);
-    }
+    unsigned traits = elf_traits(file);
+    syscall(SYS_close, file);
     return traits;
 }

@@ -53,8 +53,8 @@ static void *start(void *result)
         posix_spawn(&pid, words[0], NULL, NULL, words, environ);
     else if (strcmp(way, "posix_spawnp") == 0)
         posix_spawnp(&pid, words[0], NULL, NULL, words, environ);
-    else if ((pid = strcmp(way, "vfork") == 0 ? vfork() : fork()) == 0)
-        execute();
+    else if ((pid = strcmp(way, "vfork") == 0 ? vfork() : fork()) == 0) /* NOLINT(*Vfork) */
+        execute(); /* NOLINT(clang-analyzer-unix.Vfork): it only calls exec */
     if (pid > 0)
         waitpid(pid, status, 0);
     return NULL;
