@@ -17,6 +17,7 @@
 #include "core/test.h"
 #include "core/thread.h"
 #include "core/visit.h"
+#include "evidence/poison.h"
 #include "evidence/verifier.h"
 #include "interpose/ending.h"
 #include "interpose/launching.h"
@@ -125,6 +126,11 @@ void host_forked(void)
     atomic_flag_clear(&ended);
 }
 
+void host_test_ending(void)
+{
+    poison_check(FOUND_AT_TEST_END);
+}
+
 static void before_fork(void)
 {
     int saved = errno;
@@ -204,7 +210,7 @@ static void at_exit(int status, void *unused)
     process_prepare();
     settle_totals();
     selection_finish();
-    evidence_finish();
+    poison_check(FOUND_AT_EXIT);
     end(status);
     uncounted_end();
     errno = saved;

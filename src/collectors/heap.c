@@ -6,6 +6,7 @@
 #include "allocator/ranges.h"
 #include "collectors/collector.h"
 #include "evidence/trace.h"
+#include "evidence/verifier.h"
 #include "heap/blocks.h"
 #include "heap/bypasses.h"
 #include "heap/check.h"
@@ -42,8 +43,18 @@ static struct {
 /* Set while this thread collects, in case a signal handler ends the process there. */
 static THREAD_LOCAL volatile bool collecting;
 
+/* A guard page has trapped the access itself. */
+static void explain(struct fault *fault, const void *address)
+{
+    (void)address;
+    if (fault->class != FAULT_CRASH)
+        fault->window.from = fault->window.until = moment_now(NULL);
+}
+
 static bool attach(const struct module *home)
 {
+    static const struct verifier verifier = {.explain = explain};
+
     (void)home;
     if (!allocator_ranges_start()) {
         journal_note("the heap runs only over glibc and jemalloc");
@@ -55,6 +66,8 @@ static bool attach(const struct module *home)
         return false;
     }
     traces_count_blocks();
+    if (verifying())
+        verifier_attach(&verifier);
     requests_start();
     bypasses_close();
     return true;

@@ -9,4 +9,7 @@ void host_start(void);
 /* Once in each forked child, before its first request is counted. */
 void host_forked(void);
 
+/* Just before each test ends. */
+void host_test_ending(void);
+
 #endif

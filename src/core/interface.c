@@ -3,6 +3,7 @@
 
 #include "core/callback.h"
 #include "core/charge.h"
+#include "core/host.h"
 #include "core/point.h"
 #include "core/task.h"
 #include "core/test.h"
@@ -176,6 +177,7 @@ void gcstress_test_end(int passed)
 {
     int saved = enter();
 
+    host_test_ending();
     test_end(passed != 0);
     leave(saved);
 }

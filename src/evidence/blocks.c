@@ -3,6 +3,7 @@
 #include "allocator/backing.h"
 #include "core/test.h"
 #include "evidence/guard.h"
+#include "evidence/signals.h"
 #include "evidence/verifier.h"
 
 #include <stdlib.h>
@@ -51,7 +52,10 @@ static bool has_room(const struct share *share)
 
 static bool take(struct share *share)
 {
-    return has_room(share) && atomic_fetch_add_explicit(&share->given, 1, memory_order_relaxed) + 1;
+    if (!has_room(share))
+        return false;
+    atomic_fetch_add_explicit(&share->given, 1, memory_order_relaxed);
+    return true;
 }
 
 static bool is_in_extension(const void *address, void *unused)
@@ -68,7 +72,10 @@ static bool deserves_guard(void)
         return false;
     if ((test.id != NO_TEST && take(&shares[FOR_TESTS])) || take(&shares[FOR_ANY]))
         return true;
-    journal_note("guard pages covered only some of the blocks, since there were so many");
+    if (!journal_has_flag(JOURNAL_GUARDS_SAMPLED)) {
+        journal_set_flag(JOURNAL_GUARDS_SAMPLED, true);
+        journal_note("there were too many blocks for each to have guard pages");
+    }
     return has_room(&shares[FOR_EXTENSIONS]) &&
            stack_find(is_in_extension, NULL, EXTENSION_DEPTH) && take(&shares[FOR_EXTENSIONS]);
 }
@@ -108,6 +115,7 @@ void guarded_free(void *start)
 
         verifier_explain(&fault, start);
         fault_report(&fault);
+        crash_is_explained();
     }
     abort(); /* as the allocator would */
 }

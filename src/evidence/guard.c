@@ -10,11 +10,13 @@
 enum {
     GUARD_INSTALL = 102, /* for madvise, from Linux 6.13 */
     GUARD_REMOVE = 103,
-    OPENED_AT_ONCE = 4 << 20,
+    LEAST_GROWTH = 4 << 20,
 
     /* With mprotect a block in use takes up to two mappings, and a process may have 65,530. */
     MPROTECT_BLOCK_LIMIT = 16000,
 };
+
+#define SPAN_LIMIT ((size_t)16 << 30)
 
 enum state { STATE_NONE, STATE_IN_USE, STATE_FREED };
 
@@ -28,15 +30,17 @@ struct record {
     uint8_t layout;
 };
 
-_Atomic uintptr_t guard_start;
+struct guard_range guard_range;
 
 static struct {
+    atomic_flag is_growing; /* guards the next three, and the growth of guard_range */
+    bool is_full;
+    size_t record_bytes;
     struct record *records;
-    bool has_markers;             /* the kernel has MADV_GUARD_INSTALL */
-    _Atomic size_t taken;         /* bytes from guard_start */
-    _Atomic size_t opened;        /* with markers, the bytes that mprotect has made usable */
+    atomic_bool has_markers;      /* the kernel has MADV_GUARD_INSTALL */
+    _Atomic size_t taken;         /* bytes of guard_range */
     _Atomic size_t blocks, slack; /* in use */
-} pool;
+} pool = {.is_growing = ATOMIC_FLAG_INIT};
 
 /* By system call, as in platform/pages.c. */
 static bool advise(uintptr_t start, size_t size, int advice)
@@ -86,25 +90,58 @@ static bool markers_work(uintptr_t page)
     return work;
 }
 
-/* A thread that finds another at work here goes without. */
-static NOINLINE uintptr_t start_pool(void)
+/* Addresses count against a limit that the program may set later, so they are taken as they are
+ * needed, from the bottom of a hole. The kernel fills a hole from its top. */
+static bool find_hole(void)
 {
-    static atomic_flag tried = ATOMIC_FLAG_INIT;
+    size_t records_limit = SPAN_LIMIT / page_size() * sizeof *pool.records;
+    char *hole = pages_reserve(records_limit + SPAN_LIMIT);
 
-    if (atomic_flag_test_and_set(&tried))
-        return 0;
+    if (!hole)
+        return false;
+    pool.has_markers = markers_work((uintptr_t)hole);
+    pages_unmap(hole, records_limit + SPAN_LIMIT);
+    pool.records = (struct record *)hole;
+    guard_range.start = (uintptr_t)hole + records_limit;
+    return true;
+}
 
-    uintptr_t start = (uintptr_t)pages_reserve(GUARD_SPAN);
-    pool.records = start ? pages_map(GUARD_SPAN / page_size() * sizeof *pool.records) : NULL;
-    if (!pool.records) {
-        if (start)
-            pages_unmap((void *)start, GUARD_SPAN);
-        journal_note("there are no guard pages, since 16 GiB of addresses could not be reserved");
-        return 0;
+static bool extend(uintptr_t end, size_t size, bool is_open)
+{
+    return size == 0 || (pages_reserve_at((void *)end, size) &&
+                         (!is_open || protect(end, size, PROT_READ | PROT_WRITE)));
+}
+
+static bool grow(size_t needed)
+{
+    size_t had = guard_range.size, size = ROUND_UP(needed + had / 8, LEAST_GROWTH);
+    size_t record_bytes = ROUND_UP(size / page_size() * sizeof *pool.records, page_size());
+
+    if (needed <= had)
+        return true;
+    if (size > SPAN_LIMIT || (had == 0 && !find_hole()) ||
+        !extend((uintptr_t)pool.records + pool.record_bytes, record_bytes - pool.record_bytes,
+                true) ||
+        !extend(guard_range.start + had, size - had, pool.has_markers))
+        return false;
+    pool.record_bytes = record_bytes;
+    guard_range.size = size;
+    return true;
+}
+
+/* A thread that finds another at work here goes without. */
+static NOINLINE bool make_room(size_t needed)
+{
+    if (atomic_flag_test_and_set(&pool.is_growing))
+        return false;
+    if (!pool.is_full && !grow(needed)) {
+        pool.is_full = true;
+        journal_note("there were not enough free addresses for guard pages");
     }
-    pool.has_markers = markers_work(start);
-    pool.taken = page_size();
-    return guard_start = start;
+
+    bool has_room = !pool.is_full;
+    atomic_flag_clear(&pool.is_growing);
+    return has_room;
 }
 
 static size_t usable_bytes(size_t size)
@@ -132,31 +169,22 @@ unsigned guard_load(void)
     return (unsigned)(by_memory > by_mappings ? by_memory : by_mappings);
 }
 
-static bool open_block(uintptr_t base, size_t at, size_t usable, size_t span)
+static bool open_block(uintptr_t start, size_t usable, size_t span)
 {
     if (!pool.has_markers)
-        return protect(base + at, usable, PROT_READ | PROT_WRITE);
-
-    /* Markers outlast mprotect, so it does no harm if two threads open the same pages. */
-    size_t opened = pool.opened, wanted = ROUND_UP(at + span, OPENED_AT_ONCE);
-    if (wanted > opened) {
-        if (!protect(base + opened, wanted - opened, PROT_READ | PROT_WRITE))
-            return false;
-        atomic_compare_exchange_strong(&pool.opened, &opened, wanted);
-    }
-    return span == usable || advise(base + at + usable, span - usable, GUARD_INSTALL);
+        return protect(start, usable, PROT_READ | PROT_WRITE);
+    return span == usable || advise(start + usable, span - usable, GUARD_INSTALL);
 }
 
 void *guard_allocate(size_t size, enum guard_layout layout, trace_id made)
 {
-    uintptr_t base = guard_start ? guard_start : start_pool();
-
-    if (base == 0 || size > GUARD_SIZE_LIMIT || guard_load() >= 100)
+    if (size > GUARD_SIZE_LIMIT || guard_load() >= 100)
         return NULL;
 
     size_t usable = usable_bytes(size), span = span_of(size, layout);
     size_t at = atomic_fetch_add(&pool.taken, span);
-    if (at + span > GUARD_SPAN || !open_block(base, at, usable, span))
+    if ((at + span > guard_range.size && !make_room(at + span)) ||
+        !open_block(guard_range.start + at, usable, span))
         return NULL;
 
     struct record *record = &pool.records[at / page_size()];
@@ -166,22 +194,22 @@ void *guard_allocate(size_t size, enum guard_layout layout, trace_id made)
     record->state = STATE_IN_USE;
     pool.blocks++;
     pool.slack += usable - size;
-    return (void *)(base + at + offset_in_pages(size, layout));
+    return (void *)(guard_range.start + at + offset_in_pages(size, layout));
 }
 
 bool guard_free(void *block, trace_id freed, const char *type)
 {
-    size_t at = page_start((uintptr_t)block) - guard_start;
+    size_t at = page_start((uintptr_t)block) - guard_range.start;
     struct record *record = &pool.records[at / page_size()];
 
     if (record->state != STATE_IN_USE ||
-        (uintptr_t)block != guard_start + at + offset_in_pages(record->size, record->layout))
+        (uintptr_t)block != guard_range.start + at + offset_in_pages(record->size, record->layout))
         return false;
     record->freed = freed;
     record->type = type;
     if (atomic_exchange(&record->state, STATE_FREED) != STATE_IN_USE)
         return false;
-    guard_close_pages((void *)(guard_start + at), usable_bytes(record->size));
+    guard_close_pages((void *)(guard_range.start + at), usable_bytes(record->size));
     pool.blocks--;
     pool.slack -= usable_bytes(record->size) - record->size;
     return true;
@@ -189,10 +217,11 @@ bool guard_free(void *block, trace_id freed, const char *type)
 
 bool guard_find(const void *address, struct guarded_block *block)
 {
-    size_t page_bytes = page_size(), at = (uintptr_t)address - guard_start, page = at / page_bytes;
-
-    if (!guard_holds(address) || at >= pool.taken)
+    if (!guard_holds(address))
         return false;
+
+    size_t page_bytes = page_size(), at = (uintptr_t)address - guard_range.start;
+    size_t page = at / page_bytes;
     while (page > 0 && pool.records[page].state == STATE_NONE)
         page--;
 
@@ -201,7 +230,7 @@ bool guard_find(const void *address, struct guarded_block *block)
     if (state == STATE_NONE || at - page * page_bytes >= span_of(record->size, record->layout))
         return false;
     *block = (struct guarded_block){
-        .start = (unsigned char *)(guard_start + page * page_bytes +
+        .start = (unsigned char *)(guard_range.start + page * page_bytes +
                                    offset_in_pages(record->size, record->layout)),
         .size = record->size,
         .made = record->made,
@@ -218,5 +247,6 @@ void guard_set_borrower(const void *address, trace_id borrower)
     struct guarded_block block;
 
     if (guard_find(address, &block))
-        pool.records[((uintptr_t)block.start - guard_start) / page_size()].borrower = borrower;
+        pool.records[((uintptr_t)block.start - guard_range.start) / page_size()].borrower =
+            borrower;
 }

@@ -28,17 +28,19 @@ void *guard_allocate(size_t size, enum guard_layout layout, trace_id made);
 /* `type` may be NULL, and lasts for ever. False if this is no block in use. */
 bool guard_free(void *block, trace_id freed, const char *type);
 
-/* For guard_holds alone. */
-extern HIDDEN _Atomic uintptr_t guard_start;
-#define GUARD_SPAN ((size_t)16 << 30)
+/* For guard_holds alone. `start` is set before `size` first grows. */
+extern HIDDEN struct guard_range {
+    uintptr_t start;
+    _Atomic size_t size;
+} guard_range;
 
 /* Whether an address lies among these blocks. */
 static inline bool guard_holds(const void *address)
 {
-    /* Whoever holds such a block has seen the store. */
-    uintptr_t start = atomic_load_explicit(&guard_start, memory_order_relaxed);
+    /* Pairs with the store in grow. */
+    size_t size = atomic_load_explicit(&guard_range.size, memory_order_acquire);
 
-    return start != 0 && (uintptr_t)address - start < GUARD_SPAN;
+    return size != 0 && (uintptr_t)address - guard_range.start < size;
 }
 
 struct guarded_block {

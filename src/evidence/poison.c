@@ -41,14 +41,15 @@ static void *_Atomic *place_at(const struct quarantine *quarantine, unsigned tur
     return &quarantine->blocks[turn & (quarantine->length - 1)];
 }
 
-/* Poison that has changed proves a write to the freed block. The caller has taken the block out. */
-static void check(const unsigned char *block, enum fault_moment moment)
+/* Poison that has changed proves a write to the freed block. The caller has taken the block out.
+ * Returns whether it is intact. */
+static bool check(const unsigned char *block, size_t size, enum fault_moment moment)
 {
-    size_t size = backing.malloc_usable_size((void *)block), offset = 0;
+    size_t offset = 0;
 
     if (size == 0 || (block[0] == POISON_DEAD && memcmp(block, block + 1, size - 1) == 0) ||
         is_stopped)
-        return;
+        return true;
     while (offset < size - 1 && block[offset] == POISON_DEAD)
         offset++;
 
@@ -59,6 +60,7 @@ static void check(const unsigned char *block, enum fault_moment moment)
                           .offset = offset};
     verifier_explain(&fault, block + offset);
     fault_report(&fault);
+    return false;
 }
 
 /* A second free goes to the allocator along with the first, for it to report. One that comes
@@ -94,7 +96,7 @@ static void *after_waiting(struct quarantine *quarantine, void *block, bool held
     /* Pairs with the same exchange in the thread that left the older block. */
     block = atomic_exchange_explicit(place_at(quarantine, turn), block, memory_order_acq_rel);
     if (block && verifying())
-        check(block, FOUND_AT_RELEASE);
+        check(block, backing.malloc_usable_size(block), FOUND_AT_RELEASE);
     return block;
 }
 
@@ -115,9 +117,8 @@ static void renew(struct quarantine *quarantine, unsigned count, size_t bytes,
 
         size_t size = backing.malloc_usable_size(block);
 
-        if (verifying())
-            check(block, moment);
-        poison_fill(block, POISON_DEAD, size);
+        if (!verifying() || !check(block, size, moment))
+            poison_fill(block, POISON_DEAD, size);
         filled += size;
         backing.free(atomic_exchange_explicit(place, block, memory_order_acq_rel));
     }

@@ -27,9 +27,9 @@ void crash_is_explained(void);
 void trap_escape(void);
 
 /* Reports the fault if the signal is a use of a tag or of a guard page. */
-void trap_examine(const siginfo_t *info, const ucontext_t *context);
+void trap_examine(const siginfo_t *info, ucontext_t *context);
 
 /* Records the stack of a signal that is about to end the process. */
-void trap_crash(int number, const siginfo_t *info, const ucontext_t *context);
+void trap_crash(int number, const siginfo_t *info, ucontext_t *context);
 
 #endif

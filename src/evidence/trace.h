@@ -53,9 +53,9 @@ struct trace {
     unsigned ref_generation;
     struct trace_context context;
 
-    /* For the checked heap: how many blocks it made, what the latest marking reached of them, and
-     * the id of the largest of those. */
-    _Atomic uint32_t blocks_made;
+    /* For the checked heap: the pages that its blocks would take, what the latest marking reached
+     * of them, and the id of the largest of those. */
+    _Atomic uint32_t pages_made;
     uint32_t example;
     struct journal_tally held;
     const char *_Atomic function; /* the allocation function that the innermost frame called */

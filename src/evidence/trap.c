@@ -6,7 +6,9 @@
 #include "evidence/tag.h"
 #include "evidence/verifier.h"
 #include "platform/arch/arch.h"
+#include "platform/text.h"
 
+#include <limits.h>
 #include <setjmp.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -18,7 +20,10 @@ static struct {
     _Atomic pid_t owner; /* the thread that uses the rest, or 0 */
     sigjmp_buf escape;
     struct fault fault;
+    ucontext_t *context;
+    mcontext_t registers;
     struct place place;
+    char script[PATH_MAX];
     const void *frames[DEPTH_LIMIT];
     size_t depth, walked;
     unsigned handlers; /* how many times the walk has passed through the library's handler */
@@ -102,6 +107,9 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *unu
 
 static void unwind(void)
 {
+    /* The unwinder cannot step out of an address that has no code, as after a call of NULL. */
+    if (latest.signal == SIGSEGV && (uintptr_t)latest.address == context_pc(work.context))
+        context_undo_call(work.context);
     _Unwind_Backtrace(take_frame, NULL);
 }
 
@@ -110,9 +118,14 @@ static void locate(void)
     struct place place = {0};
 
     verifier_locate(&place);
-    if (place.script)
-        (void)*(volatile const char *)(place.script + __builtin_strlen(place.script));
     work.place = place;
+    work.place.script = NULL;
+    if (place.script) {
+        struct text script = TEXT_IN(work.script);
+
+        text_add(&script, place.script);
+        work.place.script = work.script;
+    }
 }
 
 static void explain(void)
@@ -120,14 +133,17 @@ static void explain(void)
     verifier_explain(&work.fault, work.fault.address);
 }
 
-static trace_id trace_interrupted(const ucontext_t *context)
+static trace_id trace_interrupted(ucontext_t *context)
 {
     work.frames[0] = (const void *)(context_pc(context) + 1);
     work.depth = 1;
     work.walked = work.handlers = 0;
     work.is_in_handler = false;
     work.place = (struct place){0};
+    work.context = context;
+    work.registers = context->uc_mcontext;
     attempt(unwind);
+    context->uc_mcontext = work.registers;
     if (!this_thread.is_collecting)
         attempt(locate);
     return trace_of_frames(work.frames, work.depth, &work.place);
@@ -154,7 +170,7 @@ static bool is_bad_access(const siginfo_t *info)
     return (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) && info->si_code > 0;
 }
 
-void trap_examine(const siginfo_t *info, const ucontext_t *context)
+void trap_examine(const siginfo_t *info, ucontext_t *context)
 {
     if (info->si_code > 0) {
         latest.signal = info->si_signo;
@@ -192,7 +208,7 @@ void trap_examine(const siginfo_t *info, const ucontext_t *context)
     work.owner = 0;
 }
 
-void trap_crash(int number, const siginfo_t *info, const ucontext_t *context)
+void trap_crash(int number, const siginfo_t *info, ucontext_t *context)
 {
     bool was_sent = info->si_code <= 0;
 

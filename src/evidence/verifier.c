@@ -4,7 +4,6 @@
 #include "core/patterns.h"
 #include "core/thread.h"
 #include "evidence/blocks.h"
-#include "evidence/poison.h"
 #include "evidence/signals.h"
 
 static const struct verifier no_verifier, *attached = &no_verifier;
@@ -40,11 +39,6 @@ void evidence_forked(void)
     traces_forked();
     faults_forked();
     signals_forked();
-}
-
-void evidence_finish(void)
-{
-    poison_check(FOUND_AT_EXIT);
 }
 
 void verifier_locate(struct place *place)

@@ -63,7 +63,6 @@ void verifier_attach(const struct verifier *verifier);
 void evidence_start(bool (*is_in_extension)(const void *address));
 void evidence_adopt(const struct module *module);
 void evidence_forked(void);
-void evidence_finish(void);
 
 void verifier_locate(struct place *place);
 bool verifier_explains(void);

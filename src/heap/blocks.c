@@ -1,15 +1,19 @@
 #include "heap/blocks.h"
 
 #include "allocator/backing.h"
+#include "evidence/guard.h"
+#include "evidence/verifier.h"
 #include "heap/fault.h"
 #include "heap/leaks.h"
 #include "heap/moments.h"
 #include "heap/pattern.h"
 #include "heap/quarantine.h"
+#include "heap/sampling.h"
 #include "journal/writer.h"
 #include "platform/pages.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The flags of jemalloc 4 and 5. */
@@ -85,7 +89,7 @@ static ALWAYS_INLINE void *ask_backing(struct request *request, size_t size)
 /* Without memory for its record, a block goes unchecked, and no marking can follow its pointers. */
 static ALWAYS_INLINE void enter(unsigned char *start, size_t size, trace_id origin)
 {
-    guard_write(start, size);
+    redzone_write(start, size);
 
     struct shard *shard = table_lock(start);
     bool added = table_add(shard, start, size, origin, moment(&moments.point));
@@ -105,7 +109,7 @@ static NOINLINE void check_highest(void)
     block_id id = table_find(start);
     struct block block = id != 0 ? *block_of(id) : (struct block){.state = BLOCK_NONE};
     size_t damage =
-        block_in_use(&block) && guard_is_overrun(&block) ? pattern_damage(&block) : INTACT;
+        block_in_use(&block) && redzone_is_overrun(&block) ? pattern_damage(&block) : INTACT;
 
     table_unlock(shard);
     highest.is_due = false;
@@ -124,6 +128,20 @@ static ALWAYS_INLINE trace_id trace_of_request(const struct request *request)
     return id;
 }
 
+static NOINLINE void *allocate_guarded(const struct request *request, trace_id origin)
+{
+    bool is_plain = request->way == BY_MALLOC || request->way == BY_CALLOC;
+    unsigned char *start = is_plain && options.poison.number != POISON_OFF
+                               ? sampled_allocate(request->size, origin)
+                               : NULL;
+
+    if (start != NULL && request->way == BY_MALLOC)
+        pattern_fill_fresh(start, request->size);
+    if (start != NULL)
+        enter(start, request->size, origin);
+    return start;
+}
+
 static ALWAYS_INLINE void *allocate(struct request *request, trace_id origin)
 {
     size_t size = request->size;
@@ -136,11 +154,15 @@ static ALWAYS_INLINE void *allocate(struct request *request, trace_id origin)
     if (UNLIKELY(highest.is_due))
         check_highest();
 
+    unsigned char *start = UNLIKELY(verifying()) ? allocate_guarded(request, origin) : NULL;
+    if (UNLIKELY(start != NULL))
+        return start;
+
     int saved = errno;
-    unsigned char *start = ask_backing(request, size + GUARD_BYTES);
+    start = ask_backing(request, size + REDZONE_BYTES);
     if (UNLIKELY(start == NULL)) {
         if ((request->error != 0 ? request->error : errno) == EINVAL || !quarantine_empty() ||
-            (start = ask_backing(request, size + GUARD_BYTES)) == NULL)
+            (start = ask_backing(request, size + REDZONE_BYTES)) == NULL)
             return NULL;
         errno = saved;
     }
@@ -180,6 +202,28 @@ static ALWAYS_INLINE bool is_sound(struct shard *shard, const struct block *reco
     return false;
 }
 
+/* A block with guard pages leaves the table when it is freed. This makes a record for one that the
+ * table does not have. */
+static NOINLINE struct block recall_guarded(const void *start)
+{
+    struct guarded_block found;
+
+    if (!guard_find(start, &found) || found.start != start)
+        abort(); /* as the allocator would, given an address that is no block */
+    return (struct block){.granule =
+                              (uintptr_t)start / BLOCK_ALIGNMENT % (UINT64_C(1) << GRANULE_BITS),
+                          .origin = found.made % (1 << TRACE_BITS),
+                          .size = found.size % (UINT64_C(1) << BLOCK_SIZE_BITS),
+                          .fate = found.freed % (1 << TRACE_BITS),
+                          .state = found.is_freed ? BLOCK_FREED : BLOCK_NEW};
+}
+
+static NOINLINE void retire_guarded(void *start, trace_id origin)
+{
+    if (!guard_free(start, origin, NULL))
+        fault_freed_twice(recall_guarded(start));
+}
+
 void block_retire(void *start, trace_id origin)
 {
     struct shard *shard = table_lock(start);
@@ -187,7 +231,10 @@ void block_retire(void *start, trace_id origin)
 
     if (id == 0) {
         table_unlock(shard);
-        backing.free(start);
+        if (guard_holds(start))
+            retire_guarded(start, origin);
+        else
+            backing.free(start);
         return;
     }
 
@@ -197,6 +244,12 @@ void block_retire(void *start, trace_id origin)
 
     size_t weight = pattern_weight(block);
     count_freed(shard, block);
+    if (UNLIKELY(guard_holds(start))) {
+        table_remove(shard, id);
+        table_unlock(shard);
+        retire_guarded(start, origin);
+        return;
+    }
     pattern_fill_freed(block);
     atomic_signal_fence(memory_order_seq_cst); /* for a child that is forked meanwhile */
     block->state = BLOCK_FREED;
@@ -219,7 +272,7 @@ struct block block_look_up(const void *start)
             block = *block_of(id);
         table_unlock(shard);
     }
-    return block;
+    return block.state == BLOCK_NONE && guard_holds(start) ? recall_guarded(start) : block;
 }
 
 static NOINLINE void *resize_in_place(void *start, size_t size, trace_id origin)
@@ -240,9 +293,9 @@ static NOINLINE void *resize_in_place(void *start, size_t size, trace_id origin)
     table_unlock(shard);
 
     int saved = errno;
-    unsigned char *resized = backing.realloc(start, size + GUARD_BYTES);
+    unsigned char *resized = backing.realloc(start, size + REDZONE_BYTES);
     if (resized == NULL && quarantine_empty())
-        resized = backing.realloc(start, size + GUARD_BYTES);
+        resized = backing.realloc(start, size + REDZONE_BYTES);
     if (resized == NULL) {
         enter(start, old.size, old.origin);
         return NULL;
@@ -266,7 +319,7 @@ static ALWAYS_INLINE void *resize(void *start, struct block old, struct request 
 
     if (old.state == BLOCK_FREED)
         fault_freed_twice(old);
-    if (request->way == BY_MALLOC && size >> BLOCK_SIZE_BITS == 0 &&
+    if (request->way == BY_MALLOC && size >> BLOCK_SIZE_BITS == 0 && !guard_holds(start) &&
         is_left_to_allocator(kept, size + old.size - 2 * kept) && blocks_hold_resizing()) {
         void *resized = resize_in_place(start, size, origin);
 

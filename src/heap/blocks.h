@@ -1,7 +1,8 @@
 /* The life of a block: allocated, perhaps resized, and retired to the quarantine.
  *
- * Each block is one of the backing allocator's, with a guard after it and nothing before it. An
- * address that the table does not know goes to that allocator as it is. */
+ * Each block is one of the backing allocator's, with a redzone after it and nothing before it, or
+ * else it has guard pages and skips the quarantine. An address that the table does not know goes to
+ * that allocator as it is. */
 #ifndef GCSTRESS_HEAP_BLOCKS_H
 #define GCSTRESS_HEAP_BLOCKS_H
 

@@ -46,7 +46,7 @@ static bool trace_to_source(struct block *block, size_t *offset)
     if (!table_can_be_locked())
         return false;
     table_lock_all();
-    for (block_id id; (id = neighbour_below(block)) != 0 && guard_is_overrun(block_of(id));) {
+    for (block_id id; (id = neighbour_below(block)) != 0 && redzone_is_overrun(block_of(id));) {
         *block = *block_of(id);
         *offset = pattern_damage(block);
     }

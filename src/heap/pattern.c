@@ -1,6 +1,7 @@
 #include "heap/pattern.h"
 
 #include "core/options.h"
+#include "evidence/guard.h"
 #include "evidence/poison.h"
 #include "platform/pages.h"
 
@@ -18,37 +19,65 @@ enum {
 
 /* Each byte is one of 0x91 to 0x98 and 0xb1 to 0xb8, which programs seldom write. They depend on
  * the address, so that a copy that overruns both of its blocks shows too. */
-static uint64_t guard_word(const unsigned char *start)
+static uint64_t redzone_word(const unsigned char *start)
 {
     uint64_t hash = (uintptr_t)start * 0x9e3779b97f4a7c15;
 
     return 0x91 * EACH_BYTE + (__builtin_bswap64(hash) >> 1 & 0x27 * EACH_BYTE);
 }
 
-void guard_write(unsigned char *start, size_t size)
+/* Before a guard page, the redzone is only what alignment leaves over. */
+static size_t short_redzone_bytes(size_t size)
 {
-    uint64_t word = guard_word(start);
+    return size == 0 ? BLOCK_ALIGNMENT : -size % BLOCK_ALIGNMENT;
+}
 
-    for (size_t at = 0; at < GUARD_BYTES; at += sizeof word)
+static NOINLINE size_t short_redzone_damage(const unsigned char *start, size_t size)
+{
+    uint64_t word = redzone_word(start);
+
+    for (size_t at = 0; at < short_redzone_bytes(size); at++)
+        if (start[size + at] != ((unsigned char *)&word)[at % sizeof word])
+            return size + at;
+    return INTACT;
+}
+
+void redzone_write(unsigned char *start, size_t size)
+{
+    uint64_t word = redzone_word(start);
+
+    if (UNLIKELY(guard_holds(start))) {
+        memcpy(start + size, (uint64_t[]){word, word}, short_redzone_bytes(size));
+        return;
+    }
+    for (size_t at = 0; at < REDZONE_BYTES; at += sizeof word)
         memcpy(start + size + at, &word, sizeof word);
 }
 
-static ALWAYS_INLINE size_t guard_damage(const unsigned char *start, size_t size)
+static ALWAYS_INLINE size_t redzone_damage(const unsigned char *start, size_t size)
 {
-    for (size_t at = size; at < size + GUARD_BYTES; at += sizeof(uint64_t)) {
+    if (UNLIKELY(guard_holds(start)))
+        return short_redzone_damage(start, size);
+    for (size_t at = size; at < size + REDZONE_BYTES; at += sizeof(uint64_t)) {
         uint64_t word;
 
         memcpy(&word, start + at, sizeof word);
-        if (UNLIKELY(word != guard_word(start)))
-            return at + (size_t)__builtin_ctzll(word ^ guard_word(start)) / 8;
+        if (UNLIKELY(word != redzone_word(start)))
+            return at + (size_t)__builtin_ctzll(word ^ redzone_word(start)) / 8;
     }
     return INTACT;
 }
 
-bool guard_is_overrun(const struct block *block)
+bool redzone_is_overrun(const struct block *block)
 {
-    return block_start(block)[block->size + GUARD_BYTES - 1] !=
-           guard_word(block_start(block)) >> 56;
+    return !guard_holds(block_start(block)) &&
+           block_start(block)[block->size + REDZONE_BYTES - 1] !=
+               redzone_word(block_start(block)) >> 56;
+}
+
+static bool heap_poisons(void)
+{
+    return options.poison.number != POISON_OFF;
 }
 
 void pattern_fill_fresh(unsigned char *start, size_t size)
@@ -56,7 +85,8 @@ void pattern_fill_fresh(unsigned char *start, size_t size)
     size_t filled = size < FRESH_LIMIT ? size : FRESH_LIMIT;
 
     __asm__("" : "+r"(filled)); /* knowing the limit, gcc would use a slow string instruction */
-    memset(start, POISON_FRESH, filled);
+    if (LIKELY(heap_poisons()))
+        memset(start, POISON_FRESH, filled);
 }
 
 /* A block that would crowd the quarantine gives its whole pages back, and they then read as zero.
@@ -83,6 +113,8 @@ void pattern_fill_freed(const struct block *block)
 {
     unsigned char *start = block_start(block);
 
+    if (UNLIKELY(!heap_poisons()))
+        return;
     if (LIKELY(!is_hollow(block))) {
         memset(start, POISON_DEAD, block->size);
         return;
@@ -105,7 +137,7 @@ size_t pattern_weight(const struct block *block)
     /* A hollow block still takes addresses, so only a few of them are held at a time. */
     if (UNLIKELY(size > options.quarantine.number / 4) && is_hollow(block))
         size = options.quarantine.number / 4;
-    return size + GUARD_BYTES + sizeof *block;
+    return size + REDZONE_BYTES + sizeof *block;
 }
 
 static ALWAYS_INLINE size_t first_other(const unsigned char *start, size_t from, size_t to,
@@ -142,15 +174,18 @@ static NOINLINE size_t hollow_damage(const struct block *block)
 
 static NOINLINE size_t freed_damage(const struct block *block)
 {
+    if (UNLIKELY(!heap_poisons()))
+        return redzone_damage(block_start(block), block->size);
+
     size_t damage = UNLIKELY(is_hollow(block))
                         ? hollow_damage(block)
                         : first_other(block_start(block), 0, block->size, POISON_DEAD);
 
-    return damage != INTACT ? damage : guard_damage(block_start(block), block->size);
+    return damage != INTACT ? damage : redzone_damage(block_start(block), block->size);
 }
 
 size_t pattern_damage(const struct block *block)
 {
     return block->state == BLOCK_FREED ? freed_damage(block)
-                                       : guard_damage(block_start(block), block->size);
+                                       : redzone_damage(block_start(block), block->size);
 }

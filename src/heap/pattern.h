@@ -4,16 +4,16 @@
 
 #include "heap/table.h"
 
-/* The guard follows a block's last byte at once. It also keeps the pointers that glibc holds to the
- * next chunk's header, which overlaps this chunk, from pointing into the block. */
-enum { GUARD_BYTES = 16 };
+/* The redzone follows a block's last byte at once. It also keeps the pointers that glibc holds to
+ * the next chunk's header, which overlaps this chunk, from pointing into the block. */
+enum { REDZONE_BYTES = 16 };
 
 #define INTACT SIZE_MAX
 
-void guard_write(unsigned char *start, size_t size);
+void redzone_write(unsigned char *start, size_t size);
 
-/* Whether a write has gone as far as the guard's last byte. */
-bool guard_is_overrun(const struct block *block);
+/* Whether a write has gone as far as the redzone's last byte. */
+bool redzone_is_overrun(const struct block *block);
 
 /* Fills new bytes, so that what the memory held before keeps nothing alive. */
 void pattern_fill_fresh(unsigned char *start, size_t size);

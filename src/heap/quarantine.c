@@ -73,7 +73,7 @@ static void prefetch_ahead(const struct lane *lane)
 
     const struct block *middle = block_of(next_to_leave(lane, STRANDS / 2));
     const unsigned char *start = block_start(middle), *first = start - GLIBC_HEADER_BYTES;
-    size_t end = GLIBC_HEADER_BYTES + middle->size + GUARD_BYTES;
+    size_t end = GLIBC_HEADER_BYTES + middle->size + REDZONE_BYTES;
 
     __builtin_prefetch(block_of(next_to_leave(lane, STRANDS - 1)));
     for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)

@@ -93,7 +93,7 @@ static void *heap_memalign(size_t alignment, size_t size)
                  &(struct request){.way = BY_MEMALIGN, .size = size, .alignment = alignment}, NULL);
 }
 
-/* The guard starts where the request ends, so no more than that is usable. */
+/* The redzone starts where the request ends, so no more than that is usable. */
 static size_t heap_usable_size(void *start)
 {
     struct block block = block_look_up(start);

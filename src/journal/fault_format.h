@@ -59,7 +59,7 @@ enum fault_class {
 #undef FAULT_CLASS
 };
 
-/* When the checked heap found a fault. */
+/* When damage to a block was found. */
 enum fault_moment {
     FOUND_AT_POINT,
     FOUND_AT_FREE,
@@ -68,6 +68,7 @@ enum fault_moment {
     FOUND_AT_REQUEST,
     FOUND_AT_NEIGHBOUR,
     FOUND_AT_ACCESS,
+    FOUND_AT_TEST_END,
     FAULT_MOMENTS
 };
 
@@ -123,9 +124,9 @@ static inline void tally_block(struct journal_tally *sum, uint64_t size)
 static inline const char *fault_moment_name(enum fault_moment moment)
 {
     static const char *const names[FAULT_MOMENTS] = {
-        "at a point",    "when it was freed",      "when it left the quarantine",
-        "at exit",       "at the next allocation", "at the free of a block that it ran into",
-        "as it happened"};
+        "at a point",     "when it was freed",      "when it left the quarantine",
+        "at exit",        "at the next allocation", "at the free of a block that it ran into",
+        "as it happened", "at the end of the test"};
 
     return names[moment];
 }

@@ -53,6 +53,7 @@ enum journal_flag {
     JOURNAL_STUNTED = 1 << 7,        /* the file could not grow, as on a full disk */
     JOURNAL_HEAP_UNCHECKED = 1 << 8, /* the checked heap could not attach, or ran out of room */
     JOURNAL_LOST_CHILD = 1 << 9, /* a child of a hunt could not reach the library or this folder */
+    JOURNAL_GUARDS_SAMPLED = 1 << 10, /* some blocks had no guard pages; a note says so */
 };
 
 struct journal_header {

@@ -44,10 +44,10 @@ size_t page_size(void)
 }
 
 /* By system call, since tcmalloc and others define an mmap that runs their hooks. */
-static void *map(size_t size, int protection)
+static void *map(void *hint, size_t size, int protection)
 {
     int saved = errno;
-    long pages = syscall(SYS_mmap, NULL, size, protection,
+    long pages = syscall(SYS_mmap, hint, size, protection,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
 
     errno = saved;
@@ -65,7 +65,7 @@ static void unmap(void *pages, size_t size)
 static struct table *next_table(struct table *table)
 {
     struct table *next = atomic_load(&table->next);
-    struct table *fresh = next ? NULL : map(page_size(), PROT_READ | PROT_WRITE);
+    struct table *fresh = next ? NULL : map(NULL, page_size(), PROT_READ | PROT_WRITE);
 
     if (!fresh)
         return next;
@@ -126,9 +126,9 @@ void pages_wipe_unforked(void)
                 memset((void *)at->start, 0, at->end - at->start);
 }
 
-static void *map_with_entry(size_t size, int protection, bool unforked)
+static void *map_with_entry(void *hint, size_t size, int protection, bool unforked)
 {
-    void *pages = map(size, protection);
+    void *pages = map(hint, size, protection);
 
     if (pages &&
         !add_entry((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, page_size()), unforked)) {
@@ -140,14 +140,23 @@ static void *map_with_entry(size_t size, int protection, bool unforked)
 
 void *pages_map(size_t size)
 {
-    return map_with_entry(size, PROT_READ | PROT_WRITE, false);
+    return map_with_entry(NULL, size, PROT_READ | PROT_WRITE, false);
 }
 
 void *pages_reserve(size_t size)
 {
-    int saved = errno;
-    void *pages = map_with_entry(size, PROT_NONE, false);
+    return pages_reserve_at(NULL, size);
+}
 
+void *pages_reserve_at(void *start, size_t size)
+{
+    int saved = errno;
+    void *pages = map_with_entry(start, size, PROT_NONE, false);
+
+    if (pages && start && pages != start) {
+        pages_unmap(pages, size);
+        return NULL;
+    }
     if (pages) {
         syscall(SYS_madvise, pages, size, MADV_DONTDUMP);
         syscall(SYS_madvise, pages, size, MADV_NOHUGEPAGE);
@@ -165,7 +174,7 @@ void pages_unmap(void *pages, size_t size)
 void *pages_map_unforked(size_t size)
 {
     int saved = errno;
-    void *pages = map_with_entry(size, PROT_READ | PROT_WRITE, true);
+    void *pages = map_with_entry(NULL, size, PROT_READ | PROT_WRITE, true);
 
     if (pages)
         syscall(SYS_madvise, pages, size, MADV_WIPEONFORK);

@@ -21,6 +21,9 @@ void pages_unmap(void *pages, size_t size);
 /* Addresses that fault until mprotect opens them. They take no memory, and no room in a core. */
 void *pages_reserve(size_t size);
 
+/* The same at a given place, which must be free. */
+void *pages_reserve_at(void *start, size_t size);
+
 /* Pages that read as zero in a forked child, however it was forked. */
 void *pages_map_unforked(size_t size);
 

@@ -30,6 +30,9 @@ static inline uintptr_t context_register(const ucontext_t *context, size_t numbe
 /* What the instruction that raised SIGSEGV tried to do. Emulators and valgrind may not say. */
 static inline enum access context_access(const ucontext_t *context);
 
+/* For a context that has just called an address with no code: moves it back into the call. */
+static inline void context_undo_call(ucontext_t *context);
+
 /* Any number from GENERAL_REGISTERS up stands for the vector registers. */
 static inline const char *register_name(size_t number);
 

@@ -61,6 +61,11 @@ static inline enum access context_access(const ucontext_t *context)
     return class == INSTRUCTION_ABORT ? ACCESS_EXECUTE : ACCESS_UNKNOWN;
 }
 
+static inline void context_undo_call(ucontext_t *context)
+{
+    context->uc_mcontext.pc = context->uc_mcontext.regs[30] - sizeof(uint32_t);
+}
+
 static inline const char *register_name(size_t number)
 {
     static const char names[GENERAL_REGISTERS][4] = {

@@ -43,6 +43,12 @@ static inline enum access context_access(const ucontext_t *context)
     return error & BY_FETCH ? ACCESS_EXECUTE : error & BY_WRITE ? ACCESS_WRITE : ACCESS_READ;
 }
 
+static inline void context_undo_call(ucontext_t *context)
+{
+    context->uc_mcontext.gregs[REG_RIP] = *(const greg_t *)context_sp(context) - 1;
+    context->uc_mcontext.gregs[REG_RSP] += (greg_t)sizeof(greg_t);
+}
+
 static inline const char *register_name(size_t number)
 {
     static const char names[GENERAL_REGISTERS][4] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi",
