@@ -123,6 +123,20 @@ const char *test_current_name(void)
     return test ? test->record->name : NULL;
 }
 
+void test_switch(uint64_t id)
+{
+    lock_take(&tests.lock);
+    for (struct running_test **link = &tests.running, *test; (test = *link); link = &test->next) {
+        if (test->record->id == id) {
+            *link = test->next;
+            test->next = tests.running;
+            tests.running = test;
+            break;
+        }
+    }
+    lock_release(&tests.lock);
+}
+
 void test_explain(const char *message)
 {
     lock_take(&tests.lock);

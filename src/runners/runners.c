@@ -42,6 +42,7 @@ void runners_adopt(const struct module *module)
         leaves_tests_out = environment_value(environment, ONLY_TESTS_VARIABLE) ||
                            environment_value(environment, SKIP_TESTS_VARIABLE);
     }
+    node_runners_adopt(module);
     python_runners_adopt(module);
     r_runners_adopt(module);
     ruby_runners_adopt(module);
@@ -177,6 +178,8 @@ static const char *serve(const char *verb, const char *text, size_t length, char
         return leaves_tests_out && !test_current_name() ? reply : NULL;
     if (strcmp(verb, "begin") == 0)
         test_begin(reply);
+    else if (strcmp(verb, "switch") == 0)
+        test_switch(test_id(reply));
     else if (strcmp(verb, "pass") == 0)
         test_end(true);
     else if (strcmp(verb, "broken") == 0)

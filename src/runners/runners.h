@@ -20,6 +20,7 @@ void runners_adopt(const struct module *module);
 
 /* Each of these sets its hooks if the module holds its runtime. Hooks on one import do not stack,
  * so they avoid the functions that the collectors hook. */
+void node_runners_adopt(const struct module *module);
 void python_runners_adopt(const struct module *module);
 void r_runners_adopt(const struct module *module);
 void ruby_runners_adopt(const struct module *module);
@@ -41,6 +42,7 @@ enum { RUNNER_REPLY_SIZE = 1024 };
  *            this checkout, and numbered if an earlier request gave the same.
  *   wanted   Replies only if the test with this name is to be run.
  *   begin    Begins the test with this name.
+ *   switch   Makes the running test with this name the current one.
  *   pass     Ends the test.
  *   fail     Ends the test as failed, with `text` as the reason.
  *   testing  Replies only inside a test, which may be that of a parent process.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import planted_cases
-from support import TESTS, compile_to, need, need_runtime, stress
+from support import RUNTIMES, TESTS, compile_to, need, need_runtime, stress
 
 FIXTURES = TESTS / "suites" / "fixtures"
 
@@ -105,7 +105,7 @@ class Shop:
     guilty: dict  # from the word of each test that meets a bug to the function that has it
 
     def command(self, program):
-        return [program, *self.arguments]
+        return [program, *(need(word) if isinstance(word, Path) else word for word in self.arguments)]
 
     def test(self, word):
         return self.name.format(word)
@@ -123,6 +123,9 @@ PYTEST = ["-B", "-W", "error", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 UNITTEST = ["-B", "-W", "error", "-m", "unittest"]
 R_BUGS = {"bounds": "make_bounds", "squares": "make_squares"}
 TESTTHAT = 'testthat::test_file("{}", reporter = "check", stop_on_failure = TRUE)'
+NODE_BUGS = {"options": "configure", "key": "set_key"}
+MOCHA = RUNTIMES / "npm/node_modules/mocha/bin/mocha.js"
+MOCHA_12 = RUNTIMES / "npm/node_modules/mocha-12/bin/mocha.js"
 
 SHOPS = {
     "minitest": Shop("ruby", ["-w", "-I.", "minitest_shop.rb"], "Shop#test_{}", RUBY_BUGS),
@@ -131,4 +134,6 @@ SHOPS = {
     "pytest": Shop("python", [*PYTEST, "pytest_shop.py"], "pytest_shop.py::test_{}", PYTHON_BUGS),
     "unittest": Shop("python", [*UNITTEST, "unittest_shop"], "unittest_shop.Shop.test_{}", PYTHON_BUGS),
     "testthat": Shop("r", ["-e", TESTTHAT.format("test-shop.R")], "test-shop.R: {}", R_BUGS),
+    "node:test": Shop("node", ["--test", "node_shop.js"], "node_shop.js: Shop > {}", NODE_BUGS),
+    "mocha": Shop("node", [MOCHA, "--fail-zero", "mocha_shop.js"], "mocha_shop.js: Shop {}", NODE_BUGS),
 }

@@ -4,9 +4,10 @@ import pytest
 from suites import COUNTS_COLLECTIONS, SHOPS, Run, check_out, interpreter
 
 RUBIES = ["ruby-3.2", "ruby-3.3", "ruby-3.4", "ruby-4.0"]
+NODES = ["nodejs-22", "nodejs-24", "nodejs-26"]
 PYTHONS = ["python-3.12", "python-3.13", "python-3.14", "python-3.14t", "python-3.15"]
 VERSIONS = {"minitest": RUBIES, "test-unit": RUBIES, "pytest": ["pytest-9"], "unittest": PYTHONS}
-VERSIONS["testthat"] = ["testthat-3.3"]
+VERSIONS |= {"testthat": ["testthat-3.3"], "node:test": NODES, "mocha": NODES[-1:]}
 
 
 @pytest.mark.parametrize(

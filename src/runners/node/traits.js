@@ -1,0 +1,18 @@
+// Notices a program that measures its memory or watches the collector.
+
+const v8 = builtIn("v8");
+
+for (const [owner, name] of [
+  [process.memoryUsage, "rss"],
+  [process, "memoryUsage"],
+  [process, "resourceUsage"],
+  [v8, "getHeapStatistics"],
+  [v8, "getHeapSpaceStatistics"],
+]) {
+  observe(owner, name, () => request("measures"));
+}
+
+observe(v8.GCProfiler.prototype, "start", () => request("counts"));
+observe(builtIn("perf_hooks").PerformanceObserver.prototype, "observe", (_, [options]) => {
+  if ([options?.type, options?.entryTypes].flat().includes("gc")) request("counts");
+});
