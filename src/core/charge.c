@@ -4,37 +4,55 @@
 
 #include <errno.h>
 
-static ALWAYS_INLINE void charge_at(size_t size, const struct place *place)
+/* These two are out of line, so that the usual point neither builds a place nor saves registers. */
+static NOINLINE void reach_point(const struct tick *tick, const void *caller,
+                                 const struct place *place)
 {
-    if (this_thread.uncounted || size >= REQUEST_LIMIT)
+    /* A signal handler has forked meanwhile. The request was the parent's. */
+    if (atomic_load_explicit(process_generation, memory_order_relaxed) == 0)
+        thread_prepare();
+    else if (tick->event.crossed != 0)
+        point_reach(tick, place ? place : &(struct place){.native = caller});
+}
+
+static NOINLINE void charge_with_no_usual_lease(size_t size, const void *caller, struct tick *tick)
+{
+    thread_prepare();
+    if (this_thread.watcher && this_thread.watcher(caller))
+        thread_watch(NULL);
+    if (this_thread.own_lease)
+        clock_charge(this_thread.own_lease, size, tick);
+    else
+        clock_charge_to(this_thread.totals, size, tick);
+}
+
+/* `place` is NULL where only the caller is known. */
+static ALWAYS_INLINE void charge_at(size_t size, const void *caller, const struct place *place)
+{
+    if (UNLIKELY(this_thread.uncounted || size >= REQUEST_LIMIT))
         return;
 
     int saved = errno;
-    uncounted_begin();
-    thread_prepare();
-    if (UNLIKELY(this_thread.watcher) && this_thread.watcher(place->native))
-        thread_watch(NULL);
-
     struct tick tick = {.event.size = size};
-    if (LIKELY(this_thread.own_lease))
-        clock_charge(this_thread.own_lease, size, &tick);
+
+    uncounted_begin();
+    if (LIKELY(thread_is_prepared() && this_thread.usual_lease != &empty_lease))
+        clock_charge(this_thread.usual_lease, size, &tick);
     else
-        clock_charge_to(this_thread.totals, size, &tick);
-    /* A signal handler has forked meanwhile. The request was the parent's. */
-    if (UNLIKELY(atomic_load_explicit(process_generation, memory_order_relaxed) == 0))
-        thread_prepare();
-    else if (tick.event.crossed != 0)
-        point_reach(&tick, place);
+        charge_with_no_usual_lease(size, caller, &tick);
+    if (UNLIKELY(!thread_is_prepared() ||
+                 (tick.event.crossed != 0 && !point_reach_quickly(&tick.event))))
+        reach_point(&tick, caller, place);
     uncounted_end();
     errno = saved;
 }
 
 void charge_slowly_at(size_t size, const struct place *place)
 {
-    charge_at(size, place);
+    charge_at(size, place->native, place);
 }
 
 void charge_slowly(size_t size, const void *caller)
 {
-    charge_at(size, &(struct place){.native = caller});
+    charge_at(size, caller, NULL);
 }

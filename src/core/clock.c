@@ -276,7 +276,8 @@ static ALWAYS_INLINE void renew(struct lease *lease)
     }
 }
 
-static NOINLINE void charge_among_others(struct lease *lease, uint64_t size, struct tick *tick)
+static NOINLINE void charge_among_others_and_unlock(struct lease *lease, uint64_t size,
+                                                    struct tick *tick)
 {
     bool counted = give_back(lease);
 
@@ -292,6 +293,7 @@ static NOINLINE void charge_among_others(struct lease *lease, uint64_t size, str
 
     bool is_lone = state.contenders == 1 && state.visitors == 1 && state.holders == 1;
     state.lone = is_lone && is_held(lease) ? lease : NULL;
+    lock_release(&state.lock);
 }
 
 /* What that comes to when there is nothing to recall and nobody to share with. */
@@ -314,17 +316,32 @@ static ALWAYS_INLINE void charge_alone(struct lease *lease, uint64_t size, struc
         take_back(lease);
 }
 
+static ALWAYS_INLINE void charge_and_unlock(struct lease *lease, uint64_t size, struct tick *tick)
+{
+    atomic_store_explicit(&lease->parked, false, memory_order_relaxed);
+    if (UNLIKELY(state.lone != lease)) {
+        charge_among_others_and_unlock(lease, size, tick);
+        return;
+    }
+    charge_alone(lease, size, tick);
+    lock_release(&state.lock);
+}
+
+static NOINLINE void wait_and_charge(struct lease *lease, uint64_t size, struct tick *tick)
+{
+    lock_wait(&state.lock);
+    charge_and_unlock(lease, size, tick);
+}
+
+/* Every call from here is a tail call, so the usual case needs no stack frame. */
 void clock_charge(struct lease *lease, uint64_t size, struct tick *tick)
 {
     /* HANDSHAKE: pairs with the acquire in parks_soon. */
     atomic_store_explicit(&lease->parked, true, memory_order_release);
-    lock_take(&state.lock);
-    atomic_store_explicit(&lease->parked, false, memory_order_relaxed);
-    if (LIKELY(state.lone == lease))
-        charge_alone(lease, size, tick);
+    if (LIKELY(lock_try(&state.lock)))
+        charge_and_unlock(lease, size, tick);
     else
-        charge_among_others(lease, size, tick);
-    lock_release(&state.lock);
+        wait_and_charge(lease, size, tick);
 }
 
 void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *tick)

@@ -1,33 +1,25 @@
 #include "core/point.h"
 
-#include "core/callback.h"
 #include "core/schedule.h"
-#include "core/thread.h"
-#include "core/visit.h"
 #include "platform/stack/caller.h"
 
-#include <sys/single_threaded.h>
-
 static const struct action *_Atomic armed;
+void (*_Atomic unfiltered_collect)(const struct gcstress_event *event);
 
 void point_arm(const struct action *action)
 {
-    /* Pairs with the acquire in point_reach. */
+    bool is_unfiltered = action && schedule_admits_all() && !sites_wanted();
+
+    /* These pair with the acquires in point_reach and point_reach_quickly. */
     atomic_store_explicit(&armed, action, memory_order_release);
+    atomic_store_explicit(&unfiltered_collect, is_unfiltered ? action->collect : NULL,
+                          memory_order_release);
 }
 
 static NOINLINE bool site_admits(struct visit *visit, struct place place)
 {
     place.native = program_caller(place.native);
     return site_visit(&place, &visit->counters);
-}
-
-static void count_stand_in(void)
-{
-    if (__libc_single_threaded)
-        journal->stand_ins++;
-    else
-        __atomic_fetch_add(&journal->stand_ins, 1, __ATOMIC_RELAXED);
 }
 
 /* Runs the callback if there is one, else the action. */
@@ -48,8 +40,8 @@ static ALWAYS_INLINE void collect(struct gcstress_event event, const struct plac
     collection_end(&visit);
 }
 
-static NOINLINE void dispatch(const struct gcstress_event *point, const struct place *place,
-                              const struct action *action)
+static void dispatch(const struct gcstress_event *point, const struct place *place,
+                     const struct action *action)
 {
     if (this_thread.paused) {
         this_thread.missed += point->crossed;
@@ -73,29 +65,14 @@ static NOINLINE void dispatch(const struct gcstress_event *point, const struct p
         callback_release(callback);
 }
 
-/* Whether the action runs on the spot, with no other multiples to join it and no site to find. */
-static bool is_plain(const struct action *action)
-{
-    return action && action->collect && !callback_is_set() && !sites_wanted() &&
-           (this_thread.paused | this_thread.missed | visit_multiples_due()) == 0;
-}
-
 void point_reach(const struct tick *tick, const struct place *place)
 {
     /* Pairs with the release in point_arm. */
     const struct action *action = atomic_load_explicit(&armed, memory_order_acquire);
 
     this_thread.totals->points++;
-    if (!schedule_admits(tick))
-        return;
-    if (UNLIKELY(!is_plain(action))) {
+    if (schedule_admits(tick))
         dispatch(&tick->event, place, action);
-        return;
-    }
-    this_thread.totals->collections++;
-    count_stand_in();
-    gcstress_breakpoint();
-    action->collect(&tick->event);
 }
 
 void point_run_deferred(const struct place *place)

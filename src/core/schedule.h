@@ -28,6 +28,13 @@ static inline bool schedule_draws_at_sites(void)
     return options.chance.number != FRACTION_ONE && options.per_site.number != 0;
 }
 
+/* Whether schedule_admits will say yes to every point from now on. */
+static inline bool schedule_admits_all(void)
+{
+    return !journal_has_flag(JOURNAL_EXCLUDED | JOURNAL_WAITING) && options.from.number == 0 &&
+           options.until.number == UINT64_MAX && options.chance.number == FRACTION_ONE;
+}
+
 static inline bool schedule_admits(const struct tick *point)
 {
     return !journal_has_flag(JOURNAL_EXCLUDED | JOURNAL_WAITING) &&

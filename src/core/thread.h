@@ -63,12 +63,16 @@ void process_forget(void);
 
 void thread_adopt(void);
 
-/* Does that, and gives this thread its lease and its totals. */
-static inline void thread_prepare(void)
+static inline bool thread_is_prepared(void)
 {
     /* Pairs with the release in process_prepare. */
-    if (UNLIKELY(this_thread.generation !=
-                 atomic_load_explicit(process_generation, memory_order_acquire)))
+    return this_thread.generation == atomic_load_explicit(process_generation, memory_order_acquire);
+}
+
+/* Prepares the process, and gives this thread its lease and its totals, unless it has them. */
+static inline void thread_prepare(void)
+{
+    if (UNLIKELY(!thread_is_prepared()))
         thread_adopt();
 }
 

@@ -13,8 +13,8 @@ ROUNDS = 101
 CASES = [
     ("1M", 1, 0, 1.10),
     ("1M", 2, 0, 1.10),
-    ("4K", 1, 0, 1.25),
-    ("4K", 2, 0, 2.0),
+    ("4K", 1, 0, 1.20),
+    ("4K", 2, 0, 1.8),
     ("1M", 64, 0, 1.25),
     ("1M", 2, 1000, 1.25),
 ]
@@ -31,23 +31,23 @@ def loop(busy: int, idle: int = 0, pairs: int = PAIRS) -> list[str]:
 
 
 def shim_rows() -> None:
+    """The ratio to a preload that only forwards depends less on the processor."""
+    forwarder = compile_to("libforward.so", "-shared", "-fPIC", SOURCE / "tests/bench/forward.c")
     for name, allocator in ALLOCATORS.items():
         for factor, busy, idle, target in CASES:
-            bare = Run(loop(busy, idle), {"LD_PRELOAD": allocator})
-            stressed = Run(loop(busy, idle), shim(allocator, factor=factor, collector="none"))
+            environments = [
+                shim(allocator, factor=factor, collector="none"),
+                {"LD_PRELOAD": f"{forwarder} {allocator}"},
+                {"LD_PRELOAD": allocator},
+            ]
+            trials = [Run(loop(busy, idle), env).printed for env in environments]
             with cores(min(busy, 2)):
-                ratio = compare(stressed.printed, bare.printed, ROUNDS)
-            show(f"{name}, factor {factor}, {threads(busy, idle)}", ratio, "ns", at_most=target)
-
-
-def floor_rows() -> None:
-    """What any interposed malloc costs."""
-    floor = compile_to("libforward.so", "-shared", "-fPIC", SOURCE / "tests/bench/forward.c")
-    for name, allocator in ALLOCATORS.items():
-        bare = Run(loop(1), {"LD_PRELOAD": allocator})
-        forwarded = Run(loop(1), {"LD_PRELOAD": f"{floor} {allocator}"})
-        ratio = compare(forwarded.printed, bare.printed, ROUNDS)
-        show(f"{name}, a preload that only forwards, 1 thread", ratio, "ns")
+                stressed, forwarded, bare = sample(trials, ROUNDS)
+            work = f"{name}, factor {factor}, {threads(busy, idle)}"
+            show(work, Ratio.of(stressed, bare), "ns", at_most=target)
+            show("  against a preload that only forwards", Ratio.of(stressed, forwarded), "ns")
+            if (factor, busy) == ("1M", 1):
+                show("  peer: that preload itself", Ratio.of(forwarded, bare), "ns")
 
 
 def journal_row() -> None:
@@ -84,6 +84,5 @@ def main() -> None:
     shim_rows()
     with cores(1):
         journal_row()
-        floor_rows()
     with cores(2):
         peer_rows()
