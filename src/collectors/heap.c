@@ -5,10 +5,10 @@
  * cost of a point does not grow with the heap. */
 #include "allocator/ranges.h"
 #include "collectors/collector.h"
+#include "evidence/bypasses.h"
 #include "evidence/trace.h"
 #include "evidence/verifier.h"
 #include "heap/blocks.h"
-#include "heap/bypasses.h"
 #include "heap/check.h"
 #include "heap/moments.h"
 #include "heap/quarantine.h"

@@ -2,6 +2,7 @@
 
 #include "allocator/backing.h"
 #include "core/test.h"
+#include "evidence/bypasses.h"
 #include "evidence/guard.h"
 #include "evidence/signals.h"
 #include "evidence/verifier.h"
@@ -230,4 +231,5 @@ void guarded_blocks_start(void)
     forward.realloc = serve_realloc;
     forward.malloc = serve_malloc;
     forward.calloc = serve_calloc;
+    bypasses_close();
 }

@@ -1,5 +1,6 @@
 #include "evidence/guard.h"
 
+#include "allocator/backing.h"
 #include "platform/pages.h"
 
 #include <errno.h>
@@ -99,6 +100,8 @@ static bool find_hole(void)
 
     if (!hole)
         return false;
+    /* glibc sets its allocator up at the first request, which must come before a second thread. */
+    backing.free(backing.malloc(1));
     pool.has_markers = markers_work((uintptr_t)hole);
     pages_unmap(hole, records_limit + SPAN_LIMIT);
     pool.records = (struct record *)hole;

@@ -39,6 +39,7 @@ def peer_rows(work: str, words: list[Word]) -> None:
     trials = {
         "depth 30": Run(words, heap()),
         "depth 1": Run(words, heap(depth=1)),
+        "guard pages": Run(words, heap() | {"STRESS_VERIFY": "on"}),
         "heaptrack": Run(["heaptrack", "-o", SCRATCH / "heaptrack", *words]),
         "memcheck": Run(["valgrind", "-q", *words]),
         # It starts at the first malloc, which libstdc++ makes. Before that, signal() crashes it.
@@ -54,6 +55,8 @@ def peer_rows(work: str, words: list[Word]) -> None:
     for ours, peer, target in ("depth 30", "heaptrack", 1.0), ("depth 1", "memcheck", 0.2):
         ratio = Ratio.of(added(ours), added(peer))
         show(f"{work}, added: {ours} / {peer}", ratio, "s", at_most=target)
+    ratio = Ratio.of(whole["guard pages"], whole["memcheck"])
+    show(f"{work}, whole: guard pages / memcheck", ratio, "s")
     # These may add nothing at all, so whole runs are compared.
     for peer in "bare", "LSan", "ASan's allocator":
         ratio = Ratio.of(whole["depth 30"], whole.get(peer, bare))

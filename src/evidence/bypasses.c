@@ -1,4 +1,4 @@
-#include "heap/bypasses.h"
+#include "evidence/bypasses.h"
 
 #include "allocator/backing.h"
 #include "journal/writer.h"
