@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import planted_cases
-from support import RUNTIMES, TESTS, compile_to, need, need_runtime, stress
+from support import LINK_SHIM, RUNTIMES, TESTS, compile_to, need, need_package, need_runtime, stress
 
 FIXTURES = TESTS / "suites" / "fixtures"
 
@@ -137,3 +137,9 @@ SHOPS = {
     "node:test": Shop("node", ["--test", "node_shop.js"], "node_shop.js: Shop > {}", NODE_BUGS),
     "mocha": Shop("node", [MOCHA, "--fail-zero", "mocha_shop.js"], "mocha_shop.js: Shop {}", NODE_BUGS),
 }
+
+
+def build_check_shop(folder, fixed):
+    compiling, linking = need_package("check")
+    words = [*["-DFIXED"] * fixed, *compiling, FIXTURES / "c/check_shop.c", *LINK_SHIM, *linking]
+    return compile_to(folder / "check_shop", "-w", *words)

@@ -1,7 +1,7 @@
 """node:test and mocha."""
 
 import pytest
-from suites import MEASURES_MEMORY, MOCHA, MOCHA_12, Run, check_out, interpreter
+from suites import MEASURES_MEMORY, MOCHA, MOCHA_12, SHOPS, Run, check_out, interpreter
 from support import need, run
 
 
@@ -55,3 +55,10 @@ def test_a_script_with_no_runner_has_traits_and_sees_no_difference(folder):
     command = [interpreter("node"), "main.js"]
     seen, plain = Run(folder, command), run(command, cwd=folder)
     assert seen.outside_traits == {MEASURES_MEMORY} and seen.output == plain.stdout + plain.stderr
+
+
+def test_tests_are_reported_under_npm_test(tmp_path):
+    folder = check_out("node", tmp_path / "suite", interpreter("node"))
+    seen = Run(folder, [need("npm"), "test", "--no-update-notifier"], env={"RED": 0})
+    assert (seen.status, seen.passed) == (0, SHOPS["node:test"].tests), seen.output
+    assert not seen.outside_traits

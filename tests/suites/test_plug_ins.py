@@ -1,7 +1,7 @@
 """What every plug-in promises, on the same suite under each runner."""
 
 import pytest
-from suites import COUNTS_COLLECTIONS, SHOPS, Run, check_out, interpreter
+from suites import COUNTS_COLLECTIONS, SHOPS, Run, build_check_shop, check_out, interpreter
 
 RUBIES = ["ruby-3.2", "ruby-3.3", "ruby-3.4", "ruby-4.0"]
 NODES = ["nodejs-22", "nodejs-24", "nodejs-26"]
@@ -36,3 +36,13 @@ def test_tests_are_reported_and_can_be_left_out(tmp_path, runner, version):
     if not version:
         none = Run(tmp_path / "b", command, only=[])
         assert (none.status, none.names) == (0, []), none.output
+
+
+@pytest.mark.parametrize("forks", ["yes", "no"])
+def test_a_c_suite_reports_its_own_tests(tmp_path, forks):
+    folder = tmp_path / "a"
+    command, env = [build_check_shop(folder, fixed=True)], {"CK_FORK": forks}
+    whole = Run(folder, command, env=env)
+    assert whole.passed == {"test_labels", "test_rows"} and b"shop.c:" in whole.failed["test_red"]
+    part = Run(folder, command, env=env, only=whole.named("test_rows"))
+    assert (part.status, part.names) == (0, ["test_rows"])

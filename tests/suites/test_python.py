@@ -11,7 +11,7 @@ from suites import (
     check_out,
     interpreter,
 )
-from support import run
+from support import need, run
 
 SHOP = SHOPS["pytest"]
 
@@ -96,3 +96,12 @@ def test_a_script_with_no_runner_has_traits_and_sees_no_difference(tmp_path):
     folder, command = check_out("python", tmp_path / "a"), [interpreter("python"), "-c", script]
     seen, plain = Run(folder, command), run(command)
     assert seen.outside_traits == {MEASURES_MEMORY} and seen.output == plain.stdout + plain.stderr
+
+
+def test_tests_are_reported_and_left_out_under_tox(tmp_path):
+    program = interpreter("python")
+    folder, command = check_out("python", tmp_path / "a", program), [need("tox"), "-e", "py"]
+    whole = Run(folder, command)
+    assert whole.passed == SHOP.tests - {SHOP.test("red")}, whole.output
+    part = Run(folder, command, only=whole.named(SHOP.test("bags")))
+    assert (part.status, part.names) == (0, [SHOP.test("bags")]), part.output
