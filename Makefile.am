@@ -38,16 +38,16 @@ EXTRA_libinternal_la_DEPENDENCIES = Makefile
 noinst_LTLIBRARIES += libgcstress.la
 libgcstress_la_SOURCES = \
 	src/preload.c \
+	src/interpose/allocation.h \
 	src/interpose/ending.c src/interpose/ending.h \
 	src/interpose/inheritance.c src/interpose/inheritance.h \
 	src/interpose/launching.c src/interpose/launching.h \
 	src/interpose/loading.c src/interpose/loading.h \
 	src/interpose/malloc.c \
-	src/interpose/optional.c src/interpose/optional.h \
+	src/interpose/optional.c \
 	src/interpose/naming.c src/interpose/naming.h \
-	src/interpose/operators.c src/interpose/operators.def src/interpose/operators.h \
-	src/interpose/resize.h \
-	src/interpose/shortcut.c src/interpose/shortcut.h \
+	src/interpose/operators.c src/interpose/operators.def \
+	src/interpose/shortcut.c \
 	src/collectors/collector.c src/collectors/collector.h \
 	src/collectors/collectors.def \
 	src/collectors/extension_calls.c src/collectors/extension_calls.h \

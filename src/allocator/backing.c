@@ -11,7 +11,8 @@ static size_t usable_size_before_start(void *block);
 struct allocator backing;
 struct module backing_module;
 
-/* Every other function is charged first, and that starts the library. */
+/* Only these two can be called before start-up. The others charge the clock first, which starts the
+ * library. */
 struct allocator forward = {
     .free = free_before_start,
     .malloc_usable_size = usable_size_before_start,
@@ -33,7 +34,7 @@ static size_t usable_size_before_start(void *block)
     return backing.malloc_usable_size(block);
 }
 
-static bool defines_before_us(const struct module *module, void *data)
+static bool note_definition(const struct module *module, void *data)
 {
     struct binding *binding = data;
     void *found = module_symbol(module, binding->name);
@@ -43,21 +44,21 @@ static bool defines_before_us(const struct module *module, void *data)
     return false;
 }
 
-/* What the program would have called. Only a library that was itself loaded after libc, by dlopen
- * or as another's dependency, has nothing behind it. */
+/* The definition that the program would have called without the shim. That is normally the next
+ * one. If the shim was loaded after libc, by dlopen or as a dependency, it is an earlier one. */
 static void *next_definition(const char *name)
 {
     struct binding before = {name, symbol_next(name)};
 
     if (!before.pointer)
-        modules_find(defines_before_us, &before);
+        modules_find(note_definition, &before);
     return before.pointer;
 }
 
-/* By what the module of the next malloc defines, since a file may have any name. */
-static enum family recognise(void)
+/* An allocator is told by a symbol that it defines, since its file may have any name. */
+static enum family detect_family(void)
 {
-    static const char *const marks[FAMILY_OTHER] = {
+    static const char *const symbols[FAMILY_OTHER] = {
         [FAMILY_GLIBC] = "gnu_get_libc_version",
         [FAMILY_JEMALLOC] = "mallctl",
         [FAMILY_TCMALLOC] = "tc_malloc",
@@ -65,7 +66,7 @@ static enum family recognise(void)
     };
     enum family found = 0;
 
-    while (found < FAMILY_OTHER && !module_symbol(&backing_module, marks[found]))
+    while (found < FAMILY_OTHER && !module_symbol(&backing_module, symbols[found]))
         found++;
     return found;
 }
@@ -92,7 +93,7 @@ void backing_resolve(void)
             memcpy(standard[i].pointer, &(void *){next_definition(standard[i].name)},
                    sizeof(void *));
     }
-    family = recognise();
+    family = detect_family();
     /* Some builds of jemalloc lack aligned_alloc, and could not free a block of glibc's. */
     if (!module_holds(&backing_module, (void *)backing.aligned_alloc) &&
         module_holds(&backing_module, (void *)backing.memalign))

@@ -12,27 +12,28 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* An arena of glibc's, but for the first, lies in heaps that are aligned to their largest size. */
+/* Each of glibc's arenas except the main one lies in heaps that are aligned to their largest size.
+ */
 enum { GLIBC_HEAP_BYTES = 64 << 20, GLIBC_ARENA_OFFSET_LIMIT = 128 };
 
-/* How each of those starts, in glibc 2.35 and later. */
+/* The start of such a heap: glibc's heap_info, in 2.35 and later. */
 struct glibc_heap {
     uintptr_t arena, previous;
     size_t size, writable_size;
 };
 
-/* What does not fit counts as the program's, which can hide a leak but never invents one. */
+/* Extents beyond this limit are scanned as roots. That can hide a leak, but never invents one. */
 enum { EXTENT_LIMIT = 65536 };
 
 static bool is_glibc;
 
-/* glibc's first arena is the end of the data segment, but for a part that holds all that the
- * program has taken there itself. */
+/* glibc's main arena lies between the first program break and the current one. A program may also
+ * call sbrk itself, and `programs_break` spans all that it has taken in that way. */
 static uintptr_t first_break;
 static struct range programs_break;
 static void (*visit_heap)(struct range range);
 
-/* What jemalloc has mapped. It keeps its memory, so there are few of these. */
+/* What jemalloc has mapped. It seldom unmaps anything, so there are few of these. */
 static struct range *extents;
 static size_t extent_count;
 static struct lock extents_lock;
@@ -64,7 +65,7 @@ static void add_extent(struct range range)
 {
     if (extent_count < EXTENT_LIMIT && range.start < range.end) {
         extents[extent_count] = range;
-        atomic_signal_fence(memory_order_seq_cst); /* for a helper, which takes no lock */
+        atomic_signal_fence(memory_order_seq_cst); /* the marking's helper reads with no lock */
         extent_count++;
     }
 }
@@ -88,7 +89,7 @@ static void *map_for_jemalloc(void *at, size_t size, int protection, int flags, 
 {
     void *pages = ((__typeof__(mmap) *)hooks[0].original)(at, size, protection, flags, file, from);
 
-    /* With MAP_FIXED it only changes pages that it has. */
+    /* With MAP_FIXED, jemalloc only remaps pages that it already owns. */
     if (pages != MAP_FAILED && !(flags & MAP_FIXED)) {
         lock_take(&extents_lock);
         add_extent((struct range){(uintptr_t)pages, (uintptr_t)pages + size});

@@ -2,11 +2,9 @@
 #include "cli/base/fail.h"
 #include "cli/hunt/hunt.h"
 #include "cli/launch/environment.h"
-#include "cli/report/report.h"
-#include "cli/run/run.h"
 #include "cli/usage/guess.h"
-#include "cli/usage/pages.h"
-#include "cli/usage/parse.h"
+#include "cli/usage/subcommand.h"
+#include "cli/usage/usage.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -49,7 +47,7 @@ static bool asks_for_version(const char *word)
     return word != NULL && is_either(word, "--version", "-V");
 }
 
-/* Answers one of lone_flags. False if the words begin with none of them. */
+/* Answers one of top_level_flags. False if the words begin with none of them. */
 static bool print_page(char **words)
 {
     bool wants_help = is_either(words[0], "--help", "-h") || strcmp(words[0], "help") == 0;

@@ -5,15 +5,16 @@
 
 #include <pthread.h>
 
-/* In `references`: the thread that took the record out of the slot waits to be the last. */
+/* A bit of `references`. It says that the thread which replaced the record is waiting for the
+ * running calls to end. */
 #define AWAITED (UINT32_C(1) << 31)
 
 struct callback *_Atomic current_callback;
 
-/* Keeps its first reference for ever. */
+/* STRESS_CALLBACK's record. It keeps one reference for ever, so it is never retired. */
 static struct callback configured = {.references = 1};
 
-static struct lock swapping;
+static struct lock slot_lock;
 static struct callback *free_records;
 
 static THREAD_LOCAL struct callback *held;
@@ -25,10 +26,10 @@ static void retire(struct callback *callback)
     void *data = callback->data;
     int cancellation;
 
-    lock_take(&swapping);
+    lock_take(&slot_lock);
     callback->next_free = free_records;
     free_records = callback;
-    lock_release(&swapping);
+    lock_release(&slot_lock);
     if (!stop)
         return;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
@@ -38,9 +39,9 @@ static void retire(struct callback *callback)
     pthread_setcancelstate(cancellation, NULL);
 }
 
-static void drop(struct callback *callback)
+static void drop_reference(struct callback *callback)
 {
-    /* Pairs with itself and with await_last: every call comes before the `stop`. */
+    /* Pairs with itself and with await_running_calls: every call comes before the `stop`. */
     uint32_t before = atomic_fetch_sub_explicit(&callback->references, 1, memory_order_acq_rel);
 
     if (before == 1)
@@ -49,11 +50,11 @@ static void drop(struct callback *callback)
         futex_wake(&callback->references);
 }
 
-static bool count_unless_retired(struct callback *callback)
+static bool retain_unless_retired(struct callback *callback)
 {
     uint32_t count = atomic_load_explicit(&callback->references, memory_order_relaxed);
 
-    /* Pairs with the release in fill. */
+    /* Pairs with the release in callback_new. */
     while (count != 0)
         if (atomic_compare_exchange_weak_explicit(&callback->references, &count, count + 1,
                                                   memory_order_acquire, memory_order_relaxed))
@@ -69,11 +70,11 @@ struct callback *callback_acquire(void)
 
         if (!callback)
             return NULL;
-        if (!count_unless_retired(callback))
+        if (!retain_unless_retired(callback))
             continue;
         if (callback == atomic_load(&current_callback))
             return held = callback;
-        drop(callback);
+        drop_reference(callback);
     }
 }
 
@@ -90,16 +91,16 @@ void callback_run(const struct callback *callback, const struct gcstress_event *
 void callback_release(struct callback *callback)
 {
     held = NULL;
-    drop(callback);
+    drop_reference(callback);
 }
 
-static void await_last(struct callback *callback)
+static void await_running_calls(struct callback *callback)
 {
     atomic_fetch_or_explicit(&callback->references, AWAITED, memory_order_relaxed);
     for (;;) {
         uint32_t count = AWAITED | 1;
 
-        /* Pairs with the release in drop. */
+        /* Pairs with the release in drop_reference. */
         if (atomic_compare_exchange_strong_explicit(&callback->references, &count, 0,
                                                     memory_order_acquire, memory_order_relaxed))
             return;
@@ -107,8 +108,8 @@ static void await_last(struct callback *callback)
     }
 }
 
-static struct callback *fill(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *data,
-                             bool deferred)
+static struct callback *callback_new(gcstress_collect_fn *collect, gcstress_stop_fn *stop,
+                                     void *data, bool deferred)
 {
     struct callback *callback = free_records ? free_records : pages_carve(sizeof *callback);
 
@@ -119,29 +120,31 @@ static struct callback *fill(gcstress_collect_fn *collect, gcstress_stop_fn *sto
     callback->stop = stop;
     callback->data = data;
     callback->deferred = deferred;
-    /* Pairs with the acquire in count_unless_retired. */
+    /* Pairs with the acquire in retain_unless_retired. */
     atomic_store_explicit(&callback->references, 1, memory_order_release);
     return callback;
 }
 
 bool callback_swap(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *data, bool deferred)
 {
-    lock_take(&swapping);
+    lock_take(&slot_lock);
 
     struct callback *fresh = configured.collect ? &configured : NULL;
-    if (collect && !(fresh = fill(collect, stop, data, deferred))) {
-        lock_release(&swapping);
+    if (collect && !(fresh = callback_new(collect, stop, data, deferred))) {
+        lock_release(&slot_lock);
         return false;
     }
 
     struct callback *old = atomic_exchange(&current_callback, fresh);
-    lock_release(&swapping);
+    lock_release(&slot_lock);
     if (!old || old == &configured)
         return true;
+    /* A thread that is inside a callback would wait for itself, so it leaves `stop` to the last
+     * call. */
     if (held || stopping) {
-        drop(old);
+        drop_reference(old);
     } else {
-        await_last(old);
+        await_running_calls(old);
         retire(old);
     }
     return true;
@@ -149,18 +152,18 @@ bool callback_swap(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *d
 
 void callback_configure(gcstress_collect_fn *collect)
 {
-    lock_take(&swapping);
+    lock_take(&slot_lock);
     configured.collect = collect;
     if (!current_callback)
         current_callback = &configured;
-    lock_release(&swapping);
+    lock_release(&slot_lock);
 }
 
 void callback_forked(void)
 {
     struct callback *current = current_callback;
 
-    swapping = (struct lock){LOCK_FREE};
+    slot_lock = (struct lock){LOCK_FREE};
     if (held)
         held->references = held == &configured;
     if (current)

@@ -1,8 +1,9 @@
 /* The slot that holds the user's callback.
  *
- * A callback is a counted record: the slot holds one reference, and each running call another.
- * Records are reused but never unmapped, so a reader may count a stale one, and then looks at the
- * slot again. Whoever drops the last reference runs `stop`. */
+ * A callback is a reference-counted record. The slot holds one reference, and each running call
+ * holds another. Records are reused but never unmapped, so a reader may safely take a reference to
+ * a stale one; it then checks that the slot still holds that record. Whoever drops the last
+ * reference runs `stop`. */
 #ifndef GCSTRESS_CORE_CALLBACK_H
 #define GCSTRESS_CORE_CALLBACK_H
 
@@ -38,7 +39,7 @@ void callback_release(struct callback *callback);
 /* As gcstress_set_callback. False if there is no memory. */
 bool callback_swap(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *data, bool deferred);
 
-/* Gives STRESS_CALLBACK's function the slot whenever the program has none of its own there. */
+/* Sets the function of STRESS_CALLBACK, which fills the slot whenever the program has set none. */
 void callback_configure(gcstress_collect_fn *collect);
 
 /* Forgets the calls of threads that the child does not have. */

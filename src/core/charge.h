@@ -11,8 +11,8 @@ struct place;
 void charge_slowly(size_t size, const void *caller);
 void charge_slowly_at(size_t size, const struct place *place);
 
-/* The first half of `charge`. If it returns false, charge_slowly must follow. Calling the
- * halves spares a fast path its stack frame. */
+/* The first half of `charge`. If it returns false, charge_slowly must follow. A caller that uses
+ * the halves itself can keep its fast path free of a stack frame. */
 static ALWAYS_INLINE bool charge_quickly(size_t size)
 {
     return lease_spend(this_thread.lease, size);
@@ -26,7 +26,8 @@ static ALWAYS_INLINE void charge(size_t size, const void *caller)
         charge_slowly(size, caller);
 }
 
-/* The same for the rest of a request whose whole size was not known when it was charged. */
+/* Adds bytes to a request that was charged before its whole size was known. It is not counted as
+ * another allocation. */
 static inline void charge_rest(size_t size, const void *caller)
 {
     charge(size, caller);

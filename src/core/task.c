@@ -10,8 +10,8 @@
 static struct {
     struct lock lock;
     struct journal_task *others;
-    struct gcstress_task *_Atomic known; /* only ever grows, so it can be read with no lock */
-    struct gcstress_task *oldest_finished, *newest_finished, *merged;
+    struct gcstress_task *_Atomic all; /* only ever grows, so it can be read with no lock */
+    struct gcstress_task *oldest_finished, *newest_finished, *reusable;
     size_t entries;
     uint64_t last_id;
 } tasks;
@@ -39,7 +39,7 @@ static void set_name(struct gcstress_task *task, const char *name)
 {
     size_t length = strnlen(name, sizeof task->name);
 
-    /* A long name is cut between characters. */
+    /* A name that is too long is cut at the start of a UTF-8 character. */
     if (length == sizeof task->name)
         while (--length > sizeof task->name - 4 && (name[length] & 0xc0) == 0x80) {
         }
@@ -49,11 +49,11 @@ static void set_name(struct gcstress_task *task, const char *name)
         memcpy(task->record->name, task->name, sizeof task->name);
 }
 
-static void line_up(struct gcstress_task *task)
+static void enqueue_finished(struct gcstress_task *task)
 {
-    task->next_in_line = NULL;
+    task->next_queued = NULL;
     if (tasks.oldest_finished)
-        tasks.newest_finished->next_in_line = task;
+        tasks.newest_finished->next_queued = task;
     else
         tasks.oldest_finished = task;
     tasks.newest_finished = task;
@@ -65,33 +65,34 @@ static void move_to_others(struct gcstress_task *task)
     task->record->totals = (struct journal_totals){0};
 }
 
-static void merge(struct gcstress_task *task)
+static void merge_into_others(struct gcstress_task *task)
 {
     /* Readers skip the record from here on. */
     journal_commit(&task->record->record, JOURNAL_UNFINISHED);
     move_to_others(task);
-    task->next_in_line = tasks.merged;
-    tasks.merged = task;
+    task->next_queued = tasks.reusable;
+    tasks.reusable = task;
     tasks.entries--;
 }
 
 static void merge_down_to(size_t entries)
 {
-    /* A thread that is still on its way out goes to the back. */
-    for (int patience = 4; patience > 0 && tasks.entries > entries && tasks.oldest_finished;) {
+    /* A thread that has not quite exited may still allocate, so it goes to the back of the queue.
+     */
+    for (int skips_left = 4; skips_left > 0 && tasks.entries > entries && tasks.oldest_finished;) {
         struct gcstress_task *task = tasks.oldest_finished;
 
-        tasks.oldest_finished = task->next_in_line;
+        tasks.oldest_finished = task->next_queued;
         if (task->record->tid != 0 && thread_exists(task->record->tid)) {
-            line_up(task);
-            patience--;
+            enqueue_finished(task);
+            skips_left--;
         } else {
-            merge(task);
+            merge_into_others(task);
         }
     }
 }
 
-static bool give_record(struct gcstress_task *task)
+static bool allocate_record(struct gcstress_task *task)
 {
     struct journal_task *record = journal_has_room(JOURNAL_SITES_RESERVE)
                                       ? journal_add(sizeof *record)
@@ -101,13 +102,13 @@ static bool give_record(struct gcstress_task *task)
         return false;
     task->record = record;
     task->generation = journal_generation;
-    task->next_known = tasks.known;
+    task->next = tasks.all;
     /* Pairs with the acquire in tasks_sum. */
-    atomic_store_explicit(&tasks.known, task, memory_order_release);
+    atomic_store_explicit(&tasks.all, task, memory_order_release);
     return true;
 }
 
-static void open_entry(struct gcstress_task *task, const char *name, int tid)
+static void publish_record(struct gcstress_task *task, const char *name, int tid)
 {
     task->record->id = ++tasks.last_id;
     task->record->tid = tid;
@@ -117,16 +118,16 @@ static void open_entry(struct gcstress_task *task, const char *name, int tid)
     tasks.entries++;
 }
 
-static struct gcstress_task *make(const char *name, int tid)
+static struct gcstress_task *reuse_or_create(const char *name, int tid)
 {
     merge_down_to(TASK_LIMIT - 1);
 
-    struct gcstress_task *task = tasks.merged;
+    struct gcstress_task *task = tasks.reusable;
     if (task)
-        tasks.merged = task->next_in_line;
-    else if (!(task = pages_carve(sizeof *task)) || !give_record(task))
+        tasks.reusable = task->next_queued;
+    else if (!(task = pages_carve(sizeof *task)) || !allocate_record(task))
         return NULL;
-    open_entry(task, name, tid);
+    publish_record(task, name, tid);
     return task;
 }
 
@@ -134,7 +135,7 @@ struct gcstress_task *task_new(const char *name, int tid)
 {
     lock_take(&tasks.lock);
 
-    struct gcstress_task *task = make(name, tid);
+    struct gcstress_task *task = reuse_or_create(name, tid);
     lock_release(&tasks.lock);
     return task;
 }
@@ -143,12 +144,13 @@ struct gcstress_task *task_new_native(void)
 {
     char name[THREAD_NAME_SIZE] = "";
 
-    /* Under the lock, so that a rename by another thread comes before this or finds the task. */
+    /* The name is read under the lock, so that a rename by another thread is not lost: it either
+     * comes before this, or finds the task. */
     lock_take(&tasks.lock);
     if (journal_on_disk)
         thread_own_name(name);
 
-    struct gcstress_task *task = make(name, thread_id());
+    struct gcstress_task *task = reuse_or_create(name, thread_id());
     if (task)
         task->thread = pthread_self();
     lock_release(&tasks.lock);
@@ -159,8 +161,8 @@ struct journal_task *task_record(struct gcstress_task *task)
 {
     if (task && task->generation != journal_generation) {
         lock_take(&tasks.lock);
-        if (give_record(task))
-            open_entry(task, task->name, 0);
+        if (allocate_record(task))
+            publish_record(task, task->name, 0);
         lock_release(&tasks.lock);
     }
     return task && task->generation == journal_generation ? task->record : tasks.others;
@@ -178,7 +180,7 @@ void task_finish(struct gcstress_task *task)
     lock_take(&tasks.lock);
     if (task->generation == journal_generation && !(task->record->flags & JOURNAL_TASK_FINISHED)) {
         task->record->flags |= JOURNAL_TASK_FINISHED;
-        line_up(task);
+        enqueue_finished(task);
         merge_down_to(TASK_LIMIT);
     }
     lock_release(&tasks.lock);
@@ -203,7 +205,7 @@ void tasks_end(void)
 
     if (!journal_on_disk || !lock_try_for_a_second(&tasks.lock))
         return;
-    for (struct gcstress_task *task = tasks.known; task; task = task->next_known) {
+    for (struct gcstress_task *task = tasks.all; task; task = task->next) {
         if (journal_ref_of(task->record) == 0)
             move_to_others(task);
         else if (is_running_thread(task) && thread_name(task->record->tid, name))
@@ -215,7 +217,7 @@ void tasks_end(void)
 void tasks_rename_thread(pthread_t thread, const char *name)
 {
     lock_take(&tasks.lock);
-    for (struct gcstress_task *task = tasks.known; task; task = task->next_known) {
+    for (struct gcstress_task *task = tasks.all; task; task = task->next) {
         if (pthread_equal(task->thread, thread) && is_running_thread(task)) {
             set_name(task, name);
             break;
@@ -227,10 +229,10 @@ void tasks_rename_thread(pthread_t thread, const char *name)
 struct journal_totals tasks_sum(void)
 {
     struct journal_totals sum = tasks.others->totals;
-    /* Pairs with the release in give_record. */
-    struct gcstress_task *task = atomic_load_explicit(&tasks.known, memory_order_acquire);
+    /* Pairs with the release in allocate_record. */
+    struct gcstress_task *task = atomic_load_explicit(&tasks.all, memory_order_acquire);
 
-    for (; task; task = task->next_known)
+    for (; task; task = task->next)
         add_totals(&sum, &task->record->totals);
     return sum;
 }

@@ -16,8 +16,8 @@ THREAD_LOCAL struct thread this_thread = {
     .generation = UINT_MAX,
 };
 
-static _Atomic unsigned unwiped_generation;
-_Atomic unsigned *process_generation = &unwiped_generation;
+static _Atomic unsigned fallback_generation;
+_Atomic unsigned *process_generation = &fallback_generation;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -43,7 +43,8 @@ void thread_drop_lease(void)
     choose_lease();
 }
 
-/* Later destructors may still allocate. They do so with no lease, into the same totals. */
+/* Later TLS destructors may still allocate. Their requests take the slow path, and count in the
+ * same totals. */
 static void thread_exit(void *unused)
 {
     int saved = errno;
@@ -64,7 +65,8 @@ static void thread_exit(void *unused)
 
 void process_prepare(void)
 {
-    /* Only start-up can race. A child has one thread until pthread_create has allocated. */
+    /* Threads can race only at the first start. A forked child restarts before it has a second
+     * thread, because pthread_create allocates. */
     static struct lock starting;
     static THREAD_LOCAL bool busy;
     static unsigned generations;
@@ -86,7 +88,7 @@ void process_prepare(void)
         } else {
             host_forked();
         }
-        process_generation = word ? word : &unwiped_generation;
+        process_generation = word ? word : &fallback_generation;
         /* Pairs with the acquire in thread_prepare. */
         atomic_store_explicit(process_generation, ++generations, memory_order_release);
     }
@@ -109,11 +111,11 @@ void thread_enter(struct gcstress_task *task)
         lease_assign(this_thread.own_lease, this_thread.totals);
 }
 
-void thread_adopt(void)
+void thread_start(void)
 {
     process_prepare();
 
-    /* A fiber that forks is still that fiber in the child. */
+    /* A task that forks stays the current task in the child. */
     struct gcstress_task *task = this_thread.task == this_thread.native ? NULL : this_thread.task;
 
     this_thread.generation = *process_generation;

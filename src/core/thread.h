@@ -7,17 +7,18 @@
 #include "platform/compiler.h"
 
 struct thread {
-    /* The fast path reads only this. It is the empty lease whenever a request needs a closer look:
-     * before the thread is known, while it is uncounted or watched, and after its exit. */
+    /* The fast path reads only this. It points to the empty lease whenever requests must take the
+     * slow path: before the thread is prepared, while it is uncounted or watched, and after exit.
+     */
     struct lease *lease;
 
     struct lease *usual_lease;           /* `lease`, when the thread is not uncounted */
     struct lease *own_lease;             /* or NULL */
     struct gcstress_task *native, *task; /* the thread itself, and what it now counts as */
     struct journal_totals *totals;       /* of `task` */
-    unsigned generation;                 /* the process's, when those were made */
-    unsigned uncounted, paused;          /* both nest */
-    uint64_t missed;                     /* multiples passed while paused */
+    unsigned generation;                 /* process_generation when those were made */
+    unsigned uncounted, paused;          /* depths, since both nest */
+    uint64_t missed;                     /* multiples of the factor passed while paused */
     const void *resizing;                /* the block whose new size is being charged */
     bool (*watcher)(const void *caller);
     const char *wrapper; /* see thread_name_wrapper */
@@ -26,8 +27,9 @@ struct thread {
 
 extern HIDDEN THREAD_LOCAL struct thread this_thread;
 
-/* Between these, which nest, this thread's requests neither count nor fire. They surround the
- * library's own work, collections, and an allocator whose request was already charged. */
+/* Between these two calls, this thread's requests are not counted and so are never points. The
+ * calls nest. They surround the library's own work, collections, and calls of an allocator for a
+ * request that was already charged. */
 static inline void uncounted_begin(void)
 {
     this_thread.uncounted++;
@@ -52,7 +54,8 @@ static inline void thread_name_wrapper(const char *symbol)
 
 /* The rest is for an uncounted thread, and may change errno. */
 
-/* Never 0 once the library has started, until a fork zeroes it in the child. */
+/* Counts the starts of the library, in this process and its forked ancestors. It lies in a page
+ * that fork zeroes, so 0 means that the library must start, or start afresh. */
 extern HIDDEN _Atomic unsigned *process_generation;
 
 /* Starts the library, or starts it afresh in a forked child, unless that has been done. */
@@ -61,7 +64,8 @@ void process_prepare(void);
 /* For a child of fork, on a kernel that does not wipe pages for it. */
 void process_forget(void);
 
-void thread_adopt(void);
+/* The slow part of thread_prepare. */
+void thread_start(void);
 
 static inline bool thread_is_prepared(void)
 {
@@ -73,7 +77,7 @@ static inline bool thread_is_prepared(void)
 static inline void thread_prepare(void)
 {
     if (UNLIKELY(!thread_is_prepared()))
-        thread_adopt();
+        thread_start();
 }
 
 /* Counts this thread's requests as the task's; NULL means the native thread. */

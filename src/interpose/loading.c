@@ -1,7 +1,7 @@
 #include "interpose/loading.h"
 
 #include "core/thread.h"
-#include "interpose/operators.h"
+#include "interpose/allocation.h"
 #include "platform/elf/hook.h"
 #include "platform/stack/caller.h"
 

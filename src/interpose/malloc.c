@@ -1,14 +1,14 @@
 /* The exported malloc family: charge, then forward. */
 #include "allocator/backing.h"
 #include "core/charge.h"
-#include "interpose/resize.h"
+#include "interpose/allocation.h"
 #include "platform/pages.h"
 
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
 
-/* A product that overflows is a request that nothing can meet, and that counts nothing. */
+/* An overflow gives SIZE_MAX, which no allocator grants and the clock does not count. */
 static size_t product(size_t count, size_t size)
 {
     size_t bytes;
@@ -22,7 +22,7 @@ static NOINLINE void *malloc_slowly(size_t size, const void *caller)
     return forward.malloc(size);
 }
 
-/* Its fast path fits in one cache line. */
+/* The alignment keeps the fast path in one cache line. */
 EXPORT __attribute__((aligned(CACHE_LINE))) void *malloc(size_t size)
 {
     if (UNLIKELY(!charge_quickly(size)))
@@ -47,7 +47,7 @@ EXPORT void *realloc(void *block, size_t size)
     return forward.realloc(block, size);
 }
 
-/* Through the exported realloc, which the program may have replaced. */
+/* This calls the exported realloc, because the program may have replaced that. */
 EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
     if (product(count, size) == SIZE_MAX) {
@@ -84,7 +84,7 @@ EXPORT void *valloc(size_t size)
     return forward.memalign(page_size(), size);
 }
 
-/* On memalign, since jemalloc has no pvalloc and cannot free glibc's. */
+/* This is built on memalign, since jemalloc has no pvalloc and cannot free a block of glibc's. */
 EXPORT void *pvalloc(size_t size)
 {
     charge(size, CALLER());

@@ -1,7 +1,8 @@
-#include "interpose/operators.h"
-
+/* The exported C++ operators. They call the exported malloc family, which charges the clock. Only
+ * the C++ library can throw or catch, so a request that fails is handed to it. */
 #include "allocator/backing.h"
 #include "core/thread.h"
+#include "interpose/allocation.h"
 #include "platform/elf/hook.h"
 
 #include <malloc.h>
@@ -19,8 +20,8 @@ typedef void new_handler(void);
 #undef NEW
 #undef DELETE
 
-/* Those of a linked library that replaces operators. The shim stands before it, and must not undo
- * its choice. They count when they call malloc. */
+/* The operators of a linked library that replaces them. The loader finds the shim's first, so those
+ * forward to these. The bytes are counted when these call malloc. */
 static struct {
 #define NEW(symbol, ...) __typeof__(symbol) *symbol;
 #define DELETE NEW
@@ -57,8 +58,9 @@ static bool is_allocator(const struct module *module)
     return module->start == backing_module.start;
 }
 
-/* Looks at the modules in the order in which the loader would have, had there been no shim. */
-static bool survey(const struct module *module, void *past_shim)
+/* Finds the operators that the program would have used without the shim, by visiting the modules in
+ * the loader's order. */
+static bool find_replacements(const struct module *module, void *past_shim)
 {
     if (module->start == module_self()->start) {
         *(bool *)past_shim = true;
@@ -85,7 +87,7 @@ void operators_start(void)
     if (started)
         return;
     backing_resolve();
-    modules_find(survey, &(bool){false});
+    modules_find(find_replacements, &(bool){false});
     modules_find(is_cxx_library, &linked_cxx_library);
     /* Pairs with the acquire in ensure_started. */
     atomic_store_explicit(&started, true, memory_order_release);
@@ -99,22 +101,22 @@ static bool uses_operators(const struct module *module, void *unused)
             module_imports_prefix(module, "_Zd"));
 }
 
-static _Atomic bool withdrawal_decided;
+static _Atomic bool hiding_decided;
 
-static void withdraw_if_unused(uint64_t unloads, size_t count)
+static void hide_if_unused(uint64_t unloads, size_t count)
 {
     (void)unloads, (void)count;
-    if (!withdrawal_decided && !modules_find(uses_operators, NULL))
+    if (!hiding_decided && !modules_find(uses_operators, NULL))
         for (size_t i = 0; i < COUNT_OF(operators); i++)
             if (!strstr(operators[i].name, "align_val_t"))
                 module_hide(module_self(), operators[i].name);
-    withdrawal_decided = true;
+    hiding_decided = true;
 }
 
 void operators_before_plugin(void)
 {
-    if (!withdrawal_decided)
-        modules_hold(withdraw_if_unused);
+    if (!hiding_decided)
+        modules_hold(hide_if_unused);
 }
 
 static void ensure_started(void)
@@ -141,7 +143,7 @@ static new_handler *current_new_handler(void)
 }
 
 /* An alignment of 0 means the default. */
-static ALWAYS_INLINE void *attempt(size_t size, size_t alignment)
+static ALWAYS_INLINE void *try_allocate(size_t size, size_t alignment)
 {
     if (alignment == 0)
         return malloc(size);
@@ -166,7 +168,7 @@ static NOINLINE void *retry_or_throw(size_t size, size_t alignment)
         }
         uncounted_begin();
 
-        void *block = attempt(size, alignment);
+        void *block = try_allocate(size, alignment);
         uncounted_end();
         if (block)
             return block;
@@ -181,7 +183,7 @@ static NOINLINE void *retry_or_throw(size_t size, size_t alignment)
 
 static ALWAYS_INLINE void *new_or_throw(size_t size, size_t alignment)
 {
-    void *block = retrying ? NULL : attempt(size, alignment);
+    void *block = retrying ? NULL : try_allocate(size, alignment);
 
     return block ? block : retry_or_throw(size, alignment);
 }
@@ -189,7 +191,7 @@ static ALWAYS_INLINE void *new_or_throw(size_t size, size_t alignment)
 /* The C++ library's nothrow form calls the basic operator, and catches what that throws. */
 static void *new_or_null(const char *symbol, size_t size, size_t alignment, nothrow tag)
 {
-    void *block = new_is_replaced ? NULL : attempt(size, alignment);
+    void *block = new_is_replaced ? NULL : try_allocate(size, alignment);
     void *theirs = block ? NULL : cxx_symbol(symbol);
 
     if (!theirs) {

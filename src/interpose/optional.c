@@ -1,7 +1,8 @@
-#include "interpose/optional.h"
-
+/* The functions that only some allocators have, such as jemalloc's mallocx and C23's free_sized.
+ * Exporting them would fool programs that probe for them, so they are hooked instead, and only
+ * where the backing allocator defines them. */
 #include "allocator/backing.h"
-#include "interpose/resize.h"
+#include "interpose/allocation.h"
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
 
@@ -19,7 +20,7 @@ static void *counted_rallocx(void *block, size_t size, int flags)
     return forward.rallocx(block, size, flags);
 }
 
-/* `extra` is only a wish, so it does not count. */
+/* The allocator need not grant `extra`, so it does not count. */
 static size_t counted_xallocx(void *block, size_t size, size_t extra, int flags)
 {
     charge_resize(block, size, CALLER());

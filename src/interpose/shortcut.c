@@ -1,6 +1,6 @@
-#include "interpose/shortcut.h"
-
+/* Binds calls straight to the backing allocator, past the shim. */
 #include "allocator/backing.h"
+#include "interpose/allocation.h"
 #include "platform/elf/hook.h"
 
 static bool rebind(const struct module *module, void *hook)
@@ -9,8 +9,8 @@ static bool rebind(const struct module *module, void *hook)
     return false;
 }
 
-/* False if the program's calls of that name do not come to the shim. */
-static bool aim(struct hook *hook)
+/* Resolves the hook, and says whether the program's calls of that name come to the shim. */
+static bool resolves_to_shim(struct hook *hook)
 {
     hooks_resolve(hook, 1, NULL);
     return hook->replacement && module_holds(module_self(), (void *)hook->original);
@@ -20,7 +20,7 @@ void shortcut_free(void)
 {
     struct hook hook = {"free", .replacement = (any_fn *)backing.free, .reach = REACH_CALLS};
 
-    if (forward.free == backing.free && aim(&hook))
+    if (forward.free == backing.free && resolves_to_shim(&hook))
         modules_find(rebind, &hook);
 }
 
@@ -33,7 +33,7 @@ void shortcut_allocator(void)
         struct hook hook = {names[i],
                             .replacement = (any_fn *)module_symbol(&backing_module, names[i])};
 
-        if (aim(&hook))
+        if (resolves_to_shim(&hook))
             rebind(&backing_module, &hook);
     }
 }

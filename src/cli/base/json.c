@@ -4,7 +4,8 @@
 
 #include <stdlib.h>
 
-/* Enough for nanoseconds in a week of microseconds, and too few to show binary rounding. */
+/* Times are written in microseconds. This many digits keep a week's worth exact to the nanosecond,
+ * and do not show binary rounding. */
 enum { DIGITS = 15 };
 
 json_t *json_count(uint64_t count)

@@ -1,5 +1,5 @@
 /* JSON whose long arrays are written item by item, so that they are never in memory at once.
- * Each function takes over the values that it is given. Errors stay in the stream. */
+ * Each function steals the reference that it is given. The caller checks the stream for errors. */
 #ifndef GCSTRESS_CLI_BASE_JSON_H
 #define GCSTRESS_CLI_BASE_JSON_H
 
@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-/* An integer, or the nearest real past the 63 bits that jansson holds. */
+/* An integer or, if the count does not fit jansson's 63 bits, the nearest real. */
 json_t *json_count(uint64_t count);
 
 /* Start from {.out = stream}. */

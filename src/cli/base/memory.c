@@ -37,7 +37,7 @@ char *formatted(const char *format, ...)
 
 void *with_room(void *items, size_t count, size_t size)
 {
-    /* The capacity is the next power of two, so nobody has to keep it. */
+    /* The capacity is the next power of two, so it need not be stored. */
     if ((count & (count - 1)) != 0)
         return items;
     return checked(reallocarray(items, count > 0 ? 2 * count : 1, size));

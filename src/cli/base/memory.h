@@ -7,7 +7,7 @@
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
-/* The status of that end, and of any other error of gcstress. It differs between subcommands. */
+/* The exit status for that, and for any other error of gcstress. Each subcommand has its own. */
 extern int failure_status;
 
 /* Passes on the result of any other function that allocates, as in checked(strdup(name)). */
@@ -32,7 +32,8 @@ __attribute__((returns_nonnull)) void *with_room(void *items, size_t count, size
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
-/* A string that is written through stdio. It stays where it is from draft_open to draft_close. */
+/* A string that is built through stdio. The struct must not move between draft_open and
+ * draft_close, which returns the string. */
 struct draft {
     FILE *stream;
     char *bytes;

@@ -66,7 +66,8 @@ char *printable(const char *string)
     return printable_bytes(string, strlen(string));
 }
 
-/* The length of the longest start of a string that fits in `*columns`, which becomes its width. */
+/* Returns the length in bytes of the longest prefix that fits in `*columns`, and stores that
+ * prefix's width there. */
 static size_t fitting_length(const char *string, size_t *columns)
 {
     size_t at = 0, used = 0;
@@ -133,7 +134,7 @@ static bool is_plain_word(const char *word, bool first)
     return word[0] != '\0' && word[strspn(word, plain)] == '\0' && !assigns;
 }
 
-/* What is not printable takes the $'...' form of bash, zsh and POSIX.1-2024. */
+/* A word with unprintable bytes takes the $'...' form of bash, zsh and POSIX.1-2024. */
 static void put_quoted_word(FILE *out, const char *word)
 {
     char *shown = printable(word);

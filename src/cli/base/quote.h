@@ -1,4 +1,5 @@
-/* Users' text, which is any bytes, kept as text wherever it goes. The caller frees each result. */
+/* Escapes a user's text, which may hold any bytes, so that no terminal, JSON reader or shell takes
+ * it for anything but text. The caller frees each result. */
 #ifndef GCSTRESS_CLI_BASE_QUOTE_H
 #define GCSTRESS_CLI_BASE_QUOTE_H
 

@@ -29,18 +29,18 @@ static void widen(size_t *widths, size_t columns, const char *row)
     free(copy);
 }
 
-/* Spaces are owed until some text follows, so that no line ends in them. */
-static void put_row(FILE *out, const char *sides, const size_t *widths, char *row, size_t owed)
+/* Spaces are held back until some text follows, so that no line ends in them. */
+static void put_row(FILE *out, const char *sides, const size_t *widths, char *row, size_t pending)
 {
     for (size_t column = 0; sides[column] != '\0' && row != NULL; column++) {
         const char *cell = strsep(&row, "\t");
         size_t padding = widths[column] - columns_of(cell);
-        owed += sides[column] == 'r' ? padding : 0;
+        pending += sides[column] == 'r' ? padding : 0;
         if (cell[0] != '\0') {
-            fprintf(out, "%*s%s", (int)owed, "", cell);
-            owed = 0;
+            fprintf(out, "%*s%s", (int)pending, "", cell);
+            pending = 0;
         }
-        owed += (sides[column] == 'r' ? 0 : padding) + (widths[column] > 0 ? GAP : 0);
+        pending += (sides[column] == 'r' ? 0 : padding) + (widths[column] > 0 ? GAP : 0);
     }
     fputc('\n', out);
 }

@@ -4,14 +4,14 @@
 
 #include "cli/base/memory.h"
 
-/* Start from {.sides = "rrl"}: for each column, whether it keeps to the left or the right. */
+/* Start from {.sides = "rrl"}, which says for each column whether it is aligned left or right. */
 struct table {
     const char *sides;
     char **rows;
     size_t count;
 };
 
-/* Tabs part the cells, so users' text must be printable first. */
+/* Tabs separate the cells, so make a user's text printable first. */
 PRINTF_LIKE(2) void table_add(struct table *table, const char *format, ...);
 
 /* Prints the rows, each after `indent` spaces, and frees them. */

@@ -1,4 +1,5 @@
-/* The formats of a report; docs/formats.md describes them. Errors stay in the stream. */
+/* The formats of a report; docs/formats.md describes them. The caller checks the stream for
+ * write errors. */
 #ifndef GCSTRESS_CLI_REPORT_FORMATS_H
 #define GCSTRESS_CLI_REPORT_FORMATS_H
 

@@ -25,8 +25,8 @@ static void set(json_t *object, const char *key, json_t *value)
     json_object_set_new_nocheck(checked(object), key, checked(value));
 }
 
-/* Takes over a string, which may be NULL. */
-static json_t *taken_text(char *string)
+/* `string` may be NULL. */
+static json_t *text_and_free(char *string)
 {
     json_t *text = json_text(string);
     free(string);
@@ -77,7 +77,7 @@ static json_t *threads_of(const struct process *process)
 
 static json_t *site_id(const struct site *site)
 {
-    return taken_text(site != NULL ? formatted(SITE_ID, site->record->id) : NULL);
+    return text_and_free(site != NULL ? formatted(SITE_ID, site->record->id) : NULL);
 }
 
 static json_t *site_object(const struct site *site)
@@ -87,8 +87,9 @@ static json_t *site_object(const struct site *site)
     bool native = site->module != NULL;
     json_t *object = json_object();
     set(object, "id", site_id(site));
-    set(object, "script", taken_text(script_place(site)));
-    set(object, "native", taken_text(native ? native_label(site->module, record->address) : NULL));
+    set(object, "script", text_and_free(script_place(site)));
+    set(object, "native",
+        text_and_free(native ? native_label(site->module, record->address) : NULL));
     set(object, "module", json_text(native ? site->module->path : NULL));
     set(object, "address", native ? json_count(record->address) : json_null());
     set(object, "function", json_text(frame->function));

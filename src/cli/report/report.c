@@ -1,8 +1,8 @@
-#include "cli/report/report.h"
-
+/* gcstress report: shows what a folder of journals holds, for a person or for a tool. */
 #include "cli/base/fail.h"
 #include "cli/heap/heap.h"
 #include "cli/report/formats.h"
+#include "cli/usage/subcommand.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -85,7 +85,7 @@ static FILE *open_output(const struct tree *tree)
     return out;
 }
 
-/* A profile may be refused, and that must not cost what the output file held. */
+/* The profile is made before the output is opened, so that a failure leaves an old file intact. */
 static FILE *output_with_profile(const struct tree *tree)
 {
     struct draft draft;

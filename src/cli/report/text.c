@@ -80,7 +80,7 @@ static void print_heading(FILE *out, const struct member *member)
     free(name);
 }
 
-static void print_gaps(FILE *out, const struct process *process)
+static void print_notes_and_losses(FILE *out, const struct process *process)
 {
     const struct journal_header *header = &process->header;
     char *notes = notes_label(process);
@@ -171,7 +171,7 @@ static bool went_wrong(const struct test_summary *test)
            test->record->state == JOURNAL_TEST_RUNNING;
 }
 
-static int by_trouble(const void *left, const void *right)
+static int by_failed_then_collections(const void *left, const void *right)
 {
     const struct test_summary *one = left, *other = right;
     int order = went_wrong(other) - went_wrong(one);
@@ -186,7 +186,7 @@ static void print_tests(FILE *out, const struct process *process, size_t top)
     struct test_summary *tests = summarise_tests(process, &count);
     if (count == 0)
         return;
-    qsort(tests, count, sizeof *tests, by_trouble);
+    qsort(tests, count, sizeof *tests, by_failed_then_collections);
 
     struct table table = {.sides = "rrll"};
     table_add(&table, "collections\tvisits\tstate\ttest");
@@ -211,7 +211,7 @@ void write_text(FILE *out, const struct tree *tree, size_t top)
         fputs(gap, out);
         gap = "\n";
         print_heading(out, member);
-        print_gaps(out, process);
+        print_notes_and_losses(out, process);
         if (process->totals.allocations > 0)
             print_threads(out, process, top);
         if (process->site_count > 0)

@@ -15,7 +15,7 @@ struct trace {
     struct json_stream stream;
     uint64_t origin_ns;
     bool *taken; /* for each id below ID_LIMIT */
-    int spare;
+    int next_invented_id;
 };
 
 /* What the events of one process refer to. */
@@ -26,12 +26,12 @@ struct tracks {
     json_t **sites; /* a label for each site */
 };
 
-/* A viewer merges tracks that have one id. So a task, which has none, and whatever shares an id
- * through exec or reuse, get a spare one. */
-static int claim(struct trace *trace, int id)
+/* Returns `id` if no track has it yet, and otherwise a new one. A viewer would merge two tracks
+ * with the same id, which happens after an exec or when the kernel reuses one. A task has no id. */
+static int unique_id(struct trace *trace, int id)
 {
     if (id <= 0 || id >= ID_LIMIT || trace->taken[id])
-        return trace->spare++;
+        return trace->next_invented_id++;
     trace->taken[id] = true;
     return id;
 }
@@ -72,7 +72,7 @@ static void name_tracks(struct trace *trace, struct tracks *tracks)
         int tid = task->flags & JOURNAL_TASK_THREAD ? task->tid : 0;
         bool is_main = tid == process->header.pid && !main_named;
         main_named |= is_main;
-        tracks->tids[i] = is_main ? tracks->pid : claim(trace, tid);
+        tracks->tids[i] = is_main ? tracks->pid : unique_id(trace, tid);
         put_name(trace, "thread_name", tracks->pid, tracks->tids[i], task->name);
     }
 }
@@ -153,12 +153,12 @@ void write_trace(FILE *out, const struct tree *tree)
         .stream.out = out,
         .origin_ns = tree->members[0].process.header.started_ns,
         .taken = allocate(ID_LIMIT, sizeof(bool)),
-        .spare = ID_LIMIT,
+        .next_invented_id = ID_LIMIT,
     };
-    /* Backwards, so that the last program to run under a pid is the one that keeps it. */
+    /* This goes backwards, so that the last program to run under a pid keeps that pid. */
     int *pids = allocate(tree->count, sizeof *pids);
     for (size_t i = tree->count; i-- > 0;)
-        pids[i] = claim(&trace, tree->members[i].process.header.pid);
+        pids[i] = unique_id(&trace, tree->members[i].process.header.pid);
 
     json_stream_open(&trace.stream, json_pack("{ss}", "displayTimeUnit", "ns"), "traceEvents");
     for (size_t i = 0; i < tree->count; i++)

@@ -1,5 +1,4 @@
-#include "cli/run/run.h"
-
+/* gcstress run: runs a command once under stress, and judges it by the journals that it leaves. */
 #include "cli/base/fail.h"
 #include "cli/base/files.h"
 #include "cli/heap/heap.h"
@@ -13,6 +12,7 @@
 #include "cli/report/formats.h"
 #include "cli/run/child.h"
 #include "cli/run/summary.h"
+#include "cli/usage/subcommand.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -20,7 +20,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SUSPECTS_SHOWN = 3 };
+enum { CRASHES_SHOWN = 3 };
 
 static struct flag_value quiet;
 
@@ -33,7 +33,7 @@ static const struct flag flags[] = {
     {0},
 };
 
-static char *kept_folder(const struct settings *settings)
+static char *make_journal_folder(const struct settings *settings)
 {
     const char *kept = settings_parsed(settings).journal.text;
     if (!make_folders(kept))
@@ -41,22 +41,23 @@ static char *kept_folder(const struct settings *settings)
     return absolute_path(kept);
 }
 
-/* Marks the journals of this run, since their folder may hold those of others. A marked process
- * that outlives the run does not make the folder again. */
-static uint32_t mark_run(char ***environment, const char *folder)
+/* Gives the run an id, which its journals carry, because their folder may hold those of other runs.
+ * The variable also names the folder, so that a process which outlives the run does not create that
+ * folder again. */
+static uint32_t assign_run_id(char ***environment, const char *folder)
 {
     uint32_t run = ANY_RUN;
     while (run == ANY_RUN)
         if (getentropy(&run, sizeof run) != 0)
             run = (uint32_t)getpid();
-    char *mark = formatted("%" PRIu32 " %s", run, folder);
-    environment_set(environment, JOURNAL_RUN_VARIABLE, mark);
-    free(mark);
+    char *value = formatted("%" PRIu32 " %s", run, folder);
+    environment_set(environment, JOURNAL_RUN_VARIABLE, value);
+    free(value);
     return run;
 }
 
-/* The account of a fault says more than the collections before it. */
-static bool has_telling_collections(const struct process *process)
+/* Where a fault was proved, its own report says more than the collections before it. */
+static bool should_show_collections(const struct process *process)
 {
     return process->event_count > 0 && !has_proof(process);
 }
@@ -73,28 +74,28 @@ static int by_last_collection(const void *left, const void *right)
                     last_collection_ns(*(const struct process *const *)left));
 }
 
-/* The process that crashed is often a child of a shell or of make. Only its parent learns how it
- * ended, but its journal shows that it never reached exit. */
-static void print_suspects(const struct tree *tree, const struct member *command,
-                           const struct unseen_list *unseen, bool without_purges)
+/* The process that crashed is often a child of a shell or of make, so we never get its status. But
+ * its journal shows that it did not reach exit. */
+static void print_crashed_children(const struct tree *tree, const struct member *command,
+                                   const struct unseen_list *unseen, bool without_purges)
 {
-    const struct process **suspects = allocate(tree->count, sizeof *suspects);
+    const struct process **crashed = allocate(tree->count, sizeof *crashed);
     size_t count = 0;
     for (const struct member *member = tree->members; member < tree->members + tree->count;
          member++)
         if (member != command && member->state == PROCESS_STOPPED_SHORT &&
-            has_telling_collections(&member->process) &&
+            should_show_collections(&member->process) &&
             stress_of(&member->process, without_purges) > 0 && !became_unseen(unseen, member))
-            suspects[count++] = &member->process;
-    qsort(suspects, count, sizeof *suspects, by_last_collection);
+            crashed[count++] = &member->process;
+    qsort(crashed, count, sizeof *crashed, by_last_collection);
 
-    for (size_t i = 0; i < count && i < SUSPECTS_SHOWN; i++) {
-        char *name = process_label(suspects[i]);
+    for (size_t i = 0; i < count && i < CRASHES_SHOWN; i++) {
+        char *name = process_label(crashed[i]);
         tell("%s ended without calling exit, as by a signal", name);
-        print_last_collections(stderr, suspects[i]);
+        print_last_collections(stderr, crashed[i]);
         free(name);
     }
-    free(suspects);
+    free(crashed);
 }
 
 static void print_death(const struct member *command, const char *program, int number)
@@ -103,7 +104,7 @@ static void print_death(const struct member *command, const char *program, int n
     char *cause = signal_label(number);
     bool too_early = command != NULL && command->process.header.events == 0;
     tell("%s died of %s%s", name, cause, too_early ? ", before its first collection" : "");
-    if (command != NULL && has_telling_collections(&command->process))
+    if (command != NULL && should_show_collections(&command->process))
         print_last_collections(stderr, &command->process);
     free(cause);
     free(name);
@@ -116,9 +117,10 @@ static bool only_counts(const struct settings *settings)
            (strcmp(collector_name(settings), "none") == 0 && asked.callback.text == NULL);
 }
 
-/* Other processes may have been stressed while the one that the user cares about was not. */
-static void warn_of_command(const struct member *command, const struct unseen_list *unseen,
-                            const char *program, int status)
+/* Warns if the command itself escaped the stress, although other processes got some. */
+static void warn_if_command_unstressed(const struct member *command,
+                                       const struct unseen_list *unseen, const char *program,
+                                       int status)
 {
     char *text = command ? process_label(&command->process) : why_command_unloadable(program);
     if (command == NULL && text != NULL)
@@ -139,7 +141,7 @@ static int judge_stress(const struct tree *tree, const struct invocation *invoca
         reason = why_unstressed(tree, &invocation->settings, program);
     print_unseen(unseen, reason);
     if (reason == NULL) {
-        warn_of_command(command, unseen, program, status);
+        warn_if_command_unstressed(command, unseen, program, status);
         return status;
     }
     tell("nothing was stressed: %s", reason);
@@ -156,7 +158,7 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
     if (!quiet.given)
         print_tree(stderr, tree);
     print_notes(tree);
-    /* A file with no header yet is that of a process which is only starting. */
+    /* tree->problems is not shown, since it includes processes that are only just starting. */
     for (const struct member *at = tree->members; at < tree->members + tree->count; at++)
         if (at->process.problem[0] != '\0')
             tell("%s: %s", at->path, at->process.problem);
@@ -169,7 +171,8 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
     if (!quiet.given)
         heap_print_unused_suppressions();
     if (child.status != 0)
-        print_suspects(tree, command, &unseen, purges_prove_nothing(tree, &invocation->settings));
+        print_crashed_children(tree, command, &unseen,
+                               purges_prove_nothing(tree, &invocation->settings));
     if (WIFSIGNALED(child.status))
         print_death(command, invocation->command[0], WTERMSIG(child.status));
 
@@ -182,22 +185,22 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
 
 static int run(struct invocation *invocation)
 {
-    /* So that a line stays whole beside those of other processes. */
+    /* Line buffering keeps each message in one piece among those of other processes. */
     setvbuf(stderr, NULL, _IOLBF, 0);
     struct settings *settings = &invocation->settings;
     heap_prepare(settings);
     bool keeps_journals = settings->journal != NULL;
-    char *folder = keeps_journals ? kept_folder(settings) : temporary_folder();
+    char *folder = keeps_journals ? make_journal_folder(settings) : temporary_folder();
     settings->journal = folder;
 
     char **environment = stressed_environment(settings);
     environment_suit_program(&environment, invocation->command[0], "");
-    uint32_t mark = mark_run(&environment, folder);
+    uint32_t run_id = assign_run_id(&environment, folder);
     struct child child = child_run(invocation->command, environment);
     free_strings(environment);
 
     struct tree tree;
-    if (!tree_read_run(&tree, folder, LAST_COLLECTIONS, keeps_journals ? mark : ANY_RUN))
+    if (!tree_read_run(&tree, folder, LAST_COLLECTIONS, keeps_journals ? run_id : ANY_RUN))
         tell("cannot read the journals in '%s': %m", folder);
     int status = conclude(&tree, invocation, child);
     tree_free(&tree);
@@ -239,8 +242,7 @@ const struct subcommand run_subcommand = {
         (const struct definition[]){
             {"any", "That of COMMAND. If a signal ends it, the same signal ends gcstress."},
             {"23", "A verifier or the checked heap found a fault in any process, or COMMAND passed "
-                   "but leaked "
-                   "under --leaks fail."},
+                   "but leaked under --leaks fail."},
             {"125", "An error of gcstress, or COMMAND passed but nothing was stressed."},
             {"126", "COMMAND cannot be executed."},
             {"127", "COMMAND was not found."},

@@ -43,7 +43,8 @@ static void add_process_row(struct table *table, const struct member *member)
     free(command);
 }
 
-/* Each member is followed by what came from it. An origin always stands before its offspring. */
+/* Adds the processes that came from `origin`, each followed by its own: first the forked children,
+ * then the program that replaced it by exec. They all come after `origin` in the tree's order. */
 static void add_process_rows(struct table *table, const struct tree *tree, size_t from,
                              const struct member *origin)
 {
@@ -88,7 +89,8 @@ static void add_program_rows(struct table *table, const struct process **shown, 
     }
 }
 
-/* The idle shell that only started a runtime is not worth the remark. */
+/* Whether some process purged, or all had only that collector. A shell that merely started a
+ * runtime does not count. */
 static bool relies_on_purge(const struct process **shown, size_t count)
 {
     size_t purging = 0;

@@ -9,12 +9,13 @@
 /* The totals, and a row for each process, or for each program where the processes are many. */
 void print_tree(FILE *out, const struct tree *tree);
 
-/* What the library left out and why, each note once. */
+/* The library's notes on what it could not do. Processes with the same notes share a line. */
 void print_notes(const struct tree *tree);
 
 #define NOT_STRESSED "not stressed: "
 
-/* The first few unseen programs, each once, but for one that `verdict` names. That may be NULL. */
+/* Names the first few programs that never loaded the library. It leaves out the one that `verdict`
+ * already names; `verdict` may be NULL. */
 void print_unseen(const struct unseen_list *unseen, const char *verdict);
 
 #endif

@@ -1,10 +1,10 @@
-#include "cli/usage/pages.h"
-
-#include "cli/usage/flags.h"
+#include "cli/usage/usage.h"
 
 #include <stdlib.h>
 
-/* The generated part fills in `flags`, `words`, `paths` and `rest`: what the other words are. */
+/* Between `opening` and `closing` stands a generated case for each subcommand. It sets `words` and
+ * `paths` to what may follow a flag, or else `flags` to the flags and `rest` to the kind of path
+ * that the operand is. */
 static const char opening[] =
     "# Completion of gcstress for bash, written by `gcstress --completion`.\n"
     "_gcstress() {\n"
@@ -62,20 +62,20 @@ static void put_values(FILE *out, const struct flag *flag)
 
 static void put_subcommand(FILE *out, const struct subcommand *subcommand)
 {
-    struct offer *offers = offers_of(subcommand);
+    struct accepted_flag *accepted = accepted_flags(subcommand);
     fprintf(out, "    *:%s)\n        case $before in\n", subcommand->name);
-    for (const struct offer *offer = offers; offer->flag.name != NULL; offer++)
-        if (offer->flag.type != FLAG_SWITCH)
-            put_values(out, &offer->flag);
+    for (const struct accepted_flag *entry = accepted; entry->flag.name != NULL; entry++)
+        if (entry->flag.type != FLAG_SWITCH)
+            put_values(out, &entry->flag);
 
     fputs("        *) flags='", out);
-    for (const struct offer *offer = offers; offer->flag.name != NULL; offer++)
-        fprintf(out, "--%s ", offer->flag.name);
+    for (const struct accepted_flag *entry = accepted; entry->flag.name != NULL; entry++)
+        fprintf(out, "--%s ", entry->flag.name);
     enum flag_type operand = subcommand->operand_is_folder ? FLAG_FOLDER : FLAG_FILE;
     fprintf(out, "%s' rest='%s' ;;\n        esac\n        ;;\n",
             subcommand->command != COMMAND_NONE ? "--" : "",
             subcommand->operand != NULL ? paths_for(operand) : "");
-    free(offers);
+    free(accepted);
 }
 
 void print_completion(FILE *out, const struct subcommand *const *subcommands)
@@ -84,7 +84,7 @@ void print_completion(FILE *out, const struct subcommand *const *subcommands)
     fputs("    1:*) words='", out);
     for (size_t i = 0; subcommands[i] != NULL; i++)
         fprintf(out, "%s ", subcommands[i]->name);
-    for (const struct flag *flag = lone_flags; flag->name != NULL; flag++)
+    for (const struct flag *flag = top_level_flags; flag->name != NULL; flag++)
         fprintf(out, "--%s ", flag->name);
     fputs("' ;;\n", out);
     for (size_t i = 0; subcommands[i] != NULL; i++)

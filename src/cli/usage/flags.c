@@ -1,4 +1,4 @@
-#include "cli/usage/flags.h"
+#include "cli/usage/usage.h"
 
 #include "cli/base/memory.h"
 #include "cli/launch/preload.h"
@@ -53,25 +53,25 @@ static bool withholds(const struct subcommand *subcommand, const struct option_r
     return false;
 }
 
-struct offer *offers_of(const struct subcommand *subcommand)
+struct accepted_flag *accepted_flags(const struct subcommand *subcommand)
 {
-    struct offer *offers = NULL;
+    struct accepted_flag *accepted = NULL;
     size_t count = 0;
     for (size_t i = 0; subcommand->takes_settings && i < OPTION_ROWS; i++) {
-        struct offer offer = {option_flag(&option_rows[i]), &option_rows[i]};
+        struct accepted_flag entry = {option_flag(&option_rows[i]), &option_rows[i]};
         if (subcommand->defaults.rows[i] != NULL)
-            offer.flag.fallback = subcommand->defaults.rows[i];
-        if (!withholds(subcommand, offer.row))
-            APPEND(offers, count, offer);
+            entry.flag.fallback = subcommand->defaults.rows[i];
+        if (!withholds(subcommand, entry.row))
+            APPEND(accepted, count, entry);
     }
     if (subcommand->takes_settings)
-        APPEND(offers, count, (struct offer){.flag = allocator_flag});
+        APPEND(accepted, count, (struct accepted_flag){.flag = allocator_flag});
     for (size_t i = 0; i < FLAG_TABLES; i++)
         for (const struct flag *flag = subcommand->flags[i]; flag && flag->name; flag++)
-            APPEND(offers, count, (struct offer){.flag = *flag});
-    APPEND(offers, count, (struct offer){.flag = help_flag});
-    APPEND(offers, count, (struct offer){0});
-    return offers;
+            APPEND(accepted, count, (struct accepted_flag){.flag = *flag});
+    APPEND(accepted, count, (struct accepted_flag){.flag = help_flag});
+    APPEND(accepted, count, (struct accepted_flag){0});
+    return accepted;
 }
 
 char *flag_term(const struct flag *flag)

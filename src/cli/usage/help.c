@@ -1,14 +1,13 @@
-#include "cli/usage/pages.h"
+#include "cli/usage/usage.h"
 
 #include "cli/base/memory.h"
-#include "cli/usage/flags.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { WIDTH = 80, MARGIN = 2, NARROW_TERMS = 14, WIDE_TERMS = 24, UNDER_EXAMPLES = 6 };
 
-const struct flag lone_flags[] = {
+const struct flag top_level_flags[] = {
     {.name = "help", .letter = 'h', .meaning = "Show the commands."},
     {.name = "version", .letter = 'V', .meaning = "Show the version."},
     {.name = "manual", .meaning = "Write the manual page, in roff."},
@@ -16,7 +15,7 @@ const struct flag lone_flags[] = {
     {0},
 };
 
-/* Fills lines from `indent`, where the first one already stands. */
+/* Wraps a text into lines that begin at `indent`. The output must already be at that column. */
 static void put_wrapped(FILE *out, const char *text, int indent)
 {
     for (int column = indent; *(text += strspn(text, " ")) != '\0';) {
@@ -69,7 +68,7 @@ void print_overview(FILE *out, const struct subcommand *const *subcommands)
         free(synopsis);
     }
     fputs("\nOptions:\n", out);
-    for (const struct flag *flag = lone_flags; flag->name != NULL; flag++)
+    for (const struct flag *flag = top_level_flags; flag->name != NULL; flag++)
         put_flag(out, flag);
     fputs("\nExamples:\n", out);
     for (size_t i = 0; subcommands[i] != NULL; i++)
@@ -87,10 +86,10 @@ void print_help(FILE *out, const struct subcommand *subcommand)
     put_definitions(out, "Examples", subcommand->examples, UNDER_EXAMPLES);
 
     fputs("\nOptions:\n", out);
-    struct offer *offers = offers_of(subcommand);
-    for (const struct offer *offer = offers; offer->flag.name != NULL; offer++)
-        put_flag(out, &offer->flag);
-    free(offers);
+    struct accepted_flag *accepted = accepted_flags(subcommand);
+    for (const struct accepted_flag *entry = accepted; entry->flag.name != NULL; entry++)
+        put_flag(out, &entry->flag);
+    free(accepted);
     if (subcommand->takes_settings) {
         fputc('\n', out);
         put_wrapped(out, SIZES_EXPLAINED " " VARIABLES_EXPLAINED, 0);

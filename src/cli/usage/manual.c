@@ -1,7 +1,6 @@
-#include "cli/usage/pages.h"
+#include "cli/usage/usage.h"
 
 #include "cli/base/memory.h"
-#include "cli/usage/flags.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +16,7 @@
     "The library also works without the command, in LD_PRELOAD, with the variables under "         \
     "ENVIRONMENT."
 
-/* Plain text as roff that shows the same characters, so that flags and quotes can be copied. */
+/* Escapes what roff would typeset differently, so that flags and quotes can be copied. */
 static void put_text(FILE *out, const char *text)
 {
     fputs("\\&", out);
@@ -49,7 +48,7 @@ static void put_definitions(FILE *out, const char *title, const struct definitio
         put_definition(out, list->term, list->meaning);
 }
 
-/* Under the flag's own term, or under a variable's. */
+/* Lists a flag under its own name or, if `variable` is given, under that. */
 static void put_flag(FILE *out, const struct flag *flag, const char *variable)
 {
     char *term = variable ? formatted("%s=%s", variable, flag->value_name) : flag_term(flag);
@@ -76,10 +75,10 @@ static void put_subcommand(FILE *out, const struct subcommand *subcommand)
     put_definitions(out, "Examples", subcommand->examples);
 
     fputs(".SS Options\n", out);
-    struct offer *offers = offers_of(subcommand);
-    for (const struct offer *offer = offers; offer->flag.name != NULL; offer++)
-        put_flag(out, &offer->flag, NULL);
-    free(offers);
+    struct accepted_flag *accepted = accepted_flags(subcommand);
+    for (const struct accepted_flag *entry = accepted; entry->flag.name != NULL; entry++)
+        put_flag(out, &entry->flag, NULL);
+    free(accepted);
     put_definitions(out, "Exit status", subcommand->statuses);
 }
 
@@ -109,7 +108,7 @@ void print_manual(FILE *out, const struct subcommand *const *subcommands)
     put_text(out, DESCRIPTION);
     for (size_t i = 0; subcommands[i] != NULL; i++)
         put_definition(out, subcommands[i]->name, subcommands[i]->summary);
-    for (const struct flag *flag = lone_flags; flag->name != NULL; flag++)
+    for (const struct flag *flag = top_level_flags; flag->name != NULL; flag++)
         put_flag(out, flag, NULL);
 
     for (size_t i = 0; subcommands[i] != NULL; i++)

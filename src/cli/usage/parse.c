@@ -1,7 +1,6 @@
-#include "cli/usage/parse.h"
+#include "cli/usage/usage.h"
 
 #include "cli/base/fail.h"
-#include "cli/usage/flags.h"
 #include "cli/usage/guess.h"
 #include "core/quantity.h"
 #include "core/spelling.h"
@@ -13,7 +12,7 @@
 
 struct parser {
     const struct subcommand *subcommand;
-    const struct offer *offers;
+    const struct accepted_flag *accepted;
     char **next;
     struct invocation *invocation;
 };
@@ -23,7 +22,7 @@ static bool is_blank(const char *typed)
     return typed == NULL || trim_spaces(&typed, strlen(typed)) == 0;
 }
 
-static uint64_t word_place(const struct flag *flag, const char *typed)
+static uint64_t index_of_word(const struct flag *flag, const char *typed)
 {
     const char *word = typed;
     size_t length = trim_spaces(&word, strlen(typed));
@@ -48,7 +47,7 @@ static void set_value(const struct flag *flag, const char *typed)
 {
     flag->value->text = typed;
     if (flag->type == FLAG_WORD)
-        flag->value->number = word_place(flag, typed);
+        flag->value->number = index_of_word(flag, typed);
     else if (flag->type == FLAG_NUMBER)
         flag->value->number = number_within(flag, typed);
     else if ((flag->type == FLAG_FILE || flag->type == FLAG_FOLDER) && typed[0] == '\0')
@@ -71,8 +70,8 @@ static _Noreturn void refuse_flag(const struct parser *parser, const char *argum
 {
     char *typed = checked(strndup(argument, strcspn(argument, "=")));
     struct guess guess = {.typed = typed + strspn(typed, "-")};
-    for (const struct offer *offer = parser->offers; offer->flag.name != NULL; offer++)
-        guess_consider(&guess, offer->flag.name);
+    for (const struct accepted_flag *entry = parser->accepted; entry->flag.name != NULL; entry++)
+        guess_consider(&guess, entry->flag.name);
     const char *name = parser->subcommand->name;
     if (guess.best != NULL)
         fail("%s has no flag '%s'; did you mean --%s?", name, typed, guess.best);
@@ -86,32 +85,32 @@ static bool begins_with_name(const char *word, const struct flag *flag)
 }
 
 /* Sets `*attached` to the value in "--name=VALUE" or "-nVALUE", or to NULL. */
-static const struct offer *offer_named(const struct parser *parser, const char *argument,
-                                       const char **attached)
+static const struct accepted_flag *flag_named(const struct parser *parser, const char *argument,
+                                              const char **attached)
 {
-    for (const struct offer *offer = parser->offers; offer->flag.name != NULL; offer++) {
-        const struct flag *flag = &offer->flag;
+    for (const struct accepted_flag *entry = parser->accepted; entry->flag.name != NULL; entry++) {
+        const struct flag *flag = &entry->flag;
         if (argument[1] == '-' && begins_with_name(argument + 2, flag)) {
             const char *equals = strchr(argument, '=');
             *attached = equals != NULL ? equals + 1 : NULL;
-            return offer;
+            return entry;
         }
         /* "-output" lacks a hyphen; it does not mean a file named "utput". */
         if (argument[1] == flag->letter && !begins_with_name(argument + 1, flag) &&
             (flag->type != FLAG_SWITCH || argument[2] == '\0')) {
             *attached = argument[2] != '\0' ? argument + 2 : NULL;
-            return offer;
+            return entry;
         }
     }
     refuse_flag(parser, argument);
 }
 
-/* False for --help. */
+/* Parses the next flag and its value. Returns false if it is --help. */
 static bool take_flag(struct parser *parser)
 {
     const char *typed;
-    const struct offer *offer = offer_named(parser, *parser->next++, &typed);
-    const struct flag *flag = &offer->flag;
+    const struct accepted_flag *entry = flag_named(parser, *parser->next++, &typed);
+    const struct flag *flag = &entry->flag;
     if (flag->type == FLAG_SWITCH && typed != NULL)
         fail("--%s takes no value, and was given '%s'", flag->name, typed);
     if (flag->type != FLAG_SWITCH && typed == NULL) {
@@ -120,9 +119,9 @@ static bool take_flag(struct parser *parser)
             fail("--%s needs a value: --%s %s", flag->name, flag->name, flag->value_name);
     }
 
-    if (offer->row != NULL) {
+    if (entry->row != NULL) {
         char *label = formatted("--%s", flag->name);
-        set_option(parser, offer->row, label, typed);
+        set_option(parser, entry->row, label, typed);
         free(label);
     } else if (flag->value != NULL) {
         flag->value->given = true;
@@ -141,17 +140,17 @@ static void tell_line(const char *line)
 
 static void apply_defaults(struct parser *parser)
 {
-    /* The library cannot do it for us, since we may set the variable that was meant. */
+    /* The library would say nothing, since the command may set the variable that was meant. */
     if (parser->subcommand->command != COMMAND_NONE)
         report_misspelt_options(environ, tell_line);
 
     struct settings *settings = &parser->invocation->settings;
-    for (const struct offer *offer = parser->offers; offer->flag.name != NULL; offer++) {
-        const struct flag *flag = &offer->flag;
+    for (const struct accepted_flag *entry = parser->accepted; entry->flag.name != NULL; entry++) {
+        const struct flag *flag = &entry->flag;
         if (flag->value != NULL && !flag->value->given && flag->fallback != NULL)
             set_value(flag, flag->fallback);
-        if (offer->row != NULL && settings->rows[offer->row - option_rows] == NULL)
-            set_option(parser, offer->row, offer->row->variable, getenv(offer->row->variable));
+        if (entry->row != NULL && settings->rows[entry->row - option_rows] == NULL)
+            set_option(parser, entry->row, entry->row->variable, getenv(entry->row->variable));
     }
     for (size_t i = 0; i < OPTION_ROWS; i++)
         if (settings->rows[i] == NULL)
@@ -164,7 +163,7 @@ static _Noreturn void refuse_words(const struct subcommand *subcommand, const ch
          synopsis_of(subcommand));
 }
 
-/* Flags end at "--", or at the first word of a command. */
+/* Flags end at "--", or at the first word of a command. Returns false for --help. */
 static bool take_words(struct parser *parser)
 {
     const struct subcommand *subcommand = parser->subcommand;
@@ -194,17 +193,17 @@ static bool take_words(struct parser *parser)
 bool parse_arguments(const struct subcommand *subcommand, char **arguments,
                      struct invocation *invocation)
 {
-    struct offer *offers = offers_of(subcommand);
-    struct parser parser = {subcommand, offers, arguments, invocation};
+    struct accepted_flag *accepted = accepted_flags(subcommand);
+    struct parser parser = {subcommand, accepted, arguments, invocation};
     *invocation = (struct invocation){0};
-    bool goes_on = take_words(&parser);
-    if (goes_on) {
+    bool should_run = take_words(&parser);
+    if (should_run) {
         if (subcommand->operand != NULL && invocation->operand == NULL)
             refuse_words(subcommand, formatted("needs a %s", subcommand->operand));
         if (subcommand->command == COMMAND_REQUIRED && invocation->command == NULL)
             refuse_words(subcommand, "needs a COMMAND");
         apply_defaults(&parser);
     }
-    free(offers);
-    return goes_on;
+    free(accepted);
+    return should_run;
 }

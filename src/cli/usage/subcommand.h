@@ -37,14 +37,14 @@ struct flag {
 
 /* What the user typed, once every value has been checked. */
 struct invocation {
-    const char *operand; /* there if the subcommand names one */
+    const char *operand; /* NULL unless the subcommand takes one */
     char **command;      /* ends in NULL; NULL if none was given */
     struct settings settings;
 };
 
 enum command_use { COMMAND_NONE, COMMAND_OPTIONAL, COMMAND_REQUIRED };
 
-/* A row of a list in the help, which ends with a row that has no term. */
+/* A row of a list in the help. The list ends with a row that has no term. */
 struct definition {
     const char *term, *meaning;
 };
@@ -63,7 +63,7 @@ struct subcommand {
 
     /* Takes --allocator and the rows of options.def as flags, and reads their variables. */
     bool takes_settings;
-    const char *const *withheld; /* the fields that it sets itself, ending in NULL; or NULL */
+    const char *const *withheld; /* options that it sets itself and so refuses; ends in NULL */
     struct settings defaults;    /* where they differ from the library's */
 
     const struct definition *examples; /* a command line, and what it does */
@@ -72,5 +72,7 @@ struct subcommand {
     int failure_status;
     int (*main)(struct invocation *invocation);
 };
+
+extern const struct subcommand run_subcommand, report_subcommand;
 
 #endif
