@@ -8,6 +8,7 @@
 #include "evidence/poison.h"
 #include "journal/modules.h"
 #include "journal/writer.h"
+#include "platform/elf/thunk.h"
 
 #define COLLECTOR(name, ...) extern const struct collector name##_collector;
 #include "collectors/collectors.def"
@@ -192,6 +193,8 @@ void selection_forked(void)
 
 void selection_finish(void)
 {
+    if (thunks_ran_out())
+        journal_note("there were too many functions to hook, so some calls had no legal places");
     if (attached && attached->finish)
         attached->finish();
 }

@@ -20,7 +20,8 @@ static struct tags *make_tags(void)
 
     if (!made)
         return NULL;
-    made->start = (uintptr_t)pages_reserve((size_t)TAG_LIMIT * TAG_BYTES);
+    made->start =
+        ROUND_UP((uintptr_t)pages_reserve((size_t)(TAG_LIMIT + 1) * TAG_BYTES), TAG_BYTES);
     if (made->start == 0)
         made->count = TAG_LIMIT;
     return atomic_compare_exchange_strong(&all_tags, &found, made) ? made : found;

@@ -1,6 +1,6 @@
 /* Tags: addresses that stand in for a stale word, so that its first use proves the fault.
  *
- * A tag is aligned as any object is, and the 32 KiB on each side of it fault. The signal handler
+ * A tag is the middle of an aligned range of 64 KiB, all of which faults. The signal handler
  * then reports the tag's fault, with the stack of the use, and lets the runtime's own handler go
  * on. A word that is never used reports nothing. Nothing here takes a lock or changes errno. */
 #ifndef GCSTRESS_EVIDENCE_TAG_H

@@ -62,3 +62,23 @@ bool map_put(struct map *map, uint64_t key, uintptr_t value)
     *slot = (struct map_slot){key, value};
     return true;
 }
+
+/* Moves later entries back into the gap, so that no search stops short at it. */
+void map_remove(struct map *map, uint64_t key)
+{
+    struct map_slot *slot = map->slots ? slot_for(map, key) : NULL;
+
+    if (!slot || slot->value == 0)
+        return;
+
+    size_t mask = map->capacity - 1, gap = (size_t)(slot - map->slots);
+
+    for (size_t at = (gap + 1) & mask; map->slots[at].value != 0; at = (at + 1) & mask) {
+        if (((at - hash_number(0, map->slots[at].key)) & mask) >= ((at - gap) & mask)) {
+            map->slots[gap] = map->slots[at];
+            gap = at;
+        }
+    }
+    map->slots[gap].value = 0;
+    map->count--;
+}

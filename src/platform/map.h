@@ -21,6 +21,8 @@ uintptr_t map_get(const struct map *map, uint64_t key);
 /* `value` is not 0. False if there is no memory. */
 bool map_put(struct map *map, uint64_t key, uintptr_t value);
 
+void map_remove(struct map *map, uint64_t key);
+
 /* These never change, since site ids are made of them. The first is SplitMix64's finaliser. */
 static inline uint64_t hash_number(uint64_t hash, uint64_t number)
 {

@@ -37,13 +37,15 @@ typedef void thread_event_fn(uint32_t event, const VALUE *thread, void *data);
 
 struct ruby_version {
     int major, minor;
-    VALUE nil;
     bool expands_heap;      /* verify_compaction_references takes expand_heap: */
     unsigned compact_space; /* slots for each live object, at which a compaction moves them all */
+    bool flags_typed_data;  /* a flag marks typed data, whose type is then in the fourth word */
 };
 
 struct ruby_api {
     const struct ruby_version *version;
+    bool knows_layout; /* false for a later version, whose objects may look different */
+    VALUE nil;
 
     int (*ruby_thread_has_gvl_p)(void);
     int (*ruby_stack_check)(void);
@@ -56,8 +58,6 @@ struct ruby_api {
     void *(*ruby_xcalloc)(size_t count, size_t size);
     void *(*ruby_xrealloc)(void *block, size_t size);
     void *(*ruby_xrealloc2)(void *block, size_t count, size_t size);
-    void *(*ruby_sized_xrealloc)(void *block, size_t size, size_t old_size);
-    void *(*ruby_sized_xrealloc2)(void *block, size_t count, size_t size, size_t old_count);
     void (*ruby_xfree)(void *block);
 
     int (*rb_during_gc)(void);
@@ -67,13 +67,13 @@ struct ruby_api {
     VALUE (*rb_gc_disable)(void);
     VALUE (*rb_gc_enable)(void);
     void (*rb_gc_adjust_memory_usage)(ssize_t bytes);
+    VALUE (*rb_gc_location)(VALUE object);
     void (*rb_gc_register_address)(VALUE *variable);
     void (*rb_gc_register_mark_object)(VALUE object);
 
     void (*rb_add_event_hook2)(event_fn *run, uint32_t events, VALUE data, int flags);
     int (*rb_remove_event_hook)(event_fn *run);
     VALUE (*rb_tracearg_object)(void *event);
-    int (*rb_postponed_job_register_one)(unsigned flags, void (*run)(void *), void *data);
 
     int (*rb_profile_frames)(int start, int limit, VALUE *frames, int *lines);
     VALUE (*rb_profile_frame_path)(VALUE frame);
@@ -82,6 +82,8 @@ struct ruby_api {
     ID (*rb_intern)(const char *name);
     VALUE (*rb_id2sym)(ID name);
     VALUE (*rb_path2class)(const char *name);
+    VALUE (*rb_obj_class)(VALUE object);
+    VALUE (*rb_mod_name)(VALUE module);
     VALUE (*rb_obj_is_kind_of)(VALUE object, VALUE klass);
     int (*rb_respond_to)(VALUE object, ID method);
     VALUE (*rb_obj_method)(VALUE object, VALUE name);
@@ -100,6 +102,16 @@ struct ruby_api {
     VALUE (*rb_ary_shift)(VALUE array);
     char *(*rb_string_value_ptr)(volatile VALUE *string);
     char *(*rb_string_value_cstr)(volatile VALUE *string);
+
+    /* In 3.1 to 4.0; a later version may lack them. */
+    void *(*ruby_sized_xrealloc)(void *block, size_t size, size_t old_size);
+    void *(*ruby_sized_xrealloc2)(void *block, size_t count, size_t size, size_t old_count);
+    int (*rb_postponed_job_register_one)(unsigned flags, void (*run)(void *), void *data);
+    void (*rb_objspace_each_objects)(int (*visit)(void *start, void *end, size_t stride,
+                                                  void *data),
+                                     void *data);
+    void (*rb_objspace_reachable_objects_from)(VALUE object, void (*visit)(VALUE child, void *data),
+                                               void *data);
 
     /* From 3.2; NULL before. */
     size_t (*rb_gc_obj_slot_size)(VALUE object);
@@ -121,6 +133,9 @@ extern HIDDEN struct ruby_api ruby;
 
 /* Fills in `ruby`, or notes why this Ruby is left alone. */
 bool ruby_api_bind(const struct module *home);
+
+/* Learns what can only be asked of a running VM. */
+void ruby_api_start(void);
 
 static inline VALUE ruby_symbol(const char *name)
 {

@@ -4,7 +4,8 @@
 #include "collectors/ruby/calls.h"
 #include "collectors/ruby/overflow.h"
 #include "collectors/ruby/places.h"
-#include "platform/elf/hook.h"
+#include "journal/writer.h"
+#include "platform/elf/direct_calls.h"
 
 static void enter_maker(struct call *call)
 {
@@ -128,7 +129,12 @@ void ruby_entries_attach(const struct module *home)
     ruby_calls_attach(home);
     hooks_resolve(entries, COUNT_OF(entries), home);
     hooks_resolve(allocators, COUNT_OF(allocators), home);
-    hooks_apply(allocators, COUNT_OF(allocators), home);
+    /* A static libruby, or one linked with -Bsymbolic-functions, has no imports of its own. */
+    if (hooks_apply(allocators, COUNT_OF(allocators), home) == 0 &&
+        direct_calls_redirect(allocators, COUNT_OF(allocators), home) == 0)
+        journal_note(
+            "ruby's own calls of its allocator could not be hooked, so an extension's call "
+            "collects only in xmalloc and in the commonest functions that make objects");
 }
 
 bool ruby_entries_adopt(const struct module *module)

@@ -30,7 +30,7 @@ void ruby_job_trigger(void)
 {
     if (handle != NO_HANDLE)
         ruby.rb_postponed_job_trigger(handle);
-    else
+    else if (ruby.rb_postponed_job_register_one)
         ruby.rb_postponed_job_register_one(0, run_job, NULL);
 }
 

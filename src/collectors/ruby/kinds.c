@@ -74,8 +74,7 @@ void ruby_kinds_start(void)
     heap_live_slots = ruby_symbol("heap_live_slots");
     /* The first call of rb_gc_stat allocates, which is not legal at every place. */
     ruby_report_live_objects();
-    ruby.rb_add_event_hook2(relieve_pressure, EVENT_GC_ENTER, ruby.version->nil,
-                            HOOK_SAFE | HOOK_RAW_ARG);
+    ruby.rb_add_event_hook2(relieve_pressure, EVENT_GC_ENTER, ruby.nil, HOOK_SAFE | HOOK_RAW_ARG);
 }
 
 void ruby_kinds_stop(void)

@@ -66,11 +66,9 @@ void ruby_objects_start(void (*before_ractor)(void))
     ractor_is_coming = before_ractor;
     ractor_class = ruby.rb_path2class("Ractor");
     ruby.rb_gc_register_mark_object(ractor_class);
-    ruby.rb_add_event_hook2(on_new_object, EVENT_NEWOBJ, ruby.version->nil,
-                            HOOK_SAFE | HOOK_RAW_ARG);
-    if (poisoning)
-        ruby.rb_add_event_hook2(on_dead_object, EVENT_FREEOBJ, ruby.version->nil,
-                                HOOK_SAFE | HOOK_RAW_ARG);
+    ruby.rb_add_event_hook2(on_new_object, EVENT_NEWOBJ, ruby.nil, HOOK_SAFE | HOOK_RAW_ARG);
+    if (poisoning && ruby.knows_layout)
+        ruby.rb_add_event_hook2(on_dead_object, EVENT_FREEOBJ, ruby.nil, HOOK_SAFE | HOOK_RAW_ARG);
 }
 
 void ruby_objects_stop(void)

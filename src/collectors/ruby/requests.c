@@ -4,6 +4,7 @@
 #include "collectors/ruby/overflow.h"
 #include "core/charge.h"
 #include "evidence/poison.h"
+#include "journal/writer.h"
 #include "platform/elf/hook.h"
 
 #include <errno.h>
@@ -102,10 +103,14 @@ void ruby_requests_start(void (*at_request)(const void *caller))
     ruby.ruby_xfree(ruby.ruby_xmalloc2(1, 1));
     ruby.ruby_xfree(ruby.ruby_xcalloc(1, 1));
     void *block = ruby.ruby_xrealloc2(ruby.ruby_xrealloc(ruby.ruby_xmalloc(1), 2), 3, 1);
-    ruby.ruby_xfree(ruby.ruby_sized_xrealloc2(ruby.ruby_sized_xrealloc(block, 4, 3), 5, 1, 4));
+    if (ruby.ruby_sized_xrealloc && ruby.ruby_sized_xrealloc2)
+        block = ruby.ruby_sized_xrealloc2(ruby.ruby_sized_xrealloc(block, 4, 3), 5, 1, 4);
+    ruby.ruby_xfree(block);
     mode = SERVING;
     if (was_disabled == QFALSE)
         ruby.rb_gc_enable();
+    if (legal_count == 0)
+        journal_note("ruby's xmalloc does not call malloc, so it is no legal place");
     at_legal_request = at_request;
 }
 

@@ -65,6 +65,7 @@ static void start(void)
     }
 
     uncounted_begin();
+    ruby_api_start();
     ruby_requests_start(ruby_place_at_request);
     ruby_threads_start();
     ruby_script_start();

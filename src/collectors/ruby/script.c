@@ -77,8 +77,8 @@ static enum origin origin_of(const char *path)
 /* NULL for a method in C, and for the frames that Ruby pushes to parse a file or to load one. */
 static struct file *file_of(int frame)
 {
-    VALUE path = lines[frame] > 0 ? ruby.rb_profile_frame_path(frames[frame]) : ruby.version->nil;
-    if (path == ruby.version->nil)
+    VALUE path = lines[frame] > 0 ? ruby.rb_profile_frame_path(frames[frame]) : ruby.nil;
+    if (path == ruby.nil)
         return NULL;
 
     struct file *file = &recent[hash_number(0, path) % RECENT_FILES];
@@ -98,7 +98,7 @@ static bool has_sites(const struct file *file)
 static bool is_require(int frame)
 {
     VALUE name = ruby.rb_profile_frame_method_name(frames[frame]);
-    const char *text = name != ruby.version->nil ? text_of(name) : "";
+    const char *text = name != ruby.nil ? text_of(name) : "";
 
     return text[0] == 'r' &&
            (strcmp(text, "require") == 0 || strcmp(text, "require_relative") == 0);

@@ -68,7 +68,7 @@ static VALUE config(int count, const VALUE *arguments, VALUE self)
         program_forbids_full_marks = true;
         ruby.rb_hash_aset(keywords, allow_full_mark, QTRUE);
         ruby.rb_method_call_kw(1, &keywords, original_config, PASS_KEYWORDS);
-    } else if (count > 0 && ruby.rb_hash_aref(arguments[0], allow_full_mark) != ruby.version->nil) {
+    } else if (count > 0 && ruby.rb_hash_aref(arguments[0], allow_full_mark) != ruby.nil) {
         program_forbids_full_marks = false;
     }
     if (program_forbids_full_marks)
@@ -118,6 +118,6 @@ void ruby_settings_start(const struct module *home)
     ruby_home = home;
     gc_module = ruby.rb_path2class("GC");
     ruby.rb_gc_register_mark_object(gc_module);
-    ruby.rb_add_event_hook2(on_script_compiled, EVENT_SCRIPT_COMPILED, ruby.version->nil,
+    ruby.rb_add_event_hook2(on_script_compiled, EVENT_SCRIPT_COMPILED, ruby.nil,
                             HOOK_SAFE | HOOK_RAW_ARG);
 }

@@ -100,7 +100,7 @@ static struct gcstress_task *task_to_name(VALUE thread)
 {
     VALUE group = ruby.rb_funcallv(original_group, bind_call, 1, &thread);
 
-    if (group != QFALSE && group != ruby.version->nil)
+    if (group != QFALSE && group != ruby.nil)
         return task_of(thread);
     if (unstarted.thread != thread) {
         unstarted.thread = thread;
@@ -114,8 +114,8 @@ static void name_task(VALUE thread, VALUE name)
     struct gcstress_task *task = task_to_name(thread);
 
     if (task)
-        task_rename(task, name == ruby.version->nil ? default_name(thread)
-                                                    : ruby.rb_string_value_cstr(&name));
+        task_rename(task,
+                    name == ruby.nil ? default_name(thread) : ruby.rb_string_value_cstr(&name));
 }
 
 /* Thread#name=. No event tells of a new name, and an event's hook may not ask for it. */
@@ -163,7 +163,7 @@ void ruby_threads_start(void)
 
     VALUE older = call(thread_class, "list");
 
-    for (VALUE thread; (thread = ruby.rb_ary_shift(older)) != ruby.version->nil;)
+    for (VALUE thread; (thread = ruby.rb_ary_shift(older)) != ruby.nil;)
         name_task(thread, call(thread, "name"));
 }
 
