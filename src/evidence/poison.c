@@ -13,6 +13,7 @@ enum {
 };
 
 enum { SMALL_BLOCKS = 4096, SMALL_BYTES = 1024, LARGE_BLOCKS = 64, LARGE_BYTES = 64 << 10 };
+enum { HUGE_BLOCKS = 8, HUGE_BYTES = 4 << 20 }; /* these wait only under STRESS_VERIFY */
 enum { PREFETCH_TURNS = 8, RECENT_TURNS = 64 };
 enum { RENEWED_BLOCKS = 16, RENEWED_BYTES = 16 << 10 };
 
@@ -22,11 +23,14 @@ struct quarantine {
     void *_Atomic *blocks;
     unsigned length;
     _Atomic unsigned turn; /* relaxed: two threads that take one turn only shorten a block's wait */
+    _Atomic unsigned checked; /* the turn at the end of the latest test; relaxed too */
 };
 
 static void *_Atomic small_blocks[SMALL_BLOCKS], *_Atomic large_blocks[LARGE_BLOCKS];
 static struct quarantine small = {.blocks = small_blocks, .length = SMALL_BLOCKS};
 static struct quarantine large = {.blocks = large_blocks, .length = LARGE_BLOCKS};
+static void *_Atomic huge_blocks[HUGE_BLOCKS];
+static struct quarantine huge = {.blocks = huge_blocks, .length = HUGE_BLOCKS};
 
 bool poisoning;
 static atomic_bool is_stopped; /* no other data hangs on it */
@@ -45,12 +49,12 @@ static void *_Atomic *place_at(const struct quarantine *quarantine, unsigned tur
  * Returns whether it is intact. */
 static bool check(const unsigned char *block, size_t size, enum fault_moment moment)
 {
-    size_t offset = 0;
+    size_t offset = 0, filled = size < FILL_LIMIT ? size : FILL_LIMIT;
 
-    if (size == 0 || (block[0] == POISON_DEAD && memcmp(block, block + 1, size - 1) == 0) ||
+    if (size == 0 || (block[0] == POISON_DEAD && memcmp(block, block + 1, filled - 1) == 0) ||
         is_stopped)
         return true;
-    while (offset < size - 1 && block[offset] == POISON_DEAD)
+    while (offset < filled - 1 && block[offset] == POISON_DEAD)
         offset++;
 
     struct fault fault = {.class = FAULT_USE_AFTER_FREE,
@@ -133,10 +137,16 @@ void poison_renew(void)
 
 void poison_check(enum fault_moment moment)
 {
-    if (!verifying())
-        return;
-    renew(&small, SMALL_BLOCKS, SIZE_MAX, moment);
-    renew(&large, LARGE_BLOCKS, SIZE_MAX, moment);
+    static struct quarantine *const all[] = {&small, &large, &huge};
+
+    for (size_t i = 0; i < COUNT_OF(all) && verifying(); i++) {
+        unsigned turn = atomic_load_explicit(&all[i]->turn, memory_order_relaxed);
+        unsigned added =
+            turn - atomic_exchange_explicit(&all[i]->checked, turn, memory_order_relaxed);
+
+        renew(all[i], moment == FOUND_AT_EXIT || added > all[i]->length ? all[i]->length : added,
+              SIZE_MAX, moment);
+    }
 }
 
 static void poisoned_free(void *block)
@@ -149,6 +159,8 @@ static void poisoned_free(void *block)
         poison_fill(block, POISON_DEAD, size);
         if (size <= LARGE_BYTES)
             block = after_waiting(size <= SMALL_BYTES ? &small : &large, block, held_poison);
+        else if (size <= HUGE_BYTES && verifying())
+            block = after_waiting(&huge, block, held_poison);
     }
     backing.free(block);
 }

@@ -1,4 +1,6 @@
-/* A dead object that nobody reuses still reads correctly, so poison makes it fail at once. */
+/* Poison is a pattern that is written over dead memory. Without it, a dead object that nobody has
+ * reused would still read correctly. A freed block also waits in a quarantine before it is reused.
+ */
 #ifndef GCSTRESS_EVIDENCE_POISON_H
 #define GCSTRESS_EVIDENCE_POISON_H
 
@@ -18,15 +20,16 @@ extern HIDDEN bool poisoning;
  * them back from reuse for a while. */
 void poison_start(void);
 
-/* Makes them leave those blocks alone again. */
+/* From now on, freed blocks are neither filled nor checked. */
 void poison_stop(void);
 
-/* Fills the latest of those again, at each collection. A dead buffer that is written before it is
- * read would otherwise work for as long as it is held back. */
+/* Fills the latest freed blocks again, at each collection. A dead buffer that is written before it
+ * is read would otherwise work for as long as it is held back. */
 void poison_renew(void);
 
-/* Under STRESS_VERIFY, reports each of those whose poison has been overwritten. A block is also
- * checked when it is filled again, and at the end of its wait. */
+/* Under STRESS_VERIFY, reports each freed block whose poison has been overwritten: at exit all that
+ * wait, and at the end of a test those that it freed. A block is also checked when it is filled
+ * again, and at the end of its wait. */
 void poison_check(enum fault_moment moment);
 
 /* Fills a block with one of the patterns; of a huge one, only the start. */

@@ -75,6 +75,8 @@ def test_overwritten_poison_is_a_proof_in_the_test_that_wrote_it(program, verifi
     seen = verified(program(SOURCE), "write_after_free", poison="on")
     assert (seen.result.returncode, seen.result.stdout) == (0, "ok\n")
     assert [(proof["class"], proof["test"]) for proof in seen.diagnoses] == [("use-after-free", "writes")]
+    [large] = verified(program(SOURCE), "write_after_large_free", poison="on").diagnoses
+    assert (large["class"], large["signal"]) == ("use-after-free", None)
     assert verified(program(SOURCE), "busy", poison="on").diagnoses == []
 
 

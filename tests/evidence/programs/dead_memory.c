@@ -88,6 +88,14 @@ static void write_after_free(void)
     gcstress_test_end(1);
 }
 
+static void write_after_large_free(void)
+{
+    char *block = make(2 << 20);
+
+    drop(block);
+    block[5000] = 1;
+}
+
 static void busy(void)
 {
     for (int i = 0; i < MANY; i++)
@@ -158,5 +166,5 @@ __attribute__((constructor)) static void become_old_kernel(int count, char **wor
 
 PLAY(SCENE(read_after_free), SCENE(read_after_realloc), SCENE(read_past_end),
      SCENE(unterminated_string), SCENE(write_into_padding), SCENE(freed_twice),
-     SCENE(write_after_free), SCENE(busy), SCENE(read_after_busy), SCENE(many_in_use),
-     SCENE(limited_later), SCENE(threads))
+     SCENE(write_after_free), SCENE(write_after_large_free), SCENE(busy), SCENE(read_after_busy),
+     SCENE(many_in_use), SCENE(limited_later), SCENE(threads))
