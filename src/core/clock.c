@@ -8,45 +8,54 @@
 #include <stddef.h>
 
 enum {
-    SHARED_LEASE_LEAST = 256, /* a smaller one costs another thread more than it saves its own */
-    RESERVE_LEAST = 8192, /* above this, some is kept back: a renewal is cheaper than a recall */
-    PARKING_SPINS = 32,   /* about a third of what a fence costs */
-    FENCE_PENALTY = 32,   /* the trips to the lock that cost as much as a fence */
-
-    TURNS_FACTOR_LEAST = 1024,    /* below this, a period is a few trips to the lock either way */
-    TURNS_FACTOR_MOST = 32 << 10, /* above this, it is long enough to share */
-    SHARED_PERIOD_NS = 1000, /* two threads cannot get through a period much faster than this */
-    ASIDE_NS = 50 * 1000,
-    FIRST_PATIENCE = 256,
-    LEAST_PATIENCE = 2,
-    MOST_PATIENCE = 1 << 20,
+    /* A smaller lease costs other threads more to recall than it saves its own. */
+    MIN_SHARED_LEASE = 256,
+    /* Of more room than this, a part is left unleased, since a renewal is cheaper than a recall. */
+    MIN_ROOM_TO_RESERVE = 8192,
+    /* How long a recaller waits for threads to park: about a third of what a fence costs. */
+    PARKING_SPINS = 32,
+    /* A thread that needed a fence gets no lease for this many requests, which cost about as much.
+     */
+    FENCE_PENALTY = 32,
 };
 
-/* Leaves room for all the threads that a process can have, when there is no factor. */
-#define LEASE_MOST (UINT64_C(1) << 40)
+/* See back_off. */
+enum {
+    MIN_BACKOFF_FACTOR = 1024,     /* below this, most requests take the lock even on one thread */
+    MAX_BACKOFF_FACTOR = 32 << 10, /* above this, a period is long enough to share */
+    SHARED_PERIOD_NS = 1000,       /* two threads cannot finish a period much faster than this */
+    BACKOFF_NS = 50 * 1000,
+    FIRST_BACKOFF_AFTER = 256,
+    MIN_BACKOFF_AFTER = 2,
+    MAX_BACKOFF_AFTER = 1 << 20,
+};
+
+/* With no factor, this leaves room for as many leases as a process can have threads. */
+#define MAX_LEASE (UINT64_C(1) << 40)
 
 struct lease empty_lease;
 
 static struct {
     _Alignas(2 * CACHE_LINE) struct lock lock;
     uint32_t holders;    /* leases that are not empty */
-    uint32_t visitors;   /* threads that have come to the lock in this period */
-    uint32_t contenders; /* among whom the distance is shared: those, or the last period's */
-    uint64_t tallied;    /* the clock, less what has been spent of leases since */
-    uint64_t limit;      /* the next point, or the clock's end */
-    uint64_t leased;
-    uint64_t period; /* points so far */
+    uint32_t arrivals;   /* threads that have come to the lock in this period */
+    uint32_t contenders; /* threads that share the room: `arrivals` of this period or the last */
+    uint64_t tallied;    /* the clock, without what leases have paid since their last tally */
+    uint64_t limit;      /* the next point, or UINT64_MAX */
+    uint64_t leased;     /* the sum of all leases at their last tally */
+    uint64_t period;     /* points so far */
     uint64_t factor;
-    struct lease *lone;   /* the one that is held, if its thread is the only contender */
-    struct lease *listed; /* every lease that is not empty, and some that are */
+    struct lease *sole_lease; /* the only lease, if its thread is the only contender */
+    struct lease *listed;     /* every lease that is not empty, and some that are */
 
-    uint64_t lease_most;
+    uint64_t max_lease;
     uint32_t first_unleased;
     struct lease *free, *unused, *unused_end;
     struct journal_totals unowned; /* of a free lease, which may still be listed */
 } state;
 
-/* Kept as a distance, so that a lease which a signal handler's fork has just wiped has totals. */
+/* A lease stores an offset and not a pointer. If a signal handler forks and so zeroes the lease,
+ * the interrupted code then still finds valid totals. */
 static struct journal_totals *totals_of(const struct lease *lease)
 {
     return (struct journal_totals *)((uintptr_t)&state.unowned + lease->totals_at);
@@ -99,7 +108,7 @@ static ALWAYS_INLINE void take_back(struct lease *lease)
     tally_bytes(lease);
     state.leased -= lease->tallied_left;
     state.holders--;
-    state.lone = NULL;
+    state.sole_lease = NULL;
 }
 
 /* Empties the caller's own lease. True if a recall has already counted the caller's request. */
@@ -132,7 +141,7 @@ static bool parks_soon(const struct lease *lease, unsigned *spins)
     return true;
 }
 
-/* HANDSHAKE */
+/* Takes back every lease, which makes `tallied` the true clock. See HANDSHAKE. */
 static NOINLINE void recall_all(void)
 {
     struct lease *held = NULL;
@@ -156,21 +165,22 @@ static NOINLINE void recall_all(void)
         }
     }
     if (fence && !fence_all_threads())
-        state.lease_most = 0;
+        state.max_lease = 0;
     for (struct lease *lease = held; lease; lease = lease->next_listed) {
         take_back(lease);
         tally_requests(lease);
     }
 }
 
-static void aim(uint64_t multiples_passed)
+static void set_limit(uint64_t multiples_passed)
 {
     if (state.factor == 0 || multiples_passed == UINT64_MAX ||
         __builtin_mul_overflow(multiples_passed + 1, state.factor, &state.limit))
         state.limit = UINT64_MAX;
 }
 
-/* The multiples that the clock has passed since `before`, now that it has reached its limit. */
+/* Call when the clock has reached its limit. Moves the limit on, and returns how many multiples of
+ * the factor the clock has passed since `before`. */
 static ALWAYS_INLINE uint64_t pass_limit(uint64_t before)
 {
     uint64_t next;
@@ -182,12 +192,13 @@ static ALWAYS_INLINE uint64_t pass_limit(uint64_t before)
     }
     if (state.factor == 0)
         return 0;
-    aim(state.tallied / state.factor);
+    set_limit(state.tallied / state.factor);
     return state.tallied / state.factor - before / state.factor;
 }
 
-/* True if the bytes end in a point. */
-static ALWAYS_INLINE bool count(struct journal_totals *totals, uint64_t bytes, struct tick *tick)
+/* Adds bytes to the clock. If they reach a point, fills in `tick` and returns true. */
+static ALWAYS_INLINE bool count_bytes(struct journal_totals *totals, uint64_t bytes,
+                                      struct tick *tick)
 {
     uint64_t before = state.tallied, after;
 
@@ -208,41 +219,43 @@ static ALWAYS_INLINE void advance(struct journal_totals *totals, uint64_t size, 
     /* ROOM */
     if (UNLIKELY(state.holders != 0) && size >= state.limit - state.tallied - state.leased)
         recall_all();
-    if (count(totals, size, tick)) {
-        state.contenders = state.visitors;
-        state.visitors = 0;
+    if (count_bytes(totals, size, tick)) {
+        state.contenders = state.arrivals;
+        state.arrivals = 0;
     }
 }
 
-static ALWAYS_INLINE void note_visit(struct lease *lease)
+static ALWAYS_INLINE void note_arrival(struct lease *lease)
 {
     if (lease->period == state.period + 1)
         return;
     lease->period = state.period + 1;
-    if (++state.visitors > state.contenders)
-        state.contenders = state.visitors;
+    if (++state.arrivals > state.contenders)
+        state.contenders = state.arrivals;
 }
 
-/* When points come faster than cores can pass a cache line around, threads do more by taking turns.
- * So a thread that keeps meeting others stands aside once, and sees how fast they go without it. */
-static NOINLINE void stand_aside(struct lease *lease)
+/* When points come faster than cores can pass a cache line around, threads get more done by taking
+ * turns. So a thread that keeps meeting others at the lock pauses, and measures how fast they go
+ * without it. If that is faster than sharing could be, it soon pauses again; if not, ever later. */
+static NOINLINE void back_off(struct lease *lease)
 {
     uint64_t period = state.period, from = process_time_ns(), now = from;
 
     state.contenders--;
     lock_release(&state.lock);
-    while (now - from < ASIDE_NS) {
+    while (now - from < BACKOFF_NS) {
         spin_once();
         now = process_time_ns();
     }
     lock_take(&state.lock);
-    lease->vexed = 0;
+    lease->contended = 0;
     if ((state.period - period) * SHARED_PERIOD_NS > now - from)
-        lease->patience = LEAST_PATIENCE;
-    else if (lease->patience < MOST_PATIENCE)
-        lease->patience *= 4;
+        lease->backoff_after = MIN_BACKOFF_AFTER;
+    else if (lease->backoff_after < MAX_BACKOFF_AFTER)
+        lease->backoff_after *= 4;
 }
 
+/* Gives the thread its share of the room that is left before the next point. */
 static ALWAYS_INLINE void renew(struct lease *lease)
 {
     uint64_t room = state.limit - state.tallied - state.leased;
@@ -254,15 +267,15 @@ static ALWAYS_INLINE void renew(struct lease *lease)
         return;
     }
     if (UNLIKELY(state.contenders > 1)) {
-        if (share > RESERVE_LEAST)
+        if (share > MIN_ROOM_TO_RESERVE)
             share = 2 * (share / (2 * state.contenders + 1));
         else if (state.contenders > state.holders + 1)
             share /= state.contenders - state.holders;
-        if (share < SHARED_LEASE_LEAST)
+        if (share < MIN_SHARED_LEASE)
             return;
     }
-    if (share > state.lease_most)
-        share = state.lease_most;
+    if (share > state.max_lease)
+        share = state.max_lease;
     if (share == 0)
         return;
     lease->tallied_left = share;
@@ -281,35 +294,35 @@ static NOINLINE void charge_among_others_and_unlock(struct lease *lease, uint64_
 {
     bool counted = give_back(lease);
 
-    if (UNLIKELY(state.contenders > 1) && state.factor >= TURNS_FACTOR_LEAST &&
-        state.factor <= TURNS_FACTOR_MOST && ++lease->vexed >= lease->patience)
-        stand_aside(lease);
-    note_visit(lease);
+    if (UNLIKELY(state.contenders > 1) && state.factor >= MIN_BACKOFF_FACTOR &&
+        state.factor <= MAX_BACKOFF_FACTOR && ++lease->contended >= lease->backoff_after)
+        back_off(lease);
+    note_arrival(lease);
     totals_of(lease)->allocations++;
     if (!counted)
         advance(totals_of(lease), size, tick);
-    note_visit(lease);
+    note_arrival(lease);
     renew(lease);
 
-    bool is_lone = state.contenders == 1 && state.visitors == 1 && state.holders == 1;
-    state.lone = is_lone && is_held(lease) ? lease : NULL;
+    bool is_alone = state.contenders == 1 && state.arrivals == 1 && state.holders == 1;
+    state.sole_lease = is_alone && is_held(lease) ? lease : NULL;
     lock_release(&state.lock);
 }
 
-/* What that comes to when there is nothing to recall and nobody to share with. */
+/* The same steps for a thread that has nothing to recall and nobody to share with. */
 static ALWAYS_INLINE void charge_alone(struct lease *lease, uint64_t size, struct tick *tick)
 {
     struct journal_totals *totals = totals_of(lease);
 
     tally_requests(lease);
     totals->allocations++;
-    count(totals, lease->tallied_left - left_of(lease) + size, tick);
+    count_bytes(totals, lease->tallied_left - left_of(lease) + size, tick);
     lease->period = state.period + 1;
 
     /* ROOM */
     uint64_t room = state.limit - state.tallied, share = room - (room != 0);
-    if (share > state.lease_most)
-        share = state.lease_most;
+    if (share > state.max_lease)
+        share = state.max_lease;
     state.leased = lease->tallied_left = share;
     atomic_store_explicit(&lease->left, share, memory_order_relaxed);
     if (UNLIKELY(share == 0))
@@ -319,7 +332,7 @@ static ALWAYS_INLINE void charge_alone(struct lease *lease, uint64_t size, struc
 static ALWAYS_INLINE void charge_and_unlock(struct lease *lease, uint64_t size, struct tick *tick)
 {
     atomic_store_explicit(&lease->parked, false, memory_order_relaxed);
-    if (UNLIKELY(state.lone != lease)) {
+    if (UNLIKELY(state.sole_lease != lease)) {
         charge_among_others_and_unlock(lease, size, tick);
         return;
     }
@@ -352,8 +365,9 @@ void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *
     lock_release(&state.lock);
 }
 
-/* No recall: a request whose store is not yet visible has not happened before this call. */
-static uint64_t tally_all_and_release(void)
+/* This needs no recall: a request whose store is not yet visible did not happen before this call.
+ */
+static uint64_t tally_all_and_unlock(void)
 {
     for (struct lease *lease = state.listed; lease; lease = lease->next_listed)
         tally(lease);
@@ -366,14 +380,14 @@ static uint64_t tally_all_and_release(void)
 uint64_t clock_read(void)
 {
     lock_take(&state.lock);
-    return tally_all_and_release();
+    return tally_all_and_unlock();
 }
 
 bool clock_try_tally(void)
 {
     if (!lock_try_for_a_second(&state.lock))
         return false;
-    tally_all_and_release();
+    tally_all_and_unlock();
     return true;
 }
 
@@ -382,15 +396,15 @@ void clock_set_factor(uint64_t factor)
     lock_take(&state.lock);
     recall_all();
     state.factor = factor;
-    aim(factor == 0 ? 0 : state.tallied / factor);
+    set_limit(factor == 0 ? 0 : state.tallied / factor);
     lock_release(&state.lock);
 }
 
 void clock_tally_often(void)
 {
     state.first_unleased = EAGER_REQUESTS;
-    if (state.lease_most > TALLY_BYTES)
-        state.lease_most = TALLY_BYTES;
+    if (state.max_lease > TALLY_BYTES)
+        state.max_lease = TALLY_BYTES;
 }
 
 static struct lease *take_unused(void)
@@ -409,8 +423,8 @@ static struct lease *take_unused(void)
 _Atomic unsigned *clock_restart(void)
 {
     state = (__typeof__(state)){.factor = state.factor};
-    state.lease_most = fence_prepare() ? LEASE_MOST : 0;
-    aim(0);
+    state.max_lease = fence_prepare() ? MAX_LEASE : 0;
+    set_limit(0);
     return (_Atomic unsigned *)take_unused();
 }
 
@@ -423,7 +437,7 @@ struct lease *lease_new(struct journal_totals *totals)
         state.free = lease->next_free;
         assign(lease, totals);
         lease->unleased = state.first_unleased;
-        lease->patience = FIRST_PATIENCE;
+        lease->backoff_after = FIRST_BACKOFF_AFTER;
     }
     lock_release(&state.lock);
     return lease;

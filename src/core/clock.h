@@ -1,18 +1,19 @@
-/* The clock, and the leases that keep threads from fighting over it.
+/* The clock: an exact count of the bytes that all threads have requested.
  *
- * A lease is a part of the distance to the next point, which its thread spends with plain loads
- * and stores. Everything else happens under one lock.
+ * One shared counter would cost several times as much as the allocator. So each thread holds a
+ * lease, which is a part of the distance to the next point, and spends it with plain loads and
+ * stores. Everything else happens under one lock. To tally a lease is to add what has been spent of
+ * it to the clock and to its thread's totals. A period is the time from one point to the next.
  *
- * ROOM: the settled clock plus all leases stays below the next point. So no request that a lease
- * pays for is a point, and one that might be a point first recalls every lease.
+ * The code cites two invariants, and tests/model/lease.pml checks them:
  *
- * HANDSHAKE: a thread spends and then looks for a recall; a recaller announces itself, waits until
- * the thread is parked at the lock or imposes a fence, and then looks at what was spent. So either
- * the recaller sees a request, or its thread sees the recall and asks whether it was seen.
+ * ROOM: the tallied clock plus all leases stays below the next point. So no request that a lease
+ * pays for is a point, and a request that might be one first recalls every lease.
  *
- * tests/model/lease.pml is this protocol.
- *
- * Bytes and allocations reach a thread's totals only under the lock, when its lease is tallied. */
+ * HANDSHAKE: a thread first spends, and then looks for a recall. A recaller first announces itself,
+ * then waits until the thread is parked at the lock or forces a fence on it, and only then looks at
+ * what was spent. So either the recaller sees the request, or the thread sees the recall and checks
+ * under the lock whether its request was counted. */
 #ifndef GCSTRESS_CORE_CLOCK_H
 #define GCSTRESS_CORE_CLOCK_H
 
@@ -28,7 +29,7 @@
 /* No process can map this much, so a request of this size or more counts nothing. */
 #define REQUEST_LIMIT (UINT64_C(1) << ADDRESS_BITS)
 
-/* Zero in a forked child, which sends its first request down the slow path. */
+/* A fork zeroes every lease in the child, which sends its first request down the slow path. */
 struct lease {
     /* Written by its thread alone. */
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t left;
@@ -39,17 +40,18 @@ struct lease {
     /* Written under the lock. */
     _Atomic bool recalled;
     bool listed;
-    uint32_t unleased;     /* requests still to be made with no lease */
-    uint64_t tallied_left; /* those two, as far as the clock knows */
+    uint32_t unleased;     /* requests to make before it gets a lease again */
+    uint64_t tallied_left; /* `left` and `requests` at the last tally */
     uint64_t tallied_requests;
-    uintptr_t totals_at;
+    uintptr_t totals_at; /* see totals_of */
     struct lease *next_listed;
-    uint64_t period;          /* in which its thread last came to the lock */
-    uint32_t patience, vexed; /* contended visits before it stands aside, and so far */
+    uint64_t period;    /* in which its thread last came to the lock */
+    uint32_t contended; /* times that it came to the lock among others, since its last backoff */
+    uint32_t backoff_after; /* it backs off once `contended` reaches this */
     struct lease *next_free;
 };
 
-/* Pays for nothing, and is never written. */
+/* Sends every request down the slow path. It is never written. */
 extern HIDDEN struct lease empty_lease;
 
 static ALWAYS_INLINE void lease_add_requests(struct lease *lease, int count)
@@ -67,7 +69,7 @@ static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
     if (UNLIKELY(size >= left))
         return false;
     atomic_store_explicit(&lease->left, left - size, memory_order_relaxed);
-    /* HANDSHAKE: the recaller's fence makes this one a real one. */
+    /* HANDSHAKE: the recaller's membarrier turns this compiler barrier into a full fence. */
     atomic_signal_fence(memory_order_seq_cst);
     if (UNLIKELY(atomic_load_explicit(&lease->recalled, memory_order_relaxed))) {
         lease->in_doubt = true;
@@ -77,9 +79,9 @@ static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
     return true;
 }
 
-/* Left as it was by a request that is no point. */
+/* Describes a point. A request that is no point leaves it unchanged. */
 struct tick {
-    struct gcstress_event event; /* the clock leaves its size alone */
+    struct gcstress_event event; /* the caller sets its size */
     uint64_t number;             /* of the point, from 1 */
 };
 
@@ -89,10 +91,11 @@ void clock_charge(struct lease *lease, uint64_t size, struct tick *tick);
 /* The same for a thread that has no lease. */
 void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *tick);
 
-/* Tallies every lease, so that the totals are exact too. */
+/* Returns the clock. It tallies every lease, so the totals are then exact too. */
 uint64_t clock_read(void);
 
-/* The same at exit, when a signal may have stopped the lock's holder for good. */
+/* Tallies at exit. It gives up after a second, since a signal may have stopped the lock's holder.
+ */
 bool clock_try_tally(void);
 
 void clock_set_factor(uint64_t factor);
@@ -101,15 +104,15 @@ void clock_set_factor(uint64_t factor);
  * Returns a word that any later fork zeroes in the child, or NULL if there is no memory. */
 _Atomic unsigned *clock_restart(void);
 
-/* For totals that must hold after a kill. From now on a thread's first EAGER_REQUESTS are tallied
- * at once, and the rest at least every TALLY_BYTES. */
+/* Keeps the totals nearly current, so that a journal is of use after its process is killed. From
+ * now on a thread's first EAGER_REQUESTS are tallied at once, and the rest every TALLY_BYTES. */
 enum { EAGER_REQUESTS = 4096, TALLY_BYTES = 64 << 10 };
 void clock_tally_often(void);
 
 /* NULL if there is no memory. */
 struct lease *lease_new(struct journal_totals *totals);
 
-/* Tallies the lease, and counts what follows in other totals, or in the same. */
+/* Tallies the lease, and counts its later requests in `totals`, which may be the same ones. */
 void lease_assign(struct lease *lease, struct journal_totals *totals);
 void lease_free(struct lease *lease);
 
