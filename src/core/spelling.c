@@ -87,7 +87,9 @@ static bool report_entry(char *const *environment, const char *entry,
                          void (*write_line)(const char *line))
 {
     /* Every process pays for this at start-up, so most entries are turned away at a glance. */
-    if ((upper(entry[0]) != 'S' && upper(entry[0]) != 'G') || !memchr("TtRrCc", entry[1], 6))
+    if (upper(entry[0]) != 'S' && upper(entry[0]) != 'G')
+        return false;
+    if (upper(entry[1]) != 'T' && upper(entry[1]) != 'R' && upper(entry[1]) != 'C')
         return false;
 
     size_t length = strcspn(entry, "=");

@@ -56,6 +56,14 @@ def test_a_program_that_was_marked_only_at_exit_passes_if_it_leaked_nothing(leak
     assert (result.returncode, "marked 1 time; nothing leaked" in result.stderr) == (0, True)
 
 
+@pytest.mark.parametrize("ending, status", [("exit", 0), ("_exit", 125)])
+def test_the_marking_of_a_wrapper_does_not_stand_for_its_program(tmp_path, ending, status):
+    (tmp_path / "small.c").write_text(f"int main(void) {{ __builtin_{ending}(0); }}")
+    small = compile_to(tmp_path / "small", tmp_path / "small.c")
+    result = gcstress("run", "--leaks=fail", "--factor=1G", need("timeout"), "1h", small)
+    assert result.returncode == status
+
+
 def test_the_marking_of_a_shell_does_not_stand_for_a_static_program(tmp_path):
     static = compile_to(tmp_path / "static", "-static", TESTS / "programs/static_link.c")
     result = gcstress("run", "--leaks=fail", "--factor=1G", "--suppressions=/dev/stdin",

@@ -54,7 +54,7 @@ uint64_t stress_of(const struct process *process, bool without_purges)
 static bool was_marked(const struct process *process)
 {
     const struct journal_heap *heap = heap_of(process);
-    return heap != NULL && heap->markings > 0;
+    return heap != NULL && heap->markings > 0 && !(process->header.flags & JOURNAL_WAITING);
 }
 
 /* A program that is unseen, or has its own malloc, is not stressed for the sake of the shell that
@@ -63,18 +63,24 @@ static bool was_stressed(const struct tree *tree, const struct unseen_list *unse
                          bool without_purges, bool markings_count)
 {
     bool *leads_to_bypass = allocate(tree->count, sizeof *leads_to_bypass), stressed = false;
+    /* The marking of a wrapper such as `timeout` says nothing about the program that it starts. */
+    bool *starts_program = allocate(tree->count, sizeof *starts_program);
     for (size_t i = 0; i < unseen->count; i++)
         leads_to_bypass[unseen->items[i].starter - tree->members] |= !unseen->items[i].is_aside;
     for (size_t i = tree->count; !stressed && i-- > 0;) {
         const struct member *member = &tree->members[i];
         uint32_t flags = member->process.header.flags;
         leads_to_bypass[i] |= (flags & JOURNAL_BYPASSED) && !(flags & JOURNAL_EXCLUDED);
-        if (member->origin != NULL)
-            leads_to_bypass[member->origin - tree->members] |= leads_to_bypass[i];
+        if (member->origin != NULL) {
+            size_t origin = (size_t)(member->origin - tree->members);
+            leads_to_bypass[origin] |= leads_to_bypass[i];
+            starts_program[origin] |= starts_program[i] || !(flags & JOURNAL_FORKED);
+        }
         if (!leads_to_bypass[i] || (flags & OWN_COLLECTOR))
             stressed = stress_of(&member->process, without_purges) > 0 ||
-                       (markings_count && was_marked(&member->process));
+                       (markings_count && !starts_program[i] && was_marked(&member->process));
     }
+    free(starts_program);
     free(leads_to_bypass);
     return stressed;
 }

@@ -41,7 +41,7 @@ static void releases(void)
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         void (*release)(void *) = (void (*)(void *))dlsym(RTLD_DEFAULT, names[i]);
 
-        if (!release || (*backing && dladdr((void *)release, &definer) &&
+        if (!release || (backing && *backing && dladdr((void *)release, &definer) &&
                          strstr(definer.dli_fname, "/libc.so")))
             continue;
         release(block = fresh());
