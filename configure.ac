@@ -22,9 +22,9 @@ AC_ARG_ENABLE([command],
     [AS_HELP_STRING([--disable-command], [build only the library, which needs nothing but libc])],
     [], [enable_command=yes])
 AS_IF([test "$enable_command" = yes], [
-    PKG_CHECK_MODULES([COMMAND], [libdw libelf jansson libprotobuf-c zlib], [],
-        [AC_MSG_ERROR([the command needs libdw, jansson, protobuf-c and zlib: $COMMAND_PKG_ERRORS
-On Debian they are libdw-dev, libjansson-dev, libprotobuf-c-dev and zlib1g-dev.
+    PKG_CHECK_MODULES([COMMAND], [libdw libelf jansson libprotobuf-c libxml-2.0 zlib], [],
+        [AC_MSG_ERROR([the command needs libdw, jansson, protobuf-c, libxml2 and zlib: $COMMAND_PKG_ERRORS
+On Debian they are libdw-dev, libjansson-dev, libprotobuf-c-dev, libxml2-dev and zlib1g-dev.
 Install them, or pass --disable-command to build only the library.])])
     AC_CHECK_PROGS([PROTOC_C], [protoc-c])
     AS_IF([test -z "$PROTOC_C"],

@@ -17,6 +17,7 @@ enum { SCRIPT_LIMIT = 1024 };
 
 static struct map listed;
 static uint64_t stall_ns;
+static bool filters_by_focus; /* not in a hunt, which lists the sites that it wants */
 
 static struct {
     struct lock lock;
@@ -43,6 +44,8 @@ void sites_start(void)
         return;
     site_list_load(options.sites.text, &listed);
     script_folders_start();
+    filters_by_focus =
+        options.focus.text && !environment_value(process_environment(), HUNTING_VARIABLE);
     if (stall)
         parse_number(stall, strlen(stall), &stall_ns);
 }
@@ -136,7 +139,7 @@ static struct journal_full_site *add_site(uint64_t id, const struct place *place
         filled.site.flags |= JOURNAL_SITE_LOADING;
     if (call->is_known && place->call_has_returned)
         filled.site.flags |= JOURNAL_SITE_AFTER_CALL;
-    if (options.focus.text && !is_in_focus(native) && !is_in_focus(call))
+    if (filters_by_focus && !is_in_focus(native) && !is_in_focus(call))
         filled.site.flags |= JOURNAL_SITE_UNFOCUSED;
     filled.site.record = site->site.record;
     *site = filled;

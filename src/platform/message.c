@@ -97,7 +97,7 @@ void message_write(const char *line)
     struct text prefix = TEXT_IN(buffer);
 
     text_add(&prefix, "gcstress: ");
-    text_add_escaped(&prefix, process_name(), 36);
+    text_add_escaped(&prefix, process_own_name(), 36);
     text_add(&prefix, "[");
     text_add_number(&prefix, (uint64_t)getpid());
     text_add(&prefix, "]: ");

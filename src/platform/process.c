@@ -27,7 +27,7 @@ char **process_environment(void)
     return environ ? environ : process_arguments() + *(long *)__libc_stack_end + 1;
 }
 
-const char *process_name(void)
+const char *process_own_name(void)
 {
     static char name[128];
 

@@ -12,7 +12,7 @@ char **process_arguments(void);
 char **process_environment(void);
 
 /* The first argument without its folders, as it was at the first call. */
-const char *process_name(void);
+const char *process_own_name(void);
 
 /* The working folder; empty if it has no name that fits. */
 void process_folder(char *buffer, size_t size);

@@ -3,6 +3,7 @@
 #include "cli/base/fail.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,42 @@ bool make_folders(const char *path)
     bool writable = access(inside, W_OK | X_OK) == 0;
     free(inside);
     return writable;
+}
+
+/* Closes the descriptor, which may be -1. */
+static bool write_and_close(int descriptor, const void *bytes, size_t length)
+{
+    FILE *file = descriptor >= 0 ? checked(fdopen(descriptor, "w")) : NULL;
+    return file != NULL && (fwrite(bytes, 1, length, file) == length) & (fclose(file) == 0);
+}
+
+char *write_beside(const char *path, const void *bytes, size_t length, mode_t mode)
+{
+    char *draft = formatted("%s.%d.tmp", path, getpid());
+    int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (write_and_close(descriptor, bytes, length))
+        return draft;
+    int error = errno;
+    if (descriptor >= 0)
+        unlink(draft);
+    free(draft);
+    errno = error;
+    return NULL;
+}
+
+bool replace_file(const char *path, const char *text)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return write_and_close(open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, DEFFILEMODE),
+                               text, strlen(text));
+
+    char *parent = formatted("%.*s.", (int)(basename(path) - path), path);
+    char *draft = make_folders(parent) ? write_beside(path, text, strlen(text), DEFFILEMODE) : NULL;
+    bool is_written = draft != NULL && rename(draft, path) == 0;
+    free(draft);
+    free(parent);
+    return is_written;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)

@@ -1,14 +1,17 @@
 #include "cli/hunt/hunt.h"
 
 #include "cli/base/fail.h"
+#include "cli/base/seconds.h"
+#include "cli/hunt/exec/catalog.h"
 #include "cli/hunt/exec/debugger.h"
+#include "cli/hunt/exec/executor.h"
 #include "cli/hunt/exec/halt.h"
-#include "cli/hunt/exec/progress.h"
-#include "cli/hunt/exec/seconds.h"
-#include "cli/hunt/output/parts.h"
-#include "cli/hunt/plan/checkout.h"
-#include "cli/hunt/search/odds.h"
-#include "cli/read/unstressed.h"
+#include "cli/hunt/output/diagnosis.h"
+#include "cli/hunt/output/output.h"
+#include "cli/hunt/output/progress.h"
+#include "cli/hunt/plan/plan.h"
+#include "cli/hunt/search/statistics.h"
+#include "cli/read/symbols.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -21,7 +24,9 @@ enum { RUNS_LIMIT = 10000, PLAIN_CHECKS = 2, PATIENCE = 4 };
 
 struct replay {
     struct plan plan;
-    struct trial trial; /* the latest; its schedule owns the sites */
+    struct executor executor;
+    struct observation run; /* the latest */
+    bool was_echoed;
     unsigned runs, passes;
     bool *reached; /* for each landmark, in any run that collected for it */
 };
@@ -50,58 +55,134 @@ static const struct flag flags[] = {
 
 static void run_once(struct replay *replay, bool echoes)
 {
-    trial_free(&replay->trial);
-    replay->trial.echoes = echoes;
-    trials_run(&replay->plan.subject, &replay->trial, 1, UNTIL_ALL_END);
+    observation_free(&replay->run);
+    replay->executor.echoes = replay->was_echoed = echoes;
+    replay->run = observe(&replay->executor.observer, &replay->plan.schedule);
+    replay->executor.echoes = false;
     replay->runs++;
     halt_finish();
 }
 
-/* Looks for each landmark among the sites of the latest run, and schedules what stands for it.
+/* Looks for each landmark among the spots of the latest run, and schedules what stands for it.
  * False if that run had already collected at all of those. */
 static bool follow_landmarks(struct replay *replay)
 {
-    struct site_list *scheduled = &replay->trial.schedule.sites, found = {0};
-    landmarks_find(replay->plan.landmarks, replay->plan.landmark_count, replay->trial.visited,
-                   &found, replay->reached);
-    size_t before = scheduled->count;
-    sites_join(scheduled, found);
+    struct plan *plan = &replay->plan;
+    struct spot_list found = {0}, collected = collected_spots(&replay->run);
+    for (size_t i = 0; i < plan->landmark_count; i++)
+        replay->reached[i] |=
+            landmark_find(&plan->landmarks[i], &replay->run, plan->schedule.in_any_test, &found);
+
+    struct spot_list missed = {0};
+    spots_mark(collected);
+    for (size_t i = 0; i < found.count; i++)
+        if (!spot_is_marked(found.items[i]))
+            APPEND(missed.items, missed.count,
+                   plan->schedule.in_any_test ? spot_of(found.items[i]->site, NULL)
+                                              : found.items[i]);
+    size_t before = plan->schedule.spots.count;
+    spots_join(&plan->schedule.spots, missed);
+    free(missed.items);
+    free(collected.items);
     free(found.items);
-    return scheduled->count > before;
+    return plan->schedule.spots.count > before;
+}
+
+/* The failure of a run that the plan is about, or else its first, or NULL. */
+static const struct failure *failure_of(const struct replay *replay, const struct observation *run)
+{
+    const struct failure *own = failure_in(run, replay->plan.test);
+    for (size_t i = 0; replay->plan.test == NULL && i < run->failure_count; i++)
+        if (run->failures[i].evidence == EVIDENCE_PROOF)
+            return &run->failures[i];
+    /* With the other tests left out, the command's own status says nothing of this one. */
+    if (own != NULL || replay->plan.test != NULL || run->failure_count == 0)
+        return own;
+    return run->failures;
+}
+
+/* A plan with no test holds the ending of the whole command. */
+static struct ending ending_in(const struct replay *replay, const struct observation *run)
+{
+    const struct failure *failure = failure_of(replay, run);
+    if (failure == NULL)
+        return (struct ending){.how = ENDED_WELL};
+    return replay->plan.test == NULL && is_failure(run->ending) ? run->ending : failure->ending;
+}
+
+static bool ends_as_planned(const struct replay *replay)
+{
+    const struct failure *failure = failure_of(replay, &replay->run);
+    struct ending planned = replay->plan.ending;
+    return failure != NULL && (!is_failure(planned) || failure->evidence == EVIDENCE_PROOF ||
+                               same_ending(ending_in(replay, &replay->run), planned));
 }
 
 /* An exit status of 1 may as well be a missing file or another test. */
-static bool fails_without_stress(const struct replay *replay)
+static bool fails_without_stress(struct replay *replay)
 {
-    if (replay->trial.ending.how != ENDED_BY_STATUS || replay->plan.plain_tally.failed > 0)
-        return false;
-    bool fails = true;
+    const struct plan *plan = &replay->plan;
+    struct ending ending = ending_in(replay, &replay->run);
+    struct schedule unstressed = plan->schedule;
+    bool fails = failure_of(replay, &replay->run)->evidence < EVIDENCE_CRASH &&
+                 plan->plain_tally.failed == 0;
+    unstressed.mode = plan->schedule.in_any_test ? RUN_PLAIN : RUN_IDLE;
     for (unsigned i = 0; i < PLAIN_CHECKS && fails; i++) {
-        struct trial plain = trial_run(&replay->plan.subject, (struct schedule){.plain = true});
-        fails = same_ending(plain.ending, replay->trial.ending);
-        trial_free(&plain);
+        struct observation run = observe(&replay->executor.observer, &unstressed);
+        fails = same_ending(ending_in(replay, &run), ending);
+        observation_free(&run);
     }
     halt_finish();
     return fails;
 }
 
-static bool ends_as_planned(const struct replay *replay)
-{
-    struct ending ending = replay->trial.ending, planned = replay->plan.ending;
-    return is_failure(planned) ? same_ending(ending, planned) : is_failure(ending);
-}
-
 static bool was_stressed(const struct replay *replay)
 {
-    const struct trial *trial = &replay->trial;
-    if (replay->plan.landmark_count > 0 || replay->plan.everywhere)
-        return trial->collected.count > 0;
-    return trial->visited.count > 0 || trial_fault(trial) != NULL;
+    const struct failure *failure = failure_of(replay, &replay->run);
+    if (failure != NULL && failure->evidence == EVIDENCE_PROOF)
+        return true;
+    if (replay->plan.landmark_count > 0 || replay->plan.schedule.everywhere)
+        return collections_of(&replay->run) > 0;
+    return replay->run.spot_count > 0;
 }
 
-static int tell_failure(const struct replay *replay)
+static bool has_run(const struct observation *run, const struct failed_code *code)
 {
-    char *ending = ending_label(replay->trial.ending);
+    for (size_t i = 0; i < run->program_count; i++)
+        if (run->programs[i].collector != NULL &&
+            strcmp(run->programs[i].program->name, basename(code->module)) == 0)
+            return true;
+    for (size_t i = 0; code->file != NULL && i < run->spot_count; i++) {
+        struct native_place place = site_anchor(run->spots[i].spot->site);
+        const char *file = place.code != NULL && place.code->rank != FOCUS_NONE
+                               ? site_frame_at(place.code->module, place.address)->file
+                               : NULL;
+        if (file != NULL && strcmp(basename(file), basename(code->file)) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* What failed in the hunt and has not run again; NULL if all has. A site that was reached vouches
+ * for its program. */
+static const char *absentee(const struct replay *replay)
+{
+    const struct plan *plan = &replay->plan;
+    spots_mark(replay->run.tests);
+    if (plan->test != NULL && !spot_is_marked(&plan->test->itself))
+        return plan->test->name;
+    if (plan->landmark_count > 0 || plan->program_count == 0)
+        return NULL;
+    for (size_t i = 0; i < plan->program_count; i++)
+        if (has_run(&replay->run, &plan->programs[i]))
+            return NULL;
+    return basename(plan->programs[0].module);
+}
+
+static int tell_failure(struct replay *replay)
+{
+    const struct failure *failure = failure_of(replay, &replay->run);
+    char *ending = ending_label(ending_in(replay, &replay->run));
     char *planned = ending_label(replay->plan.ending);
     int status = REPLAY_UNCLEAR;
     if (!was_stressed(replay)) {
@@ -114,33 +195,21 @@ static int tell_failure(const struct replay *replay)
         printf("Fails as the plan did: %s, in run %u.\n", ending, replay->runs);
         status = REPLAY_FAILS;
     }
-    print_fault(stdout, &replay->trial);
-    if (!replay->trial.echoes)
-        print_output_end(stdout, &replay->trial.output);
+    if (failure->diagnosis != NULL) {
+        putchar('\n');
+        print_diagnosis(stdout, failure->diagnosis,
+                        failure->test != NULL ? failure->test->name : NULL);
+    }
+    if (!replay->was_echoed)
+        print_excerpt(stdout, failure->message, &replay->run.output);
     free(planned);
     free(ending);
     return status;
 }
 
-static int tell_pass(const struct replay *replay)
+static void tell_unreached(const struct replay *replay, size_t missed)
 {
     const struct plan *plan = &replay->plan;
-    size_t missed = 0;
-    for (size_t i = 0; i < plan->landmark_count; i++)
-        missed += !replay->reached[i];
-    if (missed == 0 && was_stressed(replay)) {
-        printf("Fixed: %u run%s passed, with every site of the plan reached.\n", replay->passes,
-               plural(replay->passes));
-        return REPLAY_PASSES;
-    }
-    if (missed == 0) {
-        const struct subject *subject = &plan->subject;
-        char *reason = why_unstressed(&replay->trial.tree, &subject->settings, subject->command[0]);
-        print_paragraph(stdout, "Not known to be fixed: nothing was stressed%s%s.",
-                        reason != NULL ? ": " : "", reason != NULL ? reason : "");
-        free(reason);
-        return REPLAY_UNCLEAR;
-    }
     printf("Not known to be fixed: it passed, but never reached %zu of the plan's %zu site%s:\n",
            missed, plan->landmark_count, plural(plan->landmark_count));
     for (size_t i = 0, shown = 0; i < plan->landmark_count && shown < SITES_SHOWN; i++)
@@ -148,6 +217,33 @@ static int tell_pass(const struct replay *replay)
             print_landmark(stdout, &plan->landmarks[i]);
             shown++;
         }
+}
+
+static int tell_pass(const struct replay *replay)
+{
+    const struct observation *run = &replay->run;
+    size_t missed = 0;
+    for (size_t i = 0; i < replay->plan.landmark_count; i++)
+        missed += !replay->reached[i];
+
+    if (missed > 0) {
+        tell_unreached(replay, missed);
+    } else if (run->why_incomplete != NULL) {
+        print_paragraph(stdout, "Not known to be fixed: %s.", run->why_incomplete);
+    } else if (!was_stressed(replay)) {
+        const char *why = run->why_unstressed;
+        print_paragraph(stdout, "Not known to be fixed: nothing was stressed%s%s.",
+                        why != NULL ? ": " : "", why != NULL ? why : "");
+    } else if (absentee(replay) != NULL) {
+        print_paragraph(
+            stdout,
+            "Not known to be fixed: it passed, but %s, which failed in the hunt, did not run.",
+            absentee(replay));
+    } else {
+        printf("Fixed: %u run%s passed, with every site of the plan reached.\n", replay->passes,
+               plural(replay->passes));
+        return REPLAY_PASSES;
+    }
     return REPLAY_UNCLEAR;
 }
 
@@ -159,7 +255,8 @@ static int run_until_clear(struct replay *replay)
     if (runs.given)
         wanted = (unsigned)runs.number;
 
-    struct trial other = {0};
+    struct observation other = {0};
+    bool was_other_echoed = false;
     for (unsigned counted = 0; counted < wanted;) {
         run_once(replay, replay->runs == 0);
         if (ends_as_planned(replay) && was_stressed(replay))
@@ -171,15 +268,20 @@ static int run_until_clear(struct replay *replay)
             continue;
         }
         counted++;
-        if (!is_failure(replay->trial.ending))
+        if (failure_of(replay, &replay->run) == NULL) {
             replay->passes++;
-        else if (!is_failure(other.ending))
-            trial_keep(&other, &replay->trial);
+        } else if (other.failure_count == 0) {
+            other = replay->run;
+            was_other_echoed = replay->was_echoed;
+            replay->run = (struct observation){0};
+        }
     }
-    if (is_failure(other.ending) && !is_failure(replay->trial.ending))
-        trial_keep(&replay->trial, &other);
-    trial_free(&other);
-    return is_failure(replay->trial.ending) ? tell_failure(replay) : tell_pass(replay);
+    if (other.failure_count > 0 && failure_of(replay, &replay->run) == NULL) {
+        observation_free(&replay->run);
+        replay->run = other;
+        replay->was_echoed = was_other_echoed;
+    }
+    return failure_of(replay, &replay->run) != NULL ? tell_failure(replay) : tell_pass(replay);
 }
 
 static int run_in_debugger(struct replay *replay)
@@ -189,8 +291,8 @@ static int run_in_debugger(struct replay *replay)
         run_once(replay, false);
         follow_landmarks(replay);
     }
-    struct debugging run = debug(&plan->subject, &replay->trial.schedule,
-                                 plan->input != NULL ? plan->input : "/dev/null");
+    struct debugging run =
+        debug(&plan->subject, &plan->schedule, plan->input != NULL ? plan->input : "/dev/null");
     halt_finish();
     if (run.has_attached)
         return is_failure(run.ending) ? REPLAY_ERROR : REPLAY_PASSES;
@@ -233,13 +335,13 @@ static int replay(struct invocation *invocation)
     halt_prepare(NEVER);
     replay.reached = allocate(replay.plan.landmark_count + 1, sizeof *replay.reached);
 
-    struct site_list named = {0};
-    for (size_t i = 0; i < replay.plan.landmark_count; i++)
-        APPEND(named.items, named.count, site_with_id(replay.plan.landmarks[i].id));
-    replay.trial.schedule.kind = replay.plan.kind;
-    replay.trial.schedule.everywhere = replay.plan.everywhere;
-    sites_join(&replay.trial.schedule.sites, named);
-    free(named.items);
+    replay.executor = executor_for(&replay.plan.subject, false);
+
+    struct spot_list *spots = &replay.plan.schedule.spots;
+    spots_mark(*spots);
+    for (const struct landmark *mark = replay.plan.landmarks;
+         mark < replay.plan.landmarks + replay.plan.landmark_count; mark++)
+        spots_add_unmarked(spots, spot_of(site_with_id(mark->id), mark->test));
 
     int status = gdb.given ? run_in_debugger(&replay) : run_until_clear(&replay);
     if (fflush(stdout) != 0)

@@ -75,7 +75,7 @@ bool module_at(const void *address, struct module *module)
         .path = found.dlfo_link_map->l_name,
         .dynamic = found.dlfo_link_map->l_ld,
     };
-    module->name = is_executable(module) ? process_name() : path_name(module->path);
+    module->name = is_executable(module) ? process_own_name() : path_name(module->path);
     if (is_executable(module))
         span_all_segments(module);
     return true;

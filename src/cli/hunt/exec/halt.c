@@ -1,7 +1,7 @@
 #include "cli/hunt/exec/halt.h"
 
 #include "cli/base/memory.h"
-#include "cli/hunt/exec/seconds.h"
+#include "cli/base/seconds.h"
 #include "cli/run/child.h"
 
 #include <time.h>

@@ -38,21 +38,6 @@ int input_open_kept(const struct input *input, off_t *length)
     return open(input->kept, O_RDONLY | O_CLOEXEC);
 }
 
-bool input_save(const struct input *input, const char *path)
-{
-    struct stat status;
-    if (input->kept == NULL || stat(input->kept, &status) != 0 || status.st_size == 0)
-        return false;
-    int from = open(input->kept, O_RDONLY | O_CLOEXEC);
-    int to = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    for (off_t done = 0; done < status.st_size;)
-        if (from < 0 || to < 0 || sendfile(to, from, &done, CHUNK) <= 0)
-            fail("cannot write %s: %m", path);
-    close(from);
-    close(to);
-    return true;
-}
-
 int feed_open(struct feed *feed, const struct input *input)
 {
     *feed = (struct feed){.input = input, .sink = -1, .awaited.fd = -1, .pause_ns = FIRST_PAUSE_NS};

@@ -26,9 +26,6 @@ struct input input_from(int source, const char *scratch_folder);
  * have read nothing. */
 int input_open_kept(const struct input *input, off_t *length);
 
-/* Copies what was read to a file. False if that is nothing. */
-bool input_save(const struct input *input, const char *path);
-
 /* One run's share. Several processes may feed from one input at once. */
 struct feed {
     const struct input *input;

@@ -1,62 +1,100 @@
-#include "cli/hunt/output/junit.h"
+/* A test case for each pass, each finding and each test that was set aside. A finding is a failure.
+ * Any other status but 0 is an error, since it is no pass. */
+#include "cli/hunt/output/output.h"
 
-#include "cli/base/memory.h"
 #include "cli/base/quote.h"
 
+#include <libxml/tree.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The text is printable already, so only markup is left to escape. */
-static void put_escaped(FILE *out, const char *text, size_t length)
+static xmlNode *add_element(xmlNode *parent, const char *name, const char *text)
 {
-    for (size_t i = 0; i < length; i++)
-        if (strchr("<>&\"", text[i]) != NULL)
-            fprintf(out, "&#%d;", text[i]);
-        else
-            fputc(text[i], out);
+    return checked(xmlNewTextChild(parent, NULL, BAD_CAST name, BAD_CAST text));
 }
 
-static void open_case(FILE *out, const char *name, double seconds)
+PRINTF_LIKE(3) static void set(xmlNode *element, const char *attribute, const char *format, ...)
 {
-    fputs("    <testcase classname=\"gcstress.hunt\" name=\"", out);
-    put_escaped(out, name, strlen(name));
-    fprintf(out, "\" time=\"%.3f\">", seconds);
+    char *raw;
+    va_list arguments;
+    va_start(arguments, format);
+    char *value = printable(checked(vasprintf(&raw, format, arguments) < 0 ? NULL : raw));
+    va_end(arguments);
+    checked(xmlSetProp(element, BAD_CAST attribute, BAD_CAST value));
+    free(value);
+    free(raw);
 }
 
-static void put_verdict(FILE *out, enum outcome outcome, const char *verdict)
+static xmlNode *add_case(xmlNode *suite, const char *name, double seconds)
 {
-    const char *element = outcome == OUTCOME_CLEAN   ? "system-out"
-                          : outcome == OUTCOME_FOUND ? "failure"
-                                                     : "error";
-    fprintf(out, "<%s", element);
-    if (outcome != OUTCOME_CLEAN) {
-        fprintf(out, " type=\"status %d\" message=\"", outcome);
-        put_escaped(out, verdict, strcspn(verdict, "\n"));
-        fputc('"', out);
+    xmlNode *element = add_element(suite, "testcase", NULL);
+    set(element, "classname", "gcstress.hunt");
+    set(element, "name", "%s", name);
+    set(element, "time", "%.3f", seconds > 0 ? seconds : 0);
+    return element;
+}
+
+/* Frees the text. */
+static void add_problem(xmlNode *test_case, const char *name, enum status status, char *text)
+{
+    xmlNode *problem = add_element(test_case, name, text);
+    set(problem, "type", "status %d", status);
+    set(problem, "message", "%.*s", (int)strcspn(text, "\n"), text);
+    free(text);
+}
+
+static void add_verdict(xmlNode *test_case, const struct verdict *verdict)
+{
+    char *text = verdict_text(verdict);
+    if (verdict->status > STATUS_FOUND) {
+        add_problem(test_case, "error", verdict->status, text);
+        return;
     }
-    fputc('>', out);
-    put_escaped(out, verdict, strlen(verdict));
-    fprintf(out, "</%s>", element);
+    add_element(test_case, "system-out", text);
+    free(text);
 }
 
-void junit_write(FILE *out, const struct search *search, const char *verdict, double seconds)
+char *verdict_junit(const struct verdict *verdict, const char *command, double seconds)
 {
-    fprintf(out,
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
-            "  <testsuite name=\"gcstress hunt\" tests=\"%zu\" failures=\"%d\" errors=\"%d\""
-            " skipped=\"0\" time=\"%.3f\">\n",
-            search->pass_count + 1, search->outcome == OUTCOME_FOUND,
-            search->outcome > OUTCOME_FOUND, seconds);
+    xmlDoc *document = checked(xmlNewDoc(BAD_CAST "1.0"));
+    xmlNode *root = checked(xmlNewNode(NULL, BAD_CAST "testsuites")),
+            *suite = add_element(root, "testsuite", NULL);
+    xmlDocSetRootElement(document, root);
 
-    for (const struct pass *pass = search->passes; pass < search->passes + search->pass_count;
-         pass++) {
-        open_case(out, pass->label, pass->seconds);
-        fputs("</testcase>\n", out);
-        seconds -= pass->seconds;
+    double rest = seconds;
+    for (size_t i = 0; i < verdict->pass_count; i++) {
+        add_case(suite, verdict->passes[i].label, verdict->passes[i].seconds);
+        rest -= verdict->passes[i].seconds;
     }
-    char *command = shell_words((const char *const *)search->subject->command);
-    open_case(out, command, seconds > 0 ? seconds : 0);
-    put_verdict(out, search->outcome, verdict);
-    fputs("</testcase>\n  </testsuite>\n</testsuites>\n", out);
-    free(command);
+    size_t skipped = 0;
+    for (const struct set_aside *aside = verdict->set_aside;
+         aside < verdict->set_aside + verdict->set_aside_count; aside++)
+        if (aside->test != NULL) {
+            set(add_element(add_case(suite, aside->test->name, 0), "skipped", NULL), "message",
+                "%s", aside_names[aside->why]);
+            skipped++;
+        }
+    for (const struct finding *finding = verdict->findings;
+         finding < verdict->findings + verdict->finding_count; finding++) {
+        const struct known_test *test = finding->failure.test;
+        add_problem(add_case(suite, test != NULL ? test->name : command, 0), "failure",
+                    STATUS_FOUND, finding_text(finding));
+    }
+    if (verdict->status != STATUS_FOUND || verdict->has_tests)
+        add_verdict(add_case(suite, command, rest), verdict);
+
+    set(suite, "name", "gcstress hunt");
+    set(suite, "tests", "%lu", xmlChildElementCount(suite));
+    set(suite, "failures", "%zu", verdict->finding_count);
+    set(suite, "errors", "%d", verdict->status > STATUS_FOUND);
+    set(suite, "skipped", "%zu", skipped);
+    set(suite, "time", "%.3f", seconds);
+
+    xmlChar *bytes = NULL;
+    int length;
+    xmlDocDumpFormatMemoryEnc(document, &bytes, &length, "UTF-8", 1);
+    char *text = copy_of(checked(bytes));
+    xmlFree(bytes);
+    xmlFreeDoc(document);
+    return text;
 }

@@ -1,4 +1,4 @@
-#include "cli/hunt/plan/checkout.h"
+#include "cli/hunt/plan/plan.h"
 
 #include "cli/base/memory.h"
 

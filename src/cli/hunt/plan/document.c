@@ -1,7 +1,6 @@
-#include "cli/hunt/plan/document.h"
+#include "cli/hunt/plan/plan.h"
 
 #include "cli/base/fail.h"
-#include "cli/hunt/plan/plan.h"
 
 #include <iconv.h>
 #include <stdlib.h>

@@ -12,8 +12,8 @@
 
 enum { SOURCE_LENGTH = 200, SCRIPT_LIMIT = 16 << 20 };
 
-/* How well a site's place in a script agrees with a landmark's, the best first. */
-enum likeness { SAME_LINE, MOVED_LINE, EDITED_LINE, ELSEWHERE, UNLIKE };
+/* How well a site agrees with a landmark, the best first. */
+enum likeness { SAME_ID, SAME_LINE, MOVED_LINE, EDITED_LINE, ELSEWHERE, UNLIKE };
 
 /* The last script that was read, since neighbours in a list mostly share one. */
 static struct {
@@ -70,6 +70,8 @@ static char *script_label(const struct known_site *site)
     size_t length = folder != NULL ? strlen(folder) : 0;
     if (length > 1 && strncmp(name, folder, length) == 0 && name[length] == '/')
         name += length + 1;
+    while (strncmp(name, "./", 2) == 0)
+        name += 2;
     free(folder);
     return site->line > 0 ? formatted("%s:%u", name, site->line) : copy_of(name);
 }
@@ -85,21 +87,26 @@ static char *build_of(const struct journal_module *module)
     return draft_close(&draft);
 }
 
-struct landmark landmark_of(const struct known_site *site)
+struct landmark landmark_of(const struct spot *spot)
 {
-    struct landmark landmark = {.id = site->id, .in_extension = is_extension(site->module)};
+    const struct known_site *site = spot->site;
+    struct native_place anchor = site_anchor(site);
+    struct landmark landmark = {
+        .id = site->id, .test = spot->test, .is_after_call = site->is_after_call};
     if (site->script != NULL) {
         const char *source = source_of(site);
         landmark.script = script_label(site);
         landmark.source = source != NULL ? copy_of(source) : NULL;
     }
-    if (site->module != NULL) {
-        const struct frame *frame = site_frame_at(site->module, site->address);
-        landmark.native = frame_label(frame, site->module, site->address);
-        landmark.module = basename(site->module->path);
+    if (anchor.code != NULL) {
+        const struct journal_module *module = anchor.code->module;
+        const struct frame *frame = site_frame_at(module, anchor.address);
+        landmark.native = frame_label(frame, module, anchor.address);
+        landmark.module = anchor.code->name;
         landmark.function = frame->function;
         landmark.file = frame->file != NULL ? basename(frame->file) : NULL;
-        landmark.build = build_of(site->module);
+        landmark.build = build_of(module);
+        landmark.in_extension = anchor.code->is_extension;
     }
     return landmark;
 }
@@ -113,14 +120,15 @@ static bool same_function(const char *one, const char *other)
 
 static bool is_in_function(const struct landmark *landmark, const struct known_site *site)
 {
-    if (site->module == NULL)
+    struct native_place anchor = site_anchor(site);
+    if (anchor.code == NULL || site->is_after_call != landmark->is_after_call)
         return false;
-    bool same_module = same_text(landmark->module, basename(site->module->path));
+    bool same_module = same_text(landmark->module, anchor.code->name);
     if (landmark->function == NULL)
         return same_module;
-    if (!same_module && is_extension(site->module) != landmark->in_extension)
+    if (!same_module && anchor.code->is_extension != landmark->in_extension)
         return false;
-    for (const struct frame *frame = frame_at(site->module, site->address); frame != NULL;
+    for (const struct frame *frame = frame_at(anchor.code->module, anchor.address); frame != NULL;
          frame = frame->caller)
         if (same_function(landmark->function, frame->function) &&
             (same_module || (frame->file && same_text(landmark->file, basename(frame->file)))))
@@ -128,14 +136,31 @@ static bool is_in_function(const struct landmark *landmark, const struct known_s
     return false;
 }
 
-/* A plan has the script and its line as one text. Folders differ between checkouts. */
+/* A plan names a script in the working folder by its path from there, and that is the same in any
+ * checkout. Of an absolute path, only the file's name is. */
+static bool is_in_planned_folder(const char *planned, const struct known_site *site)
+{
+    char *label = script_label(site);
+    while (strncmp(planned, "./", 2) == 0)
+        planned += 2;
+    size_t length = (size_t)(basename(planned) - planned);
+    bool is_there =
+        planned[0] == '/' || label[0] == '/' ||
+        ((size_t)(basename(label) - label) == length && strncmp(label, planned, length) == 0);
+    free(label);
+    return is_there;
+}
+
+/* A plan has the script and its line as one text. */
 static enum likeness script_likeness(const struct landmark *landmark, const struct known_site *site)
 {
     if (landmark->script == NULL || site->script == NULL)
         return landmark->script == site->script ? SAME_LINE : ELSEWHERE;
     const char *name = basename(site->script), *planned = basename(landmark->script);
     size_t length = strlen(name);
-    if (strncmp(name, planned, length) != 0 || (planned[length] != ':' && planned[length] != '\0'))
+    if (strncmp(name, planned, length) != 0 ||
+        (planned[length] != ':' && planned[length] != '\0') ||
+        !is_in_planned_folder(landmark->script, site))
         return ELSEWHERE;
 
     unsigned long line = planned[length] == ':' ? strtoul(planned + length + 1, NULL, 10) : 0;
@@ -160,9 +185,10 @@ static bool is_unchanged(const struct landmark *landmark, const struct known_sit
 {
     if (landmark->script != NULL && script_likeness(landmark, site) == EDITED_LINE)
         return false;
-    if (landmark->build == NULL || site->module == NULL)
+    const struct code *code = landmark->in_extension ? site_anchor(site).code : site->native.code;
+    if (landmark->build == NULL || code == NULL)
         return true;
-    char *build = build_of(site->module);
+    char *build = build_of(code->module);
     bool is_same = same_text(landmark->build, build);
     free(build);
     return is_same;
@@ -173,41 +199,29 @@ bool landmark_is_described(const struct landmark *landmark)
     return landmark->script != NULL || landmark->module != NULL || landmark->function != NULL;
 }
 
-static struct site_list most_alike(const struct landmark *landmark, struct site_list visited)
+bool landmark_find(const struct landmark *landmark, const struct observation *run, bool in_any_test,
+                   struct spot_list *found)
 {
-    struct site_list best = {0};
+    struct spot_list best = {0};
     enum likeness closest = ELSEWHERE;
-    for (size_t i = 0; i < visited.count; i++) {
-        enum likeness found = likeness(landmark, visited.items[i]);
-        if (found < closest) {
+    for (const struct spot_count *seen = run->spots; seen < run->spots + run->spot_count; seen++) {
+        const struct known_site *site = seen->spot->site;
+        if (!in_any_test && seen->spot->test != landmark->test)
+            continue;
+        bool has_id = site->id == landmark->id || site->short_id == landmark->id;
+        enum likeness its = has_id && is_unchanged(landmark, site) ? SAME_ID
+                            : closest != SAME_ID && landmark_is_described(landmark)
+                                ? likeness(landmark, site)
+                                : UNLIKE;
+        if (its < closest) {
             free(best.items);
-            best = (struct site_list){0};
-            closest = found;
+            best = (struct spot_list){0};
+            closest = its;
         }
-        if (found == closest)
-            APPEND(best.items, best.count, visited.items[i]);
+        if (its == closest)
+            APPEND(best.items, best.count, seen->spot);
     }
-    return best;
-}
-
-void landmarks_find(const struct landmark *landmarks, size_t count, struct site_list visited,
-                    struct site_list *found, bool *reached)
-{
-    struct site_list all = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct landmark *landmark = &landmarks[i];
-        struct known_site *namesake = site_with_id(landmark->id);
-        size_t before = all.count;
-        if (namesake->is_visited && is_unchanged(landmark, namesake)) {
-            APPEND(all.items, all.count, namesake);
-        } else if (landmark_is_described(landmark)) {
-            struct site_list alike = most_alike(landmark, visited);
-            for (size_t k = 0; k < alike.count; k++)
-                APPEND(all.items, all.count, alike.items[k]);
-            free(alike.items);
-        }
-        reached[i] = reached[i] || all.count > before;
-    }
-    sites_join(found, all);
-    free(all.items);
+    spots_join(found, best);
+    free(best.items);
+    return best.count > 0;
 }

@@ -1,10 +1,11 @@
 #include "cli/hunt/plan/plan.h"
 
 #include "cli/base/fail.h"
-#include "cli/hunt/exec/seconds.h"
-#include "cli/hunt/plan/document.h"
+#include "cli/base/seconds.h"
+#include "cli/hunt/exec/catalog.h"
 #include "cli/usage/guess.h"
 #include "core/quantity.h"
+#include "core/test.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -141,7 +142,7 @@ static void set_option(struct settings *settings, const char *key, const char *v
 
 static struct settings read_settings(const json_t *json)
 {
-    struct settings settings = HUNTING_SETTINGS;
+    struct settings settings = {HUNTING_SETTINGS};
     json_t *given = object_at(json, "options"), *value;
     const char *key;
     json_object_foreach(given, key, value)
@@ -177,14 +178,62 @@ static void read_variables(const json_t *json, const char *key, struct variable 
     }
 }
 
+static bool parse_id(const json_t *value, uint64_t *number)
+{
+    const char *id = json_string_value(value);
+    size_t length = id != NULL ? trim_spaces(&id, strlen(id)) : 0;
+    return length > 0 && parse_site_id(id, length, number);
+}
+
+/* A test is its name, or an object with an id if the name was too long to keep whole. */
+static struct known_test *test_of(const json_t *value, const char *key)
+{
+    if (value == NULL)
+        return NULL;
+    const char *name = text_of(json_is_object(value) ? member(value, "name") : value);
+    uint64_t id = name != NULL ? test_id(name) : 0;
+    if (name == NULL || (json_is_object(value) && !parse_id(member(value, "id"), &id)))
+        refuse(key, "the name of a test, or a list of such names where it lists several");
+    return test_with_id(id, name);
+}
+
+static const json_t *list_at(const json_t *object, const char *key)
+{
+    const json_t *list = member(object, key);
+    if (list != NULL && !json_is_array(list))
+        refuse(key, "a list");
+    return list;
+}
+
+static struct spot_list read_tests(const json_t *json, const char *key)
+{
+    const json_t *names = list_at(json, key);
+    struct spot_list tests = {0};
+    spots_mark(tests);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        spots_add_unmarked(&tests, &test_of(json_array_get(names, i), key)->itself);
+    return tests;
+}
+
+static void read_spared(struct schedule *schedule, const json_t *json)
+{
+    const json_t *paths = list_at(json, "spared");
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        const char *path = text_of(json_array_get(paths, i));
+        if (path == NULL)
+            refuse("spared", "a list of paths");
+        APPEND(schedule->spared, schedule->spared_count, path);
+    }
+}
+
 static struct landmark read_landmark(const json_t *site, size_t number)
 {
-    const char *id = json_string_value(json_is_object(site) ? member(site, "id") : site);
-    size_t length = id != NULL ? trim_spaces(&id, strlen(id)) : 0;
     struct landmark landmark = {0};
-    if (length == 0 || !parse_site_id(id, length, &landmark.id))
+    if (!parse_id(json_is_object(site) ? member(site, "id") : site, &landmark.id))
         fail("%s: site %zu of \"sites\" needs an \"id\": a string of up to 16 hexadecimal digits",
              plan_path, number);
+    landmark.test = test_of(member(site, "test"), "test");
+    landmark.is_after_call = truth_at(site, "after_call");
     landmark.script = text_at(site, "script");
     landmark.source = text_at(site, "source");
     landmark.native = text_at(site, "native");
@@ -205,6 +254,7 @@ static void read_landmarks(struct plan *plan, const json_t *json)
         refuse("sites", "a list");
     for (size_t i = 0; i < json_array_size(sites); i++) {
         struct landmark landmark = read_landmark(json_array_get(sites, i), i + 1);
+        plan->schedule.in_any_test &= landmark.test == NULL;
         described += landmark_is_described(&landmark);
         APPEND(plan->landmarks, plan->landmark_count, landmark);
     }
@@ -219,6 +269,21 @@ static struct tally read_tally(const json_t *failure, const char *failed, const 
     return (struct tally){count_at(failure, failed, all), all};
 }
 
+/* A plan that does not name its program has it in the stacks of its fault. */
+static void read_program(struct plan *plan, const json_t *failure)
+{
+    const json_t *stack = member(object_at(failure, "fault"), "allocated");
+    if (text_at(failure, "program") != NULL)
+        APPEND(plan->programs, plan->program_count,
+               (struct failed_code){text_at(failure, "program"), text_at(failure, "file")});
+    for (size_t i = 0; member(failure, "program") == NULL && i < json_array_size(stack); i++) {
+        const json_t *frame = json_array_get(stack, i);
+        if (text_at(frame, "module") != NULL)
+            APPEND(plan->programs, plan->program_count,
+                   (struct failed_code){text_at(frame, "module"), text_at(frame, "file")});
+    }
+}
+
 static void read_failure(struct plan *plan, const json_t *json)
 {
     static const char *const words[] = PLAN_HOW_WORDS;
@@ -231,9 +296,12 @@ static void read_failure(struct plan *plan, const json_t *json)
         if (length > 0 && is_word(how, length, words[each]))
             plan->ending.how = each;
     if (!is_failure(plan->ending))
-        refuse("how", "\"status\", \"signal\" or \"hang\"");
-    if (plan->ending.how != ENDED_BY_HANG &&
-        (plan->ending.code = (int)count_at(failure, "code", UCHAR_MAX)) == 0)
+        refuse("how", "\"status\", \"signal\", \"hang\", \"assertion\" or \"fault\"");
+    plan->test = test_of(member(failure, "test"), "test");
+    plan->is_proof = member(failure, "fault") != NULL || text_at(failure, "class") != NULL;
+    read_program(plan, failure);
+    plan->ending.code = (int)count_at(failure, "code", UCHAR_MAX);
+    if (plan->ending.code == 0 && plan->ending.how < ENDED_BY_HANG && plan->test == NULL)
         refuse("code", "the number of the exit status or of the signal, and not 0");
     plan->tally = read_tally(failure, "failed", "runs");
     plan->plain_tally = read_tally(failure, "plain_failed", "plain_runs");
@@ -269,8 +337,14 @@ struct plan plan_read(const char *path)
     subject->time_limit = read_time_limit(json);
     read_variables(json, "seeds", &subject->variables, &subject->variable_count);
 
-    plan.kind = (enum kind)settings_parsed(&subject->settings).kind.number;
-    plan.everywhere = truth_at(json, "everywhere");
+    struct schedule *schedule = &plan.schedule;
+    schedule->kind = (enum kind)settings_parsed(&subject->settings).kind.number;
+    schedule->everywhere = truth_at(json, "everywhere");
+    schedule->spots = read_tests(json, "tests");
+    schedule->test = schedule->spots.count > 0 ? schedule->spots.items[0]->test : NULL;
+    schedule->skipped = read_tests(json, "skipped");
+    schedule->in_any_test = member(json, "tests") == NULL && member(json, "skipped") == NULL;
+    read_spared(schedule, json);
     plan.hunted_in = text_at(json, "hunted_in");
     plan.input = read_input(json);
     read_variables(json, "load_paths", &plan.load_paths, &plan.load_path_count);

@@ -1,17 +1,12 @@
 #include "cli/hunt/plan/plan.h"
 
-#include "cli/base/fail.h"
-#include "cli/base/files.h"
 #include "cli/base/quote.h"
-#include "cli/heap/fault.h"
-#include "cli/hunt/search/runtimes.h"
 #include "cli/read/labels.h"
+#include "core/test.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { SECONDS_DIGITS = 4 };
 
 bool is_plan_option(const char *field)
 {
@@ -44,50 +39,94 @@ static json_t *command_json(char *const *command)
     return words;
 }
 
-static json_t *site_json(const struct known_site *site, bool described)
+static json_t *id_json(uint64_t id)
 {
-    char *id = formatted(SITE_ID, site->id);
-    json_t *json = json_pack("{ss}", "id", id);
-    free(id);
-    if (!described)
-        return json;
-    struct landmark mark = landmark_of(site);
-    json_object_update_new(
-        json, json_pack("{so so so so so so so sb}", "script", json_text(mark.script), "native",
-                        json_text(mark.native), "source", json_text(mark.source), "module",
-                        json_text(mark.module), "function", json_text(mark.function), "file",
-                        json_text(mark.file), "build", json_text(mark.build), "extension",
-                        mark.in_extension));
-    return json;
+    return json_sprintf(SITE_ID, id);
 }
 
-static json_t *sites_json(struct site_list sites)
+static json_t *test_json(const struct known_test *test)
 {
+    if (test == NULL || test_id(test->name) == test->id)
+        return exact_text(test != NULL ? test->name : NULL);
+    return json_pack("{so so}", "id", id_json(test->id), "name", exact_text(test->name));
+}
+
+/* Each test of some spots once, after `first`. */
+static json_t *tests_json(struct known_test *first, struct spot_list spots)
+{
+    struct spot_list tests = {0};
     json_t *list = json_array();
-    for (size_t i = 0; i < sites.count; i++)
-        json_array_append_new(list, site_json(sites.items[i], sites.count <= PLAN_DESCRIBED_SITES));
+    spots_mark(tests);
+    if (first != NULL)
+        spots_add_unmarked(&tests, &first->itself);
+    for (size_t i = 0; i < spots.count; i++)
+        if (spots.items[i]->test != NULL)
+            spots_add_unmarked(&tests, &spots.items[i]->test->itself);
+    for (size_t i = 0; i < tests.count; i++)
+        json_array_append_new(list, test_json(tests.items[i]->test));
+    free(tests.items);
     return list;
 }
 
-static json_t *failure_json(const struct search *search)
+static json_t *site_json(const struct spot *spot, bool described)
 {
-    static const char *const words[] = PLAN_HOW_WORDS;
-    const struct finding *finding = &search->finding;
-    struct tally plain = baseline_tally(&search->baseline, finding->ending);
-    json_t *json =
-        json_pack("{ss si si si si si}", "how", words[finding->ending.how], "code",
-                  finding->ending.code, "failed", finding->tally.failed, "runs",
-                  finding->tally.runs, "plain_failed", plain.failed, "plain_runs", plain.runs);
-    struct fault fault;
-    if (finding_fault(finding) != NULL && fault_read(finding_fault(finding), &fault))
-        json_object_set_new(json, "fault", fault_json(&fault));
+    json_t *json = json_pack("{so}", "id", id_json(spot->site->id));
+    if (spot->test != NULL)
+        json_object_set_new(json, "test", test_json(spot->test));
+    if (!described)
+        return json;
+    struct landmark mark = landmark_of(spot);
+    json_object_update_new(
+        json, json_pack("{so so so so so so so sb sb}", "script", json_text(mark.script), "native",
+                        json_text(mark.native), "source", json_text(mark.source), "module",
+                        json_text(mark.module), "function", json_text(mark.function), "file",
+                        json_text(mark.file), "build", json_text(mark.build), "extension",
+                        mark.in_extension, "after_call", mark.is_after_call));
     return json;
 }
 
-static json_t *options_json(const struct search *search)
+static json_t *sites_json(struct spot_list spots)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < spots.count; i++)
+        if (spots.items[i]->site != NULL)
+            json_array_append_new(list,
+                                  site_json(spots.items[i], spots.count <= PLAN_DESCRIBED_SITES));
+    return list;
+}
+
+static json_t *failure_json(const struct finding *finding)
+{
+    static const char *const words[] = PLAN_HOW_WORDS;
+    const struct failure *failure = &finding->failure;
+    const struct code_frame *suspect = first_suspect(finding->diagnosis);
+    const struct diagnosis *proof = failure->evidence == EVIDENCE_PROOF ? failure->diagnosis : NULL;
+    json_t *json = json_pack(
+        "{ss si so ss so so so si si si si}", "how", words[failure->ending.how], "code",
+        failure->ending.code, "test", test_json(failure->test), "evidence",
+        evidence_names[failure->evidence], "class",
+        json_text(proof != NULL ? proof->class_name : NULL), "program",
+        exact_text(failure->program != NULL ? failure->program->name : NULL), "file",
+        exact_text(suspect != NULL && suspect->file != NULL ? basename(suspect->file) : NULL),
+        "failed", finding->tally.failed, "runs", finding->tally.runs, "plain_failed",
+        finding->plain_tally.failed, "plain_runs", finding->plain_tally.runs);
+    if (proof != NULL && proof->heap_fault != NULL)
+        json_object_set(json, "fault", proof->heap_fault);
+    return json;
+}
+
+static json_t *spared_json(const struct schedule *schedule)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < schedule->spared_count; i++)
+        json_array_append_new(list, exact_text(schedule->spared[i]));
+    return list;
+}
+
+static json_t *options_json(const struct subject *subject, const struct schedule *schedule)
 {
     struct scheduled_settings filled;
-    subject_settings(search->subject, &search->finding.schedule, &filled);
+    subject_settings(subject, schedule, &filled);
     const struct settings *settings = &filled.settings;
     json_t *json = json_object();
     for (size_t i = 0; i < OPTION_ROWS; i++) {
@@ -112,16 +151,16 @@ static json_t *load_paths_json(void)
 {
     json_t *json = json_object();
     size_t cursor = 0;
-    for (const char *name; (name = next_load_path(&cursor)) != NULL;)
+    for (const char *name; (name = next_load_path(&cursor).name) != NULL;)
         if (getenv(name) != NULL)
             json_object_set_new(json, name, exact_text(getenv(name)));
     return json;
 }
 
-static json_t *plan_json(const struct search *search, bool has_input)
+json_t *plan_json(const struct subject *subject, const struct finding *finding)
 {
-    const struct subject *subject = search->subject;
-    const struct schedule *schedule = &search->finding.schedule;
+    const struct schedule *schedule = &finding->schedule;
+    bool has_tests = finding->failure.test != NULL || schedule->skipped.count > 0;
     char *here = getcwd(NULL, 0);
     const struct {
         const char *key;
@@ -130,54 +169,24 @@ static json_t *plan_json(const struct search *search, bool has_input)
         {"format", json_integer(PLAN_FORMAT)},
         {"command", command_json(subject->command)},
         {"kind", json_string(kind_names[schedule->kind])},
-        {"sites", sites_json(schedule->sites)},
+        {"sites", sites_json(schedule->spots)},
         {"everywhere", json_boolean(schedule->everywhere)},
-        {"failure", failure_json(search)},
+        {"tests",
+         schedule->test != NULL ? tests_json(schedule->test, schedule->spots) : json_null()},
+        {"skipped", has_tests ? tests_json(NULL, schedule->skipped) : json_null()},
+        {"spared", spared_json(schedule)},
+        {"failure", failure_json(finding)},
         {"folder", exact_text(subject->folder)},
         {"hunted_in", exact_text(here)},
-        {"input", exact_text(has_input ? PLAN_INPUT_NAME : NULL)},
-        {"time_limit", json_real(subject->time_limit)},
+        {"time_limit", subject->time_limit != NEVER ? json_real(subject->time_limit) : json_null()},
         {"aslr", json_boolean(subject->keeps_aslr)},
         {"seeds", seeds_json(subject)},
         {"load_paths", load_paths_json()},
-        {"options", options_json(search)},
+        {"options", options_json(subject, schedule)},
     };
     json_t *plan = checked(json_object());
-    for (size_t i = 0; i < LENGTH(members); i++)
+    for (size_t i = 0; i < COUNT_OF(members); i++)
         json_object_set_new(plan, members[i].key, checked(members[i].value));
     free(here);
     return plan;
-}
-
-/* Whole or not at all, so that an earlier plan outlives a full disk. */
-static void replace_file(const char *folder, const char *name, const char *bytes, size_t length)
-{
-    char *path = formatted("%s/%s", folder, name), *draft = formatted("%s.%d", path, getpid());
-    FILE *file = fopen(draft, "wxe");
-    if (file == NULL || fwrite(bytes, 1, length, file) != length || fclose(file) != 0 ||
-        rename(draft, path) != 0) {
-        char *cause = formatted("%m");
-        unlink(draft);
-        fail("cannot write %s: %s", path, cause);
-    }
-    free(draft);
-    free(path);
-}
-
-void plan_write(const struct search *search, const char *folder)
-{
-    if (!make_folders(folder))
-        fail("--out: cannot write in '%s': %m", folder);
-    char *input = formatted("%s/" PLAN_INPUT_NAME, folder);
-    json_t *plan = plan_json(search, input_save(&search->subject->input, input));
-    char *json = checked(json_dumps(plan, JSON_INDENT(2) | JSON_REAL_PRECISION(SECONDS_DIGITS)));
-    char *text = formatted("%s\n", json);
-
-    const struct output *output = &search->finding.witness.output;
-    replace_file(folder, PLAN_OUTPUT_NAME, output->bytes, output->length);
-    replace_file(folder, PLAN_NAME, text, strlen(text));
-    free(text);
-    free(json);
-    json_decref(plan);
-    free(input);
 }

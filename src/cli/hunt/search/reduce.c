@@ -1,104 +1,112 @@
-#include "cli/hunt/search/reduce.h"
-
-#include "cli/hunt/exec/halt.h"
-#include "cli/hunt/exec/progress.h"
-#include "cli/hunt/search/odds.h"
-
-#include <stdlib.h>
-
-/* A failure that needs hundreds of sites, such as a test's own timeout, would take thousands. */
-enum { TRIES_LIMIT = 400, SINGLES_LIMIT = 8 };
+#include "cli/hunt/search/inquiry.h"
 
 static bool must_stop(const struct reducer *reducer)
 {
-    return halted() || reducer->tries >= TRIES_LIMIT;
+    return reducer->inquiry->search->is_halted || reducer->tries >= TRIES_LIMIT;
 }
 
-static void note_other(struct reducer *reducer, struct trial *trial)
+/* A spot that the run never reached is not needed. One with no site only keeps its test running. */
+static struct spot_list spots_reached(struct spot_list spots, const struct observation *run)
 {
+    struct spot_list collected = collected_spots(run), reached = {0};
+    spots_mark(collected);
+    for (size_t i = 0; i < spots.count; i++)
+        if (spots.items[i]->site == NULL || spot_is_marked(spots.items[i]))
+            APPEND(reached.items, reached.count, spots.items[i]);
+    free(collected.items);
+    return reached;
+}
+
+static void note_other(struct reducer *reducer, const struct schedule *schedule,
+                       const struct observation *run)
+{
+    const struct failure *failure = failure_in(run, reducer->finding->failure.test);
     struct finding *other = reducer->other;
-    if (other == NULL || !is_failure(trial->ending) || trial->collected.count == 0 ||
-        baseline_tally(reducer->baseline, trial->ending).failed > 0)
+    if (other == NULL || failure == NULL || reducer->inquiry->baseline->failure_count > 0)
         return;
-    if (!is_failure(other->ending) || trial->collected.count < other->schedule.sites.count) {
-        struct finding smaller = finding_from(trial);
-        finding_keep(other, &smaller);
-    }
+    struct spot_list reached = spots_reached(schedule->spots, run);
+    if (reached.count > 0 &&
+        (!is_failure(other->failure.ending) || reached.count < other->schedule.spots.count))
+        finding_take(other, schedule, reached, run, failure);
+    free(reached.items);
 }
 
-static enum judgement weigh_streak(struct weighing *weighing, bool failed, unsigned streak)
+static enum judgement add_run(const struct reducer *reducer, struct sequential_test *test,
+                              bool failed)
 {
-    weigh(weighing, failed);
-    return !failed ? INNOCENT : weighing->tally.runs < streak ? UNDECIDED : GUILTY;
+    enum judgement judgement = sequential_test_add(test, failed);
+    if (reducer->streak == 0)
+        return judgement;
+    return !failed ? INNOCENT : test->tally.runs < reducer->streak ? UNDECIDED : GUILTY;
 }
 
-/* Repeats a trial that has run once until it is judged, and adopts its schedule if guilty. */
-static bool judge(struct reducer *reducer, struct trial *trial)
+/* Repeats a schedule that has run once until it is judged, and adopts it if it is guilty. */
+static bool judge(struct reducer *reducer, const struct schedule *schedule, struct observation *run)
 {
     struct finding *finding = reducer->finding;
-    struct tally plain = baseline_tally(reducer->baseline, finding->ending);
-    struct weighing weighing = weighing_between(reducer->rate, plain);
+    struct tally plain = plain_tally(reducer->inquiry);
+    struct sequential_test test = sequential_test_of(reducer->rate, plain, UNSEEN_RATE);
+    const struct failure *failure;
     reducer->tries++;
     for (;;) {
-        bool failed = same_ending(trial->ending, finding->ending);
-        enum judgement judgement = reducer->streak > 0
-                                       ? weigh_streak(&weighing, failed, reducer->streak)
-                                       : weigh(&weighing, failed);
+        failure = failure_like(run, &finding->failure);
+        enum judgement judgement = add_run(reducer, &test, failure != NULL);
         if (judgement == GUILTY)
             break;
-        if (!failed)
-            note_other(reducer, trial);
-        if (judgement == INNOCENT || halted())
+        if (failure == NULL)
+            note_other(reducer, schedule, run);
+        if (judgement == INNOCENT || was_halted(run))
             return false;
-        trial_free(trial);
-        trials_run(reducer->baseline->subject, trial, 1, UNTIL_ALL_END);
+        observation_free(run);
+        *run = observe(&reducer->inquiry->search->observer, schedule);
     }
 
-    /* A site that this run never reached is not needed, unless it may have failed by chance. */
-    struct site_list sites = plain.failed > 0
-                                 ? sites_copy(trial->schedule.sites)
-                                 : sites_also_in(trial->schedule.sites, trial->collected);
-    free(finding->schedule.sites.items);
-    finding->schedule = trial->schedule;
-    finding->schedule.sites = sites;
-    finding->tally = weighing.tally;
-    trial_keep(&finding->witness, trial);
+    /* A run that may have failed by chance says nothing of the spots that it did not reach. */
+    struct spot_list spots =
+        plain.failed > 0 ? spots_copy(schedule->spots) : spots_reached(schedule->spots, run);
+    finding_take(finding, schedule, spots, run, failure);
+    finding->tally = test.tally;
+    reducer->adopted++;
+    free(spots.items);
     return true;
 }
 
 /* Runs candidates side by side and adopts the first that is guilty. Returns its place, or `count`.
- * Frees the trials and their sites. */
-static size_t adopt_first(struct reducer *reducer, struct trial *trials, size_t count)
+ * Frees their spots. */
+static size_t adopt_first(struct reducer *reducer, struct schedule *candidates, size_t count)
 {
-    size_t sites = reducer->finding->schedule.sites.count, first = 0;
-    progress_doing("reducing: %zu site%s left", sites, plural(sites));
-    trials_run(reducer->baseline->subject, trials, count, UNTIL_ALL_END);
-    while (first < count && !judge(reducer, &trials[first]))
+    struct observer *observer = &reducer->inquiry->search->observer;
+    struct observation *runs = allocate(count, sizeof *runs);
+    size_t left = reducer->finding->schedule.spots.count, first = 0;
+    progress_doing("reducing: %zu site%s left", left, plural(left));
+    observer->observe(observer, candidates, runs, count);
+    while (first < count && !judge(reducer, &candidates[first], &runs[first]))
         first++;
     for (size_t i = 0; i < count; i++) {
-        free(trials[i].schedule.sites.items);
-        trial_free(&trials[i]);
+        free(candidates[i].spots.items);
+        observation_free(&runs[i]);
     }
+    free(runs);
     return first;
 }
 
-static struct trial at_sites(const struct reducer *reducer, struct site_list sites)
+static struct schedule at_spots(const struct reducer *reducer, struct spot_list spots)
 {
-    struct trial trial = {.schedule = reducer->finding->schedule};
-    trial.schedule.sites = sites;
-    return trial;
+    struct schedule schedule = reducer->finding->schedule;
+    schedule.spots = spots;
+    return schedule;
 }
 
 bool reduce_to(struct reducer *reducer, struct schedule schedule)
 {
-    schedule.sites = sites_copy(schedule.sites);
-    return adopt_first(reducer, &(struct trial){.schedule = schedule}, 1) == 0;
+    schedule.spots = spots_copy(schedule.spots);
+    return adopt_first(reducer, &schedule, 1) == 0;
 }
 
-bool reduce_to_sites(struct reducer *reducer, struct site_list sites)
+bool reduce_to_spots(struct reducer *reducer, struct spot_list spots)
 {
-    struct trial trial = at_sites(reducer, sites);
-    return adopt_first(reducer, &trial, 1) == 0;
+    struct schedule schedule = at_spots(reducer, spots);
+    return adopt_first(reducer, &schedule, 1) == 0;
 }
 
 static size_t chunk_start(size_t end, size_t chunk)
@@ -109,47 +117,45 @@ static size_t chunk_start(size_t end, size_t chunk)
 /* Tries without each chunk, the latest first, and never without all. True if any went. */
 static bool sweep(struct reducer *reducer, size_t chunk)
 {
-    const struct site_list *sites = &reducer->finding->schedule.sites;
-    size_t jobs = reducer->baseline->subject->jobs, before = sites->count;
-    struct trial *trials = allocate(jobs, sizeof *trials);
+    const struct spot_list *spots = &reducer->finding->schedule.spots;
+    size_t jobs = reducer->inquiry->search->options->jobs, before = spots->count;
+    struct schedule *candidates = allocate(jobs, sizeof *candidates);
 
-    for (size_t end = sites->count; end > 0 && sites->count > chunk && !must_stop(reducer);) {
+    for (size_t end = spots->count; end > 0 && spots->count > chunk && !must_stop(reducer);) {
         size_t count = 0;
         for (size_t until = end; until > 0 && count < jobs; until = chunk_start(until, chunk))
-            trials[count++] =
-                at_sites(reducer, sites_without(*sites, chunk_start(until, chunk), until));
-        size_t first = adopt_first(reducer, trials, count);
+            candidates[count++] =
+                at_spots(reducer, spots_without(*spots, chunk_start(until, chunk), until));
+        size_t first = adopt_first(reducer, candidates, count);
         for (size_t i = 0; i <= first && i < count; i++)
             end = chunk_start(end, chunk);
-        if (end > sites->count)
-            end = sites->count;
+        if (end > spots->count)
+            end = spots->count;
     }
-    free(trials);
-    return sites->count < before;
+    free(candidates);
+    return spots->count < before;
 }
 
-/* One site may do alone although no other can be taken from the whole. */
+/* One spot may do alone although no other can be taken from the whole. */
 static void try_singles(struct reducer *reducer)
 {
-    const struct site_list *sites = &reducer->finding->schedule.sites;
-    for (size_t i = 0; sites->count > 2 && sites->count <= SINGLES_LIMIT && i < sites->count; i++)
+    const struct spot_list *spots = &reducer->finding->schedule.spots;
+    for (size_t i = 0; spots->count > 2 && spots->count <= SINGLES_LIMIT && i < spots->count; i++)
         if (must_stop(reducer) ||
-            reduce_to_sites(reducer, sites_copy((struct site_list){sites->items + i, 1})))
+            reduce_to_spots(reducer, spots_copy((struct spot_list){spots->items + i, 1})))
             return;
 }
 
-bool reduce_by_half(struct reducer *reducer)
+void reduce_by_half(struct reducer *reducer)
 {
-    reducer->needs_both_halves = !sweep(reducer, (reducer->finding->schedule.sites.count + 1) / 2);
-    return !reducer->needs_both_halves;
+    sweep(reducer, (reducer->finding->schedule.spots.count + 1) / 2);
 }
 
 void reduce(struct reducer *reducer)
 {
-    const struct site_list *sites = &reducer->finding->schedule.sites;
-    for (size_t chunk = reducer->needs_both_halves ? (sites->count + 1) / 2 : sites->count;
-         chunk > 2;) {
-        chunk = ((chunk < sites->count ? chunk : sites->count) + 1) / 2;
+    const struct spot_list *spots = &reducer->finding->schedule.spots;
+    for (size_t chunk = spots->count; chunk > 2;) {
+        chunk = ((chunk < spots->count ? chunk : spots->count) + 1) / 2;
         if (chunk > 1)
             sweep(reducer, chunk);
     }

@@ -1,303 +1,121 @@
-#include "cli/hunt/search/search.h"
+#include "cli/hunt/search/internal.h"
 
-#include "cli/hunt/exec/halt.h"
-#include "cli/hunt/exec/progress.h"
-#include "cli/hunt/search/hidden.h"
-#include "cli/hunt/search/passes.h"
-#include "cli/hunt/search/refine.h"
-#include "cli/hunt/search/runtimes.h"
-#include "cli/read/labels.h"
-#include "cli/read/unstressed.h"
+#include <stdarg.h>
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* A time limit is so many seconds, plus a multiple of a run that passed. The survey's multiple is
- * of the plain run, and is large since the cost of visiting every site is not yet known. */
-enum { SURVEY_SECONDS = 20, SURVEY_MULTIPLE = 200, PASS_SECONDS = 2, PASS_MULTIPLE = 5 };
-
-/* Before a hang is believed, the run gets this many times as long. */
-enum { PATIENCE = 4 };
-
-/* A schedule that keeps failing by chance is run this often in the hope of one whole run. */
-enum { ATTEMPTS = 6 };
-
-/* Two runs of the same tests share at least this much of their sites. */
-enum { ALIKE_PERCENT = 90 };
-
-static bool is_over(const struct search *search)
+/* Once the observer has halted, no run starts, and every loop falls through with what it has. */
+static void observe_and_count(struct observer *observer, const struct schedule *schedules,
+                              struct observation *observations, size_t count)
 {
-    return search->outcome != OUTCOME_CLEAN || halted() || baseline_is_hopeless(&search->baseline);
+    struct search *search = (struct search *)observer;
+    if (!search->is_halted)
+        search->world->observe(search->world, schedules, observations, count);
+    for (size_t i = 0; i < count; i++) {
+        search->is_halted |= was_halted(&observations[i]);
+        search->verdict->runs += !was_halted(&observations[i]);
+    }
 }
 
-static void allow(struct search *search, double seconds)
+bool is_over(const struct search *search)
 {
-    if (!search->has_own_time_limit)
-        search->subject->time_limit = seconds;
+    return search->is_halted || search->is_stopped ||
+           (!has_tests(search) && baseline_is_hopeless(&search->baseline));
 }
 
-/* A busy machine must not turn a slow run into a hang. */
-static void wait_out(struct search *search, struct trial *trial)
+bool is_left_out(const struct search *search, const struct known_test *test)
 {
-    double limit = search->subject->time_limit;
-    if (trial->ending.how != ENDED_BY_HANG || search->has_own_time_limit)
+    spots_mark(search->left_out);
+    return spot_is_marked(&test->itself);
+}
+
+void leave_out(struct search *search, struct known_test *test)
+{
+    if (test != NULL && !is_left_out(search, test))
+        APPEND(search->left_out.items, search->left_out.count, &test->itself);
+}
+
+void set_aside(struct search *search, struct known_test *test, enum aside_reason why)
+{
+    struct verdict *verdict = search->verdict;
+    if (test != NULL && is_left_out(search, test))
         return;
-    progress_doing("checking a hang with a longer time limit");
-    allow(search, PATIENCE * limit);
-    trial_free(trial);
-    trials_run(search->subject, trial, 1, UNTIL_ALL_END);
-    if (trial->ending.how == ENDED_BY_HANG)
-        allow(search, limit);
+    APPEND(verdict->set_aside, verdict->set_aside_count, (struct set_aside){test, why});
+    search->fails_anyway |= why == ASIDE_FAILS_ANYWAY;
+    leave_out(search, test);
 }
 
-static void record(struct search *search, const struct trial *trial)
+void doubt_hunt(struct search *search, const char *format, ...)
 {
-    char *label = pass_label(&trial->schedule), *ending = ending_label(trial->ending);
-    size_t sites = trial->collected.count;
-    progress_done("%s: %s after %" PRIu64 " collection%s at %zu site%s", label, ending,
-                  trial->collections, plural(trial->collections), sites, plural(sites));
-    free(ending);
-    if (is_failure(trial->ending)) {
-        free(label);
+    char *reason;
+    if (search->why_inconclusive != NULL)
         return;
+    va_list arguments;
+    va_start(arguments, format);
+    search->why_inconclusive = checked(vasprintf(&reason, format, arguments) < 0 ? NULL : reason);
+    va_end(arguments);
+}
+
+static bool fails_anyway(const struct search *search)
+{
+    const struct baseline *baseline = &search->baseline;
+    bool has_never_passed = baseline->runs > 1 && baseline->failure_count == baseline->runs;
+    return search->fails_anyway ||
+           (!has_tests(search) && (baseline_is_hopeless(baseline) || has_never_passed));
+}
+
+/* A failure in doubt is explained once the command has ended in the same way by itself. */
+static void drop_explained_doubt(struct search *search)
+{
+    struct finding *doubt = search->verdict->doubt;
+    bool is_explained = !has_tests(search) && fails_anyway(search);
+    if (doubt == NULL || has_tests(search))
+        return;
+    for (unsigned i = 0; i < search->baseline.failure_count; i++)
+        is_explained |= same_ending(search->baseline.failures[i], doubt->failure.ending);
+    if (is_explained) {
+        finding_free(doubt);
+        free(doubt);
+        search->verdict->doubt = NULL;
     }
-    APPEND(search->passes, search->pass_count, (struct pass){label, trial->seconds});
-    coverage_add(&search->coverage, search->subject, trial);
-    struct hidden_failures hidden = hidden_failures_in(&trial->tree);
-    if (hidden.count > search->hidden_in_survey && search->hidden == NULL)
-        search->hidden = copy_of(process_name(hidden.last));
-    if (search->coverage.collections == 0 && search->unstressed == NULL)
-        search->unstressed =
-            why_unstressed(&trial->tree, &search->subject->settings, search->subject->command[0]);
-}
-
-/* What becomes of a failure that could not be confirmed. The first one in doubt is kept. */
-static void set_aside(struct search *search, struct finding *finding)
-{
-    bool is_chance = baseline_tally(&search->baseline, finding->ending).failed > 0;
-    if (!halted())
-        progress_done(is_chance ? "it fails so without stress too" : "it seldom fails so again");
-    if (!is_chance && !is_failure(search->finding.ending))
-        finding_keep(&search->finding, finding);
-    finding_free(finding);
-}
-
-/* Takes a trial that has run. True, with a finding, if it failed and that recurs. Otherwise the
- * trial becomes one that passed, if any did. */
-static bool screen(struct search *search, struct trial *trial, struct finding *finding)
-{
-    for (int attempt = 1; is_failure(trial->ending); attempt++) {
-        record(search, trial);
-        progress_doing("checking that the failure comes again, and only under stress");
-        *finding = finding_from(trial);
-        if (finding_fault(finding) != NULL || finding_recurs(finding, &search->baseline, trial))
-            return true;
-        set_aside(search, finding);
-        if (trial->ending.how != ENDED_WELL && attempt < ATTEMPTS && !is_over(search))
-            trials_run(search->subject, trial, 1, UNTIL_ALL_END);
-    }
-    return false;
-}
-
-/* Stopped halfway, a failure that came again and never came without stress still counts. */
-static void pursue(struct search *search, struct finding *finding)
-{
-    bool is_proven = refine(finding, &search->baseline, search->kinds);
-    if (is_proven || (halted() && baseline_failures(&search->baseline).failed == 0)) {
-        finding_keep(&search->finding, finding);
-        search->outcome = OUTCOME_FOUND;
-    } else {
-        set_aside(search, finding);
-    }
-}
-
-/* Follows up a trial that has run. True if in the end its schedule has passed. */
-static bool follow_up(struct search *search, struct trial *trial)
-{
-    struct finding finding;
-    for (int attempt = 1; screen(search, trial, &finding); attempt++) {
-        pursue(search, &finding);
-        /* Now that the chance is known, the next look may see a bug behind it. */
-        if (trial->ending.how != ENDED_WELL && attempt < ATTEMPTS && !is_over(search))
-            trials_run(search->subject, trial, 1, UNTIL_ALL_END);
-    }
-    return trial->ending.how == ENDED_WELL && search->outcome == OUTCOME_CLEAN;
-}
-
-/* Runs some passes from the first that has not run, up to the next that fails. */
-static void run_passes(struct search *search, const struct passes *passes, size_t *done)
-{
-    size_t jobs = search->subject->jobs, count = passes->count - *done;
-    if (count > 2 * jobs - 1)
-        count = 2 * jobs - 1;
-    struct trial *trials = allocate(count, sizeof *trials);
-    for (size_t i = 0; i < count; i++)
-        trials[i].schedule = passes->list[*done + i];
-
-    char *label = pass_label(&trials[0].schedule);
-    progress_doing("pass %zu: %s", *done + 1, label);
-    free(label);
-    trials_run(search->subject, trials, count, UNTIL_ONE_FAILS);
-
-    for (struct trial *trial = trials; trial < trials + count && search->outcome == OUTCOME_CLEAN &&
-                                       trial->ending.how != ENDED_UNKNOWN;
-         trial++) {
-        wait_out(search, trial);
-        if (follow_up(search, trial)) {
-            record(search, trial);
-            search->required_passed += *done < passes->required;
-        }
-        ++*done;
-    }
-    for (size_t i = 0; i < count; i++)
-        trial_free(&trials[i]);
-    free(trials);
-}
-
-static bool has_runtime(const struct tree *tree)
-{
-    for (size_t i = 0; i < tree->count; i++)
-        if (has_own_collector(&tree->members[i].process))
-            return true;
-    return false;
-}
-
-static unsigned kinds_to_try(const struct settings *settings, const struct tree *tree)
-{
-    if (settings->kind != NULL)
-        return KIND_BIT(settings_parsed(settings).kind.number);
-    unsigned kinds = 0;
-    for (size_t i = 0; i < tree->count; i++)
-        kinds |= tree->members[i].process.header.kinds & (KIND_BIT(KINDS) - 1);
-    return kinds != 0 ? kinds : KIND_BIT(KIND_MAJOR);
-}
-
-static void run_survey(struct search *search, struct trial *survey)
-{
-    progress_doing("looking for runtimes and sites");
-    trial_free(survey);
-    if (!is_over(search))
-        trials_run(search->subject, survey, 1, UNTIL_ALL_END);
-}
-
-/* Visits every site and collects at none. True if that passed. If poison alone makes the command
- * fail, that is a finding with no site, and the passes go without poison to look for a better. */
-static bool take_survey(struct search *search, struct trial *survey, struct finding *poisoned)
-{
-    run_survey(search, survey);
-    if (screen(search, survey, poisoned)) {
-        if (strcmp(collector_name(&search->subject->settings), "heap") == 0)
-            return false; /* its checks need no collection, and its poison is always on */
-        survey->schedule.unpoisoned = true;
-        run_survey(search, survey);
-    }
-    if (!follow_up(search, survey) && search->outcome == OUTCOME_FOUND) {
-        search->outcome = OUTCOME_INCONCLUSIVE;
-        search->reason = "the command fails as soon as the library is loaded, with no collection "
-                         "and no poison";
-    }
-    return survey->ending.how == ENDED_WELL && !is_over(search);
-}
-
-/* A runner that refuses the option runs no test, and a script around it may hide that. */
-static void pin_silent_shufflers(struct search *search, struct trial *survey)
-{
-    for (size_t cursor = 0; pin_next_guess(search->subject, &survey->tree, &cursor);) {
-        struct trial pinned = {.schedule = survey->schedule};
-        run_survey(search, &pinned);
-        if (pinned.ending.how == ENDED_WELL &&
-            pinned.visited.count * 100 >= survey->visited.count * ALIKE_PERCENT)
-            trial_keep(survey, &pinned);
-        else
-            search->subject->variable_count--;
-        trial_free(&pinned);
-    }
-}
-
-/* True unless the checked heap was needed, and its own survey did not pass. */
-static bool choose_collector(struct search *search, struct trial *survey)
-{
-    struct settings *settings = &search->subject->settings;
-    if (has_runtime(&survey->tree) || settings->callback != NULL ||
-        strcmp(collector_name(settings), "auto") != 0)
-        return true;
-    settings->collector = "heap";
-    if (settings->marking == NULL)
-        settings->marking = "off"; /* it finds leaks, and a leak is no failure here */
-    run_survey(search, survey);
-    return follow_up(search, survey);
 }
 
 static void settle(struct search *search, bool is_complete)
 {
-    if (search->outcome != OUTCOME_CLEAN)
-        return;
-    struct tally plain = baseline_failures(&search->baseline);
-    bool fails_anyway =
-        baseline_is_hopeless(&search->baseline) || (plain.runs > 1 && plain.failed == plain.runs);
-    if (fails_anyway || baseline_tally(&search->baseline, search->finding.ending).failed > 0)
-        finding_free(&search->finding);
+    struct verdict *verdict = search->verdict;
+    drop_explained_doubt(search);
+    if (verdict->doubt != NULL && search->is_halted)
+        doubt_hunt(search, "%s before a failure was confirmed", search->world->why_halted);
+    if (verdict->doubt != NULL)
+        doubt_hunt(search, "a failure under stress came too seldom to confirm");
+    if (!is_complete && search->is_halted && !search->is_stopped)
+        doubt_hunt(search, "%s before every kind had passed", search->world->why_halted);
+    if (!is_complete && !is_over(search))
+        doubt_hunt(search, "the command fails too often to get every kind through it");
+    coverage_finish(search);
 
-    const char *halt = halted_by_signal() ? "the hunt was interrupted" : "the budget ended";
-    search->outcome = OUTCOME_INCONCLUSIVE;
-    if (fails_anyway)
-        search->outcome = OUTCOME_FAILS_ANYWAY;
-    else if (search_has_plan(search))
-        search->reason = halted() ? formatted("%s before a failure was confirmed", halt)
-                                  : "a failure under stress came too seldom to confirm";
-    else if (search->hidden != NULL)
-        search->reason = formatted("%s failed under stress, but the command passed; see that no "
-                                   "pipe or script hides its status",
-                                   search->hidden);
-    else if (!is_complete)
-        search->reason = halted() ? formatted("%s before every kind had passed", halt)
-                                  : "the command fails too often to get every kind through it";
-    else
-        search->outcome = search->coverage.collections > 0 ? OUTCOME_CLEAN : OUTCOME_UNSTRESSED;
+    const char *gap = coverage_gap(search, is_complete && !search->is_stopped);
+    verdict->plain = (struct tally){search->baseline.failure_count, search->baseline.runs};
+    verdict->reason = gap != NULL ? gap : search->why_inconclusive;
+    verdict->status = verdict->finding_count > 0 ? STATUS_FOUND
+                      : fails_anyway(search)     ? STATUS_FAILS_ANYWAY
+                      : gap != NULL              ? STATUS_UNSTRESSED
+                      : verdict->reason != NULL  ? STATUS_INCONCLUSIVE
+                                                 : STATUS_CLEAN;
 }
 
-/* Returns whether every kind has passed. */
-static bool search_passes(struct search *search, struct trial *survey)
+void search_run(struct observer *observer, const struct search_options *options,
+                struct verdict *verdict)
 {
-    struct subject *subject = search->subject;
-    pin_silent_shufflers(search, survey);
-    double usual =
-        survey->seconds > search->baseline.slowest ? survey->seconds : search->baseline.slowest;
-    allow(search, PASS_SECONDS + PASS_MULTIPLE * usual);
-    search->hidden_in_survey = hidden_failures_in(&survey->tree).count;
-    search->kinds = kinds_to_try(&subject->settings, &survey->tree);
+    struct search search = {
+        {.observe = observe_and_count}, observer, options, verdict, .collects_outside_tests = true};
+    verdict->focus = FOCUS_NONE;
+    settle(&search, survey(&search) && run_queue(&search));
 
-    struct passes passes = passes_for(subject, survey, search->kinds, search->baseline.slowest);
-    /* With no runtime, faults show at any check, and more schedules would only repeat the first. */
-    if (!has_runtime(&survey->tree))
-        passes.count = passes.required;
-    size_t done = 0;
-    while (!is_over(search) && (done < passes.required || search->coverage.collections > 0)) {
-        while (search->fills_budget && passes.count < done + subject->jobs)
-            passes_add_random(&passes);
-        if (done == passes.count)
-            break;
-        run_passes(search, &passes, &done);
-    }
-    free(passes.list);
-    return search->required_passed == passes.required;
-}
-
-void search_run(struct search *search)
-{
-    pin_seeds(search->subject);
-    baseline_open(&search->baseline, search->subject);
-    pin_shown_seeds(search->subject, &search->baseline.witness.output);
-    allow(search, SURVEY_SECONDS + SURVEY_MULTIPLE * search->baseline.slowest);
-
-    struct trial survey = {0};
-    struct finding poisoned = {0};
-    bool is_complete = take_survey(search, &survey, &poisoned) &&
-                       choose_collector(search, &survey) && search_passes(search, &survey);
-    if (search->outcome == OUTCOME_CLEAN && is_failure(poisoned.ending))
-        pursue(search, &poisoned);
-    settle(search, is_complete);
-    finding_free(&poisoned);
-    trial_free(&survey);
+    for (size_t i = 0; i < search.target_count; i++)
+        free(search.targets[i].spots);
+    free(search.targets);
+    free(search.baseline.failures);
+    free(search.tests.items);
+    free(search.left_out.items);
+    free(search.dismissed);
+    free(search.collected.items);
 }

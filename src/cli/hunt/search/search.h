@@ -1,51 +1,27 @@
-/* A whole hunt: without stress, then a survey of the sites, then one pass after another until a
- * failure holds up. */
+/* A whole hunt: a run without stress, a survey of tests and sites, and then passes that collect.
+ * Each failure on the way is isolated, checked against controls, reduced and confirmed.
+ *
+ * Given the same observations, it asks for the same runs. */
 #ifndef GCSTRESS_CLI_HUNT_SEARCH_SEARCH_H
 #define GCSTRESS_CLI_HUNT_SEARCH_SEARCH_H
 
-#include "cli/hunt/search/coverage.h"
-#include "cli/hunt/search/finding.h"
+#include "cli/hunt/model/verdict.h"
 
-/* These are hunt's exit statuses. */
-enum outcome {
-    OUTCOME_CLEAN = 0,
-    OUTCOME_FOUND = 1,
-    OUTCOME_ERROR = 2,
-    OUTCOME_FAILS_ANYWAY = 3,
-    OUTCOME_INCONCLUSIVE = 4,
-    OUTCOME_UNSTRESSED = 5,
+/* What the user has asked for. */
+struct search_options {
+    bool has_collector; /* given by --collector, so the search chooses none */
+    unsigned kinds;     /* KIND_BITs; 0 for all that each collector has */
+    uint64_t per_site, seed;
+    const char *patterns; /* of --focus, or NULL */
+    bool fills_budget;    /* goes on until the observer halts it */
+    size_t jobs, max_findings;
+    size_t shard, shards; /* `shard` counts from 0, and `shards` is at least 1 */
+
+    /* Gives a finding its fullest diagnosis, and says whether the user has suppressed it. */
+    void (*diagnose)(struct finding *finding, struct observer *observer);
 };
 
-/* A pass that passed. */
-struct pass {
-    char *label;
-    double seconds;
-};
-
-/* Starts as all zero but for the first three fields. */
-struct search {
-    struct subject *subject; /* gains seeds, a time limit, and perhaps the checked heap */
-    bool fills_budget;
-    bool has_own_time_limit;
-
-    enum outcome outcome;
-    const char *reason; /* why it is inconclusive, as a clause */
-    char *unstressed;   /* why the first pass made no collection, or NULL */
-    size_t hidden_in_survey;
-    char *hidden; /* the name of a program that failed beyond those in a pass, or NULL */
-    struct baseline baseline;
-    struct finding finding; /* if inconclusive, this may hold a failure that is in doubt */
-    struct coverage coverage;
-    unsigned kinds;
-    struct pass *passes;
-    size_t pass_count, required_passed;
-};
-
-void search_run(struct search *search);
-
-static inline bool search_has_plan(const struct search *search)
-{
-    return is_failure(search->finding.ending);
-}
+void search_run(struct observer *observer, const struct search_options *options,
+                struct verdict *verdict);
 
 #endif

@@ -1,0 +1,181 @@
+#include "cli/hunt/exec/executor.h"
+
+#include "cli/base/fail.h"
+#include "cli/base/files.h"
+#include "cli/hunt/exec/halt.h"
+#include "cli/hunt/exec/journals.h"
+#include "cli/hunt/output/progress.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+/* A time limit is so many seconds, plus a multiple of a run that ended by itself. The survey's
+ * multiple is of the plain run, and is large since the cost of visiting every site is not yet
+ * known. */
+enum { SURVEY_SECONDS = 20, SURVEY_MULTIPLE = 200, PASS_SECONDS = 2, PASS_MULTIPLE = 5 };
+
+/* Before a hang is believed, the run gets this many times as long. */
+enum { PATIENCE = 4 };
+
+/* Enough of a journal's latest events for their mean duration. */
+enum { EVENTS_READ = 64 };
+
+struct job {
+    const struct schedule *schedule; /* NULL while the job is free */
+    struct observation *observation;
+    pid_t supervisor;
+    struct run_result *result;
+    char *folder;
+};
+
+static double time_limit(const struct executor *executor, const struct schedule *schedule)
+{
+    bool is_new = executor->slowest_survey == 0 || schedule->mode == RUN_SURVEY;
+    /* The journal does not show the time of stalls, or that of the dear checks between collections.
+     */
+    if (executor->learns_time_limit && executor->slowest_plain > 0 &&
+        (is_new || schedule->stall_ns > 0 || schedule->verifies_fully))
+        return SURVEY_SECONDS + SURVEY_MULTIPLE * executor->slowest_plain;
+    return executor->subject->time_limit;
+}
+
+static void learn_time(struct executor *executor, const struct schedule *schedule,
+                       const struct observation *observation)
+{
+    double *slowest =
+        schedule->mode == RUN_PLAIN ? &executor->slowest_plain : &executor->slowest_survey;
+    if (!executor->learns_time_limit ||
+        (schedule->mode != RUN_PLAIN && schedule->mode != RUN_SURVEY) ||
+        observation->ending.how == ENDED_BY_HANG || observation->seconds <= *slowest)
+        return;
+    *slowest = observation->seconds;
+    double limit = PASS_SECONDS + PASS_MULTIPLE * *slowest;
+    if (executor->subject->time_limit == NEVER || limit > executor->subject->time_limit)
+        executor->subject->time_limit = limit;
+}
+
+static void start(const struct executor *executor, struct job *job, size_t number)
+{
+    const struct subject *subject = executor->subject;
+    /* The length of the environment moves the stack, so every folder's name is as long. */
+    job->folder = formatted("%s/%04zu", subject->scratch, number);
+    void *shared =
+        mmap(NULL, sizeof *job->result, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    job->result = checked(shared == MAP_FAILED ? NULL : shared);
+
+    struct run_request request = {
+        .launch = subject_launch(subject, job->schedule, job->folder),
+        .input = &subject->input,
+        .journals = job->schedule->mode == RUN_PLAIN ? NULL : job->folder,
+        .time_limit = time_limit(executor, job->schedule),
+        .echoes = executor->echoes,
+    };
+    job->supervisor = supervisor_start(&request, job->result);
+    free_strings(request.launch.environment);
+}
+
+static void refuse_errors(const struct subject *subject, const struct run_result *result)
+{
+    if (result->start_error == 0 && result->input_error == 0 &&
+        (result->ending.how != ENDED_UNKNOWN || halted()))
+        return;
+    progress_clear();
+    if ((errno = result->start_error) != 0)
+        fail("cannot run '%s': %m", subject->command[0]);
+    if ((errno = result->input_error) == EFBIG)
+        fail("standard input is past the limit of %d MiB; let the command read it from a file",
+             INPUT_LIMIT_MIB);
+    if (errno != 0)
+        fail("cannot keep standard input in %s: %m", subject->scratch);
+    fail("the process that watches '%s' was killed", subject->command[0]);
+}
+
+static void finish(struct executor *executor, struct job *job)
+{
+    struct observation *observation = job->observation;
+    struct tree tree = {0};
+    refuse_errors(executor->subject, job->result);
+    *observation = (struct observation){.ending = job->result->ending,
+                                        .seconds = job->result->seconds,
+                                        .output = capture_output(&job->result->capture)};
+    if (!was_halted(observation) && job->schedule->mode != RUN_PLAIN) {
+        tree_read(&tree, job->folder, EVENTS_READ);
+        read_journals(observation, &tree, executor->subject, job->schedule);
+    }
+    if (job->schedule->mode == RUN_PLAIN && executor->usual.length == 0)
+        executor->usual = capture_output(&job->result->capture);
+    if (!was_halted(observation)) {
+        read_failures(observation, &tree, &executor->usual);
+        learn_time(executor, job->schedule, observation);
+    }
+
+    tree_free(&tree);
+    remove_folder(job->folder);
+    free(job->folder);
+    munmap(job->result, sizeof *job->result);
+    job->schedule = NULL;
+}
+
+static void run_all(struct executor *executor, const struct schedule *schedules,
+                    struct observation *observations, size_t count)
+{
+    size_t slots = executor->subject->jobs, next = 0, running = 0;
+    struct job *jobs = allocate(slots, sizeof *jobs);
+    do {
+        bool is_halted = halted(), has_changed = false;
+        for (struct job *job = jobs; job < jobs + slots; job++) {
+            if (job->schedule == NULL && next < count && !is_halted) {
+                *job =
+                    (struct job){.schedule = &schedules[next], .observation = &observations[next]};
+                start(executor, job, (size_t)(job - jobs));
+                next++, running++;
+            } else if (job->schedule != NULL && waitpid(job->supervisor, NULL, WNOHANG) != 0) {
+                finish(executor, job);
+                running--;
+                has_changed = true;
+            } else if (job->schedule != NULL && is_halted) {
+                kill(job->supervisor, SIGTERM);
+            }
+        }
+        if (running > 0 && !has_changed) {
+            progress_tick();
+            halt_pause();
+        }
+    } while (running > 0 || (next < count && !halted()));
+    free(jobs);
+}
+
+/* A busy machine must not turn a slow run into a hang. */
+static void check_hang(struct executor *executor, const struct schedule *schedule,
+                       struct observation *observation)
+{
+    double limit = executor->subject->time_limit;
+    progress_doing("checking a hang with a longer time limit");
+    executor->subject->time_limit = PATIENCE * limit;
+    observation_free(observation);
+    run_all(executor, schedule, observation, 1);
+    if (observation->ending.how == ENDED_BY_HANG) {
+        executor->subject->time_limit = limit;
+        executor->has_seen_hang = true;
+    }
+}
+
+static void execute(struct observer *observer, const struct schedule *schedules,
+                    struct observation *observations, size_t count)
+{
+    struct executor *executor = (struct executor *)observer;
+    run_all(executor, schedules, observations, count);
+    for (size_t i = 0; i < count; i++)
+        if (observations[i].ending.how == ENDED_BY_HANG && executor->learns_time_limit &&
+            !executor->has_seen_hang && !schedules[i].verifies_fully)
+            check_hang(executor, &schedules[i], &observations[i]);
+    observer->why_halted = halted_by_signal() ? "the hunt was interrupted" : "the budget ended";
+}
+
+struct executor executor_for(struct subject *subject, bool learns_time_limit)
+{
+    return (struct executor){{.observe = execute}, subject, learns_time_limit, .usual = {"", 0}};
+}

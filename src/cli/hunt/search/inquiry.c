@@ -1,0 +1,269 @@
+#include "cli/hunt/search/inquiry.h"
+
+/* What has become of a failure so far. */
+enum outcome { STANDS, BY_CHANCE, IN_DOUBT, EXPLAINED };
+
+static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
+{
+    static const char *const reasons[] = {
+        [ASIDE_TIMING] = "the command fails as well when the time of its collections is spent "
+                         "without collecting, so it has a deadline that stress breaks",
+        [ASIDE_MEASURES_MEMORY] = "the command fails under stress, but it seems to measure its "
+                                  "memory, which stress changes",
+        [ASIDE_COUNTS_COLLECTIONS] = "the command fails under stress, but it reads the collector's "
+                                     "counters, which stress changes",
+        [ASIDE_SUPPRESSED] = "the command fails in code that is suppressed, and it has no tests by "
+                             "which to hunt the rest",
+    };
+    struct search *search = inquiry->search;
+    const struct finding *finding = &inquiry->finding;
+    set_aside(search, finding->failure.test, why);
+    if (has_tests(search) || why == ASIDE_FAILS_ANYWAY)
+        return EXPLAINED;
+    if (why == ASIDE_TIMING && finding->schedule.spots.count == 0)
+        doubt_hunt(search, "the command fails as soon as the library is loaded, with no collection "
+                           "and no poison");
+    doubt_hunt(search, "%s", reasons[why]);
+    return EXPLAINED;
+}
+
+/* For a failure that has also come without stress. Leaving tests out can fail a suite that passes
+ * whole, as one that checks its coverage, and that is no fault of the suite's. */
+static enum outcome explain_by_chance(struct inquiry *inquiry)
+{
+    const struct search *search = inquiry->search;
+    if (!has_tests(search))
+        return BY_CHANCE;
+    bool is_from_skipping = inquiry->finding.failure.test == NULL &&
+                            inquiry->found_by.skipped.count > 0 && search->verdict->passed_at_first;
+    return is_from_skipping ? EXPLAINED : explain(inquiry, ASIDE_FAILS_ANYWAY);
+}
+
+static bool needs_controls(const struct failure *failure)
+{
+    return failure->evidence == EVIDENCE_RESULT || failure->may_be_deliberate;
+}
+
+static enum outcome check_traits(struct inquiry *inquiry)
+{
+    const struct failure *failure = &inquiry->finding.failure;
+    if (needs_controls(failure) && (failure->traits & JOURNAL_COUNTS_COLLECTIONS))
+        return explain(inquiry, ASIDE_COUNTS_COLLECTIONS);
+    if (needs_controls(failure) && (failure->traits & JOURNAL_MEASURES_MEMORY))
+        return explain(inquiry, ASIDE_MEASURES_MEMORY);
+    return STANDS;
+}
+
+static enum outcome check_controls(struct inquiry *inquiry)
+{
+    const struct finding *finding = &inquiry->finding;
+    enum outcome outcome = check_traits(inquiry);
+    if (outcome != STANDS || !needs_controls(&finding->failure) || !fails_in_control(inquiry))
+        return outcome;
+    /* The control fails too if the command is merely flaky. */
+    run_baseline(inquiry,
+                 has_tests(inquiry->search) ? inquiry->baseline->runs + 1 : FLAKY_PLAIN_RUNS);
+    if (plain_tally(inquiry).failed > 0)
+        return explain_by_chance(inquiry);
+    /* Without poison, what sets the checked heap apart is the freed memory that it holds back. */
+    bool holds_memory = only_checks(finding->collector) && finding->schedule.spots.count == 0;
+    return explain(inquiry, holds_memory ? ASIDE_MEASURES_MEMORY : ASIDE_TIMING);
+}
+
+/* A flaky test is set aside, but a flaky command is all that there is to hunt. */
+static enum outcome weigh_against_chance(struct inquiry *inquiry)
+{
+    bool outweighs = !has_tests(inquiry->search) && outweighs_chance(inquiry);
+    return outweighs ? check_controls(inquiry) : explain_by_chance(inquiry);
+}
+
+/* A cheap first look: whether the failure comes again, and only with its suspected cause. */
+static enum outcome screen(struct inquiry *inquiry)
+{
+    if (plain_tally(inquiry).failed > 0)
+        return weigh_against_chance(inquiry);
+    bool came_again = recurs(inquiry);
+    if (inquiry->finding.failure.evidence == EVIDENCE_PROOF)
+        return STANDS;
+
+    enum outcome outcome = came_again ? check_controls(inquiry) : IN_DOUBT;
+    if (outcome != STANDS && outcome != IN_DOUBT)
+        return outcome;
+    run_baseline(inquiry, came_again ? SCREENING_PLAIN_RUNS : 2 * RECURRENCE_RUNS);
+    return plain_tally(inquiry).failed > 0 ? weigh_against_chance(inquiry) : outcome;
+}
+
+static void diagnose(struct inquiry *inquiry)
+{
+    struct search *search = inquiry->search;
+    progress_doing("diagnosing");
+    if (!inquiry->finding.is_diagnosed && search->options->diagnose != NULL)
+        search->options->diagnose(&inquiry->finding, &search->observer);
+    inquiry->finding.is_diagnosed = true;
+}
+
+/* A failure that is accepted or known already needs no confirmation. */
+static enum outcome recognise(struct inquiry *inquiry)
+{
+    diagnose(inquiry);
+    if (inquiry->finding.is_suppressed)
+        return explain(inquiry, ASIDE_SUPPRESSED);
+    return join_earlier_finding(inquiry, true) ? EXPLAINED : STANDS;
+}
+
+static enum outcome judge_unconfirmed(struct inquiry *inquiry, bool was_likely)
+{
+    const struct tally *tally = &inquiry->finding.tally;
+    if (plain_tally(inquiry).failed > 0)
+        return explain_by_chance(inquiry);
+    bool stands = inquiry->search->is_halted && was_likely &&
+                  inquiry->baseline->failure_count == 0 && 2 * tally->failed >= tally->runs;
+    return stands ? STANDS : IN_DOUBT;
+}
+
+static enum outcome reduce_and_confirm(struct inquiry *inquiry)
+{
+    struct finding *finding = &inquiry->finding;
+    /* Under a budget the hunt may stop at any moment, so the evidence is gathered first. */
+    bool was_likely = is_likely(inquiry, inquiry->search->options->fills_budget);
+    struct tally screened = finding->tally;
+    struct schedule unreduced = finding->schedule;
+    unreduced.spots = spots_copy(unreduced.spots);
+    unreduced.skipped = inquiry->found_by.skipped;
+
+    minimise(inquiry);
+    enum outcome outcome = recognise(inquiry);
+    bool is_confirmed = outcome == STANDS && make_steady(inquiry, unreduced, confirm(inquiry));
+    free(unreduced.spots.items);
+    if (inquiry->search->is_halted && finding->tally.runs < screened.runs)
+        finding->tally = screened;
+
+    if (outcome != STANDS || finding_evidence(finding) == EVIDENCE_PROOF)
+        return outcome;
+    if (!is_confirmed)
+        return judge_unconfirmed(inquiry, was_likely);
+    /* The first control was too short for a failure that has turned out to be rare. */
+    outcome = finding->tally.failed < finding->tally.runs ? check_controls(inquiry) : STANDS;
+    return outcome == STANDS && inquiry->search->is_halted && needs_controls(&finding->failure)
+               ? IN_DOUBT
+               : outcome;
+}
+
+static enum outcome inquire(struct inquiry *inquiry, const struct observation *observation)
+{
+    const struct finding *finding = &inquiry->finding;
+    if (finding->failure.evidence == EVIDENCE_PROOF && join_earlier_finding(inquiry, false))
+        return EXPLAINED;
+    /* A test that got as far as a pass has passed the survey, so no run is needed to tell this. */
+    if (finding->failure.test != NULL && finding->schedule.spots.count > 0 &&
+        check_traits(inquiry) != STANDS)
+        return EXPLAINED;
+
+    plan_reruns(inquiry, observation);
+    enum outcome outcome = screen(inquiry);
+    return outcome == STANDS ? reduce_and_confirm(inquiry) : outcome;
+}
+
+static void keep_doubt(struct inquiry *inquiry)
+{
+    struct verdict *verdict = inquiry->search->verdict;
+    if (verdict->doubt != NULL)
+        return;
+    verdict->doubt = allocate(1, sizeof *verdict->doubt);
+    *verdict->doubt = inquiry->finding;
+    inquiry->finding = (struct finding){0};
+}
+
+static void keep_finding(struct inquiry *inquiry)
+{
+    struct search *search = inquiry->search;
+    struct verdict *verdict = search->verdict;
+    struct finding *finding = &inquiry->finding;
+    diagnose(inquiry);
+    leave_out(search, finding->failure.test);
+    if (finding->failure.test == NULL && finding->schedule.spots.count > 0)
+        search->collects_outside_tests = false;
+
+    if (finding_evidence(finding) == EVIDENCE_RESULT && !finding->failure.reached_native) {
+        doubt_hunt(search, "a result changes with collections, but in code that runs no extension; "
+                           "the script itself may depend on when its garbage is collected");
+        keep_doubt(inquiry);
+        return;
+    }
+    try_major(inquiry);
+    APPEND(verdict->findings, verdict->finding_count, *finding);
+    *finding = (struct finding){0};
+    if (has_tests(search) && verdict->finding_count >= search->options->max_findings)
+        search->is_stopped = verdict->reached_limit = true;
+}
+
+/* The collector that a failing run stressed. The first survey has not chosen one. */
+static const char *collector_of(const struct schedule *schedule,
+                                const struct observation *observation,
+                                const struct failure *failure)
+{
+    const char *collector = schedule->collector;
+    for (size_t i = 0; schedule->collector == NULL && i < observation->program_count; i++) {
+        const struct program_run *run = &observation->programs[i];
+        if (run->has_own_collector && (collector == NULL || run->program == failure->program))
+            collector = run->collector;
+    }
+    if (collector == NULL && observation->program_count > 0)
+        collector = observation->programs[0].collector;
+    return collector != NULL ? collector : "";
+}
+
+static struct inquiry open_inquiry(struct search *search, const struct schedule *schedule,
+                                   const struct observation *observation,
+                                   const struct failure *failure)
+{
+    struct inquiry inquiry = {search, .found_by = *schedule,
+                              .collection_ns = observation->collection_ns};
+    struct finding *finding = &inquiry.finding;
+    struct spot_list spots = collected_spots(observation);
+    inquiry.found_by.mode = RUN_STRESSED;
+    finding_take(finding, &inquiry.found_by, spots, observation, failure);
+    free(spots.items);
+    finding->schedule.everywhere = false;
+    finding->tally = (struct tally){1, 1};
+
+    finding->collector = inquiry.target.collector = collector_of(schedule, observation, failure);
+    target_measure(&inquiry.target, observation->programs, observation->program_count);
+    if (search->options->kinds != 0)
+        inquiry.target.kinds &= search->options->kinds;
+    for (const struct spot_count *count = observation->spots;
+         count < observation->spots + observation->spot_count; count++)
+        if (failure->test == NULL || count->spot->test == NULL ||
+            count->spot->test == failure->test)
+            inquiry.collections_everywhere +=
+                collections_in(count->visits, search->options->per_site);
+    return inquiry;
+}
+
+void follow_up(struct search *search, const struct schedule *schedule,
+               const struct observation *observation, const struct failure *failure)
+{
+    struct inquiry inquiry = open_inquiry(search, schedule, observation, failure);
+    /* A test has passed the survey, which made no collection, unless this is the survey. */
+    struct baseline of_test = {.runs = failure->test != NULL && schedule->mode != RUN_SURVEY};
+    inquiry.baseline = has_tests(search) ? &of_test : &search->baseline;
+
+    enum outcome outcome = inquire(&inquiry, observation);
+    inquiry.finding.plain_tally = plain_tally(&inquiry);
+    if (outcome == STANDS)
+        keep_finding(&inquiry);
+    else if (outcome == IN_DOUBT)
+        keep_doubt(&inquiry);
+
+    if ((outcome == IN_DOUBT || outcome == BY_CHANCE) && !search->is_halted) {
+        progress_done(outcome == BY_CHANCE ? "it fails so without stress too"
+                                           : "it seldom fails so again");
+    } else if (failure->test == NULL && (outcome == STANDS || outcome == EXPLAINED)) {
+        APPEND(search->dismissed, search->dismissed_count, *failure);
+        search->is_stopped |= !has_tests(search);
+    }
+    for (size_t i = 0; i < inquiry.rerun_count; i++)
+        free(inquiry.reruns[i].spots.items);
+    free(of_test.failures);
+    finding_free(&inquiry.finding);
+}

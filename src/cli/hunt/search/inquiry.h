@@ -1,0 +1,101 @@
+/* An inquiry follows up one failure. These files share it:
+ *
+ *     inquiry.c     from a failure to a finding, or to an innocent explanation
+ *     isolate.c     the cheapest run in which the failure comes again
+ *     duplicates.c  failures that an earlier finding accounts for
+ *     strategies.c  the ways to a small and steady plan
+ *     reduce.c      delta debugging
+ *     confirm.c     runs without stress, controls, and ruling out luck */
+#ifndef GCSTRESS_CLI_HUNT_SEARCH_INQUIRY_H
+#define GCSTRESS_CLI_HUNT_SEARCH_INQUIRY_H
+
+#include "cli/hunt/search/internal.h"
+#include "cli/hunt/search/statistics.h"
+
+struct inquiry {
+    struct search *search;
+    struct target target; /* with no spots */
+    struct finding finding;
+    struct schedule found_by;  /* borrows its lists */
+    struct schedule reruns[3]; /* ways to run it again, the cheapest first; they own their spots */
+    size_t rerun_count;
+    struct baseline *baseline;
+    uint64_t collection_ns;
+    uint64_t collections_everywhere; /* what the failing test would get at all its sites */
+};
+
+/* isolate.c */
+
+/* Fills in the reruns from the run that failed. */
+void plan_reruns(struct inquiry *inquiry, const struct observation *observation);
+
+/* Whether some failure comes twice. The finding then becomes that one, in its cheapest rerun. */
+bool recurs(struct inquiry *inquiry);
+
+/* duplicates.c */
+
+bool same_suspect(const struct diagnosis *one, const struct diagnosis *other);
+
+/* Failures with the same first suspect are one finding. If this one belongs to an earlier finding,
+ * adds its test there. `took_runs` says whether it counts toward the limits on such work. */
+bool join_earlier_finding(struct inquiry *inquiry, bool took_runs);
+
+/* strategies.c */
+
+/* Removes the spots that the failure does not need. */
+void minimise(struct inquiry *inquiry);
+
+/* For a failure that does not come every time. Returns whether the finding is then confirmed. */
+bool make_steady(struct inquiry *inquiry, struct schedule unreduced, bool is_confirmed);
+
+/* Learns whether a major collection at the same spots fails too, which decides the advice. */
+void try_major(struct inquiry *inquiry);
+
+/* reduce.c */
+
+/* Failure is not monotonic in the set of spots, so nothing is inferred. A finding only ever takes
+ * a schedule that was seen to fail in its way. Of spots that would do, the earliest stay. */
+struct reducer {
+    struct inquiry *inquiry;
+    struct finding *finding;
+    double rate;           /* at which a schedule that holds the cause is expected to fail */
+    unsigned streak;       /* if not 0, a schedule must instead fail this many times in a row */
+    struct finding *other; /* if not NULL, takes the smallest failure that ended in another way */
+    unsigned tries, adopted;
+};
+
+/* Adopts a schedule if it fails as the finding does. */
+bool reduce_to(struct reducer *reducer, struct schedule schedule);
+
+/* The same for the finding's schedule at other spots, which it frees. */
+bool reduce_to_spots(struct reducer *reducer, struct spot_list spots);
+
+/* Keeps the earlier half of the spots if that will do, or else the later. */
+void reduce_by_half(struct reducer *reducer);
+
+/* Removes spots until no single one can go. */
+void reduce(struct reducer *reducer);
+
+/* confirm.c */
+
+/* Runs the finding's tests without stress until there are this many such runs in all. */
+void run_baseline(struct inquiry *inquiry, unsigned runs);
+
+/* How often those runs ended as the finding does. */
+struct tally plain_tally(const struct inquiry *inquiry);
+
+/* Whether the failing schedule fails more often than a command that is flaky by itself. */
+bool outweighs_chance(struct inquiry *inquiry);
+
+/* Whether it also fails with everything but the suspected cause: the same time spent without
+ * collecting or, if it takes no collection, the library without its poison. */
+bool fails_in_control(struct inquiry *inquiry);
+
+/* Whether a hunt that stopped now could report it. `may_run` allows the runs that make it so. */
+bool is_likely(struct inquiry *inquiry, bool may_run);
+
+/* Starts the tally afresh, since the runs that chose a schedule flatter it, and runs with and
+ * without stress until luck is ruled out or the case is lost. Halted, it gives false. */
+bool confirm(struct inquiry *inquiry);
+
+#endif

@@ -1,0 +1,243 @@
+/* A good plan has few sites, in the code under test, and fails every time. Each strategy below is
+ * here because some bug in the tests gets a worse plan without it. */
+#include "cli/hunt/search/inquiry.h"
+
+static size_t size_of(const struct finding *finding)
+{
+    return finding->schedule.spots.count;
+}
+
+static bool is_steady(const struct finding *finding)
+{
+    return finding->tally.failed == finding->tally.runs;
+}
+
+static bool has_kind(const struct inquiry *inquiry, enum kind kind)
+{
+    return (inquiry->target.kinds & KIND_BIT(kind)) != 0;
+}
+
+static void adopt(struct finding *best, struct finding *better)
+{
+    better->collector = best->collector;
+    better->first_sites = best->first_sites;
+    finding_free(best);
+    *best = *better;
+    *better = (struct finding){0};
+}
+
+/* Poison shows what the runtime's own collections do, but those move with any change to the
+ * program. Forced collections without poison give a site. */
+static void find_sites(struct reducer *reducer)
+{
+    struct inquiry *inquiry = reducer->inquiry;
+    struct finding *finding = reducer->finding;
+    if (finding->failure.evidence == EVIDENCE_PROOF || only_checks(finding->collector))
+        return;
+    for (enum kind kind = KINDS; kind-- > 0 && size_of(finding) == 0;) {
+        uint64_t cost = collection_cost(finding->collector, kind, inquiry->target.live_objects);
+        if (!has_kind(inquiry, kind) || inquiry->collections_everywhere * cost > BUDGET_PASS_US)
+            continue;
+        struct schedule schedule = finding->schedule;
+        schedule.kind = kind;
+        schedule.everywhere = schedule.unpoisoned = true;
+        struct observation run = observe(&inquiry->search->observer, &schedule);
+        const struct failure *failure = failure_in(&run, finding->failure.test);
+        struct spot_list spots = collected_spots(&run);
+        schedule.everywhere = false;
+        if (failure != NULL && failure->evidence >= finding->failure.evidence && spots.count > 0) {
+            finding_take(finding, &schedule, spots, &run, failure);
+            finding->first_sites = distinct_sites(spots);
+        }
+        free(spots.items);
+        observation_free(&run);
+    }
+}
+
+/* Draws follow from ids, so only a plan without them survives a rebuild. */
+static void drop_chance(struct reducer *reducer)
+{
+    struct schedule certain = reducer->finding->schedule;
+    certain.percent = 0;
+    if (reducer->finding->schedule.percent > 0 && reduce_to(reducer, certain) &&
+        reducer->finding->is_reduced)
+        reduce(reducer);
+}
+
+/* Of spots that would do the earliest stay, so this makes the reduction prefer the code under test
+ * and the user's scripts. A busy site of a library names neither the fault nor the failure. */
+static void put_own_code_first(struct reducer *reducer)
+{
+    enum focus_rank focus = reducer->inquiry->search->verdict->focus;
+    struct spot_list *spots = &reducer->finding->schedule.spots, ordered = {0};
+    for (size_t i = 0; i < spots->count; i++) {
+        const struct known_site *site = spots->items[i]->site;
+        if (site != NULL && (site_is_under_test(site, focus) || site->is_in_own_script))
+            APPEND(ordered.items, ordered.count, spots->items[i]);
+    }
+    spots_join(&ordered, *spots);
+    free(spots->items);
+    *spots = ordered;
+}
+
+/* A process often dies in the very collection that is its cause. Two runs then do the work of
+ * twenty: that spot alone, and all before it, which are preferred. */
+static void try_last_collection(struct reducer *reducer)
+{
+    struct spot_list spots = reducer->finding->schedule.spots;
+    size_t place = 0;
+    while (place < spots.count && spots.items[place] != reducer->finding->failure.last_spot)
+        place++;
+    if (place == spots.count || spots.count <= FEW_SITES)
+        return;
+
+    struct spot_list before = spots_without(spots, place, spots.count);
+    if (reduce_to_spots(reducer, spots_copy((struct spot_list){spots.items + place, 1})) &&
+        before.count > 0)
+        reduce_to_spots(reducer, before);
+    else
+        free(before.items);
+}
+
+/* Ids differ from run to run where programs get random names, and then no list of spots will do. */
+static void widen_if_ids_change(struct reducer *reducer)
+{
+    struct inquiry *inquiry = reducer->inquiry;
+    struct finding *finding = reducer->finding;
+    if (!inquiry->found_by.everywhere || size_of(finding) == 0)
+        return;
+    if (reducer->adopted == 0)
+        reduce_by_half(reducer);
+
+    struct tally tally = finding->tally;
+    struct reducer patient = {.inquiry = inquiry, .finding = finding};
+    if (reducer->adopted == 0 && !reduce_to(&patient, finding->schedule) &&
+        !inquiry->search->is_halted) {
+        finding->schedule.everywhere = true;
+        finding->schedule.spots.count = 0;
+    }
+    finding->tally = tally;
+}
+
+/* Reduces afresh from another schedule, and keeps the result if it is smaller. */
+static void restart_from(const struct reducer *first, struct schedule start,
+                         const struct failure *failure)
+{
+    struct finding *best = first->finding;
+    if (size_of(best) <= FEW_SITES || !best->is_reduced)
+        return;
+    struct finding rival = {.failure = failure_copy(failure)};
+    struct reducer reducer = {first->inquiry, &rival, .rate = first->rate};
+    if (reduce_to(&reducer, start)) {
+        reduce(&reducer);
+        if (size_of(&rival) < size_of(best) && rival.is_reduced)
+            adopt(best, &rival);
+    }
+    finding_free(&rival);
+}
+
+/* One bug can end a run in several ways, of which one may need far fewer sites. */
+static void try_other_ending(struct reducer *reducer)
+{
+    if (is_failure(reducer->other->failure.ending))
+        restart_from(reducer, reducer->other->schedule, &reducer->other->failure);
+}
+
+/* Several sites may only serve to make enough collections, which one busy site can do. */
+static void try_more_visits(struct reducer *reducer)
+{
+    struct schedule dense = reducer->finding->schedule;
+    dense.per_site = MANY_VISITS;
+    restart_from(reducer, dense, &reducer->finding->failure);
+}
+
+/* Several minors may only serve to age one object, which promote does at a single site. At all of
+ * their sites it would age the victim too. */
+static void try_promoting_pairs(struct reducer *reducer)
+{
+    const struct finding *best = reducer->finding;
+    if (best->schedule.kind != KIND_MINOR || !has_kind(reducer->inquiry, KIND_PROMOTE) ||
+        size_of(best) > SINGLES_LIMIT)
+        return;
+    for (size_t later = 1; later < size_of(best); later++)
+        for (size_t earlier = 0; earlier < later && later < size_of(best); earlier++) {
+            struct schedule pair = best->schedule;
+            struct spot *two[] = {pair.spots.items[earlier], pair.spots.items[later]};
+            pair.kind = KIND_PROMOTE;
+            pair.spots = (struct spot_list){two, COUNT_OF(two)};
+            restart_from(reducer, pair, &best->failure);
+        }
+}
+
+void minimise(struct inquiry *inquiry)
+{
+    static void (*const strategies[])(struct reducer *) = {
+        find_sites, drop_chance, put_own_code_first, try_last_collection, widen_if_ids_change,
+        reduce,     drop_chance, try_other_ending,   try_more_visits,     try_promoting_pairs,
+    };
+    struct finding *finding = &inquiry->finding, other = {0};
+    struct reducer reducer = {inquiry, finding, failure_rate(finding->tally), .other = &other};
+    finding->first_sites = distinct_sites(finding->schedule.spots);
+    for (size_t i = 0; i < COUNT_OF(strategies) && !inquiry->search->is_halted; i++)
+        strategies[i](&reducer);
+    finding_free(&other);
+}
+
+/* Keeps a schedule, reduced, that fails every time where the best so far does not. */
+static void steady_from(struct inquiry *inquiry, struct schedule start)
+{
+    struct finding *best = &inquiry->finding;
+    if (is_steady(best))
+        return;
+    struct finding rival = {.failure = failure_copy(&best->failure)};
+    struct reducer reducer = {inquiry, &rival, .streak = SIFTING_STREAK};
+    if (reduce_to(&reducer, start)) {
+        reduce(&reducer);
+        reducer.streak = STEADY_STREAK;
+        if ((size_of(&rival) <= size_of(best) || size_of(&rival) <= FEW_SITES) &&
+            reduce_to(&reducer, rival.schedule))
+            adopt(best, &rival);
+    }
+    finding_free(&rival);
+}
+
+bool make_steady(struct inquiry *inquiry, struct schedule unreduced, bool is_confirmed)
+{
+    struct finding *best = &inquiry->finding;
+    size_t before = size_of(best);
+    /* The first reduction took the failure for steadier than it is, and so kept spots in vain. */
+    if (is_confirmed && !is_steady(best) && before > 1) {
+        reduce(&(struct reducer){inquiry, best, .rate = failure_rate(best->tally) / 2});
+        is_confirmed = size_of(best) == before || confirm(inquiry);
+    }
+    if (is_steady(best) || size_of(best) == 0 || (!is_confirmed && plain_tally(inquiry).failed > 0))
+        return is_confirmed;
+
+    struct schedule dense = best->schedule;
+    dense.per_site = MANY_VISITS;
+    dense.percent = 0;
+    steady_from(inquiry, dense);
+    steady_from(inquiry, unreduced);
+    return is_confirmed || (is_steady(best) && confirm(inquiry));
+}
+
+void try_major(struct inquiry *inquiry)
+{
+    struct finding *best = &inquiry->finding;
+    struct schedule major = best->schedule;
+    bool has_advice = best->diagnosis != NULL && best->diagnosis->advice != NULL;
+    best->kinds_failed = size_of(best) > 0 || major.everywhere ? KIND_BIT(major.kind) : 0;
+    if (major.kind == KIND_MAJOR || !has_kind(inquiry, KIND_MAJOR) || size_of(best) == 0 ||
+        size_of(best) > SINGLES_LIMIT || has_advice)
+        return;
+
+    major.kind = KIND_MAJOR;
+    struct finding rival = {.failure = failure_copy(&best->failure)}, other = {0};
+    struct reducer reducer = {inquiry, &rival, failure_rate(best->tally), .other = &other};
+    if (reduce_to(&reducer, major) || is_failure(other.failure.ending))
+        best->kinds_failed |= KIND_BIT(KIND_MAJOR);
+    else if (!inquiry->search->is_halted)
+        best->kinds_passed |= KIND_BIT(KIND_MAJOR);
+    finding_free(&rival);
+    finding_free(&other);
+}
