@@ -3,6 +3,7 @@
 #include "cli/hunt/exec/debugger.h"
 
 #include "cli/base/fail.h"
+#include "cli/base/spawn.h"
 #include "cli/hunt/exec/descendants.h"
 #include "cli/hunt/exec/halt.h"
 #include "cli/launch/environment.h"
@@ -25,22 +26,17 @@ static const char script[] = "set pagination off\n"
                              "break gcstress_breakpoint\n"
                              "continue\n";
 
-/* Returns errno if the child could not become the program, and otherwise 0. */
-static int start(const struct launch *launch, int input, pid_t *child)
+struct redirected_launch {
+    const struct launch *launch;
+    int input;
+};
+
+static int exec_redirected(const void *data)
 {
-    int errors[2], error = 0;
-    *child = pipe2(errors, O_CLOEXEC) == 0 ? fork() : -1;
-    if (*child < 0)
-        fail("cannot start a process: %m");
-    if (*child == 0) {
-        dup2(input, STDIN_FILENO);
-        error = become_command(launch);
-        _exit(write(errors[1], &error, sizeof error) < 0);
-    }
-    close(errors[1]);
-    bool has_failed = read(errors[0], &error, sizeof error) > 0;
-    close(errors[0]);
-    return has_failed ? error : 0;
+    const struct redirected_launch *redirected = data;
+
+    dup2(redirected->input, STDIN_FILENO);
+    return become_command(redirected->launch);
 }
 
 static pid_t start_command(struct launch launch, const char *input)
@@ -51,10 +47,9 @@ static pid_t start_command(struct launch launch, const char *input)
     char *own_pid = formatted("%d", getpid());
     environment_set(&launch.environment, JOURNAL_DEBUGGER_VARIABLE, own_pid);
 
-    pid_t child;
-    int error = start(&launch, file, &child);
-    if (error != 0)
-        fail("cannot run '%s': %s", launch.command[0], why_not_started(launch.command[0], error));
+    pid_t child = spawn(exec_redirected, &(struct redirected_launch){&launch, file});
+    if (child < 0)
+        fail("cannot run '%s': %s", launch.command[0], why_not_started(launch.command[0], errno));
     free_strings(launch.environment);
     free(own_pid);
     close(file);
@@ -66,9 +61,9 @@ static struct ending attach(char *pid, char *script_path)
     char *words[] = {"gdb", "-q",        "-iex", "set print symbol-loading off", "-p", pid,
                      "-x",  script_path, NULL};
     struct launch launch = {words, environ, ".", true, first_signal_mask()};
-    pid_t debugger;
-    int status = 0, error = start(&launch, STDIN_FILENO, &debugger);
-    if (error != 0) {
+    pid_t debugger = spawn(exec_redirected, &(struct redirected_launch){&launch, STDIN_FILENO});
+    int status = 0, error = errno;
+    if (debugger < 0) {
         descendants_end();
         fail("--gdb: cannot run gdb: %s", strerror(error));
     }
