@@ -18,6 +18,7 @@ static struct import_table {
 } of_extensions, of_runtime;
 
 THREAD_LOCAL struct extension_call extension_call;
+THREAD_LOCAL const void *extension_call_returned;
 
 static void add_import(struct import_table *table, const char *name, const void *importer,
                        const struct module *runtime, bool (*choose)(struct hook *hook))
@@ -63,6 +64,12 @@ void extension_calls_hook(const struct module *importer, bool is_extension,
     hooks_apply(table->hooks, table->count, importer);
 }
 
+static bool is_any(const void *address, void *unused)
+{
+    (void)address, (void)unused;
+    return true;
+}
+
 void extension_call_enter(const struct call *call)
 {
     size_t index = ((uintptr_t)call->hook - (uintptr_t)of_extensions.hooks) / sizeof(struct hook);
@@ -76,7 +83,9 @@ void extension_call_enter(const struct call *call)
     /* The function that makes a tail call has nearly always made another call before it. */
     extension_call_from(extension_call.address ? extension_call.address
                                                : of_extensions.only_importer[index]);
-    extension_call.tail_return = call->caller;
+    /* A walk of the stack passes over the library's own frames, such as a wrapper's. */
+    extension_call.tail_return =
+        module_holds(module_self(), call->caller) ? stack_find(is_any, NULL, 1) : call->caller;
 }
 
 struct search {
@@ -110,7 +119,7 @@ void extension_call_locate(struct place *place)
     if (frame) {
         place->call = frame == call->tail_return ? call->address : frame;
     } else {
-        place->call = call->address;
+        place->call = extension_call_returned = call->address;
         place->call_has_returned = true;
         /* That call may have been made in a callback from another extension. */
         extension_call_from(search.other);

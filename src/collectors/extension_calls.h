@@ -16,6 +16,9 @@ struct extension_call {
 
 extern HIDDEN THREAD_LOCAL struct extension_call extension_call;
 
+/* The `address` of the latest call that has returned, or NULL. */
+extern HIDDEN THREAD_LOCAL const void *extension_call_returned;
+
 /* Hooks the functions that `importer` imports from `runtime`. For a name that is new, `choose` gets
  * a hook with that name, and sets its `on_entry` or returns false. Under the loader's lock. */
 void extension_calls_hook(const struct module *importer, bool is_extension,

@@ -30,11 +30,17 @@ bool extension_holds(const void *address)
     if ((uintptr_t)address < lowest || (uintptr_t)address >= highest)
         return false;
 
+    static THREAD_LOCAL struct extension *latest_found;
+    if (latest_found && spans(latest_found, (uintptr_t)address))
+        return true;
+
     /* Pairs with the release in extensions_add. */
     struct extension *extension = atomic_load_explicit(&newest, memory_order_acquire);
 
     while (extension && !spans(extension, (uintptr_t)address))
         extension = extension->next;
+    if (extension)
+        latest_found = extension;
     return extension != NULL;
 }
 

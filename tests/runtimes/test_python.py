@@ -196,7 +196,7 @@ def test_fresh_and_dead_objects_hold_poison(python):
 
 
 @pytest.mark.parametrize("allocator", ["jemalloc", "tcmalloc", "mimalloc"])
-def test_poisoned_objects_come_from_any_backing_allocator(allocator):
+def test_objects_hold_poison_over_any_backing_allocator(allocator):
     result = script(need(DEBIAN), "dead_memory.py", allocator=allocator)
     assert result.stdout.split() == [FRESH] + [DEAD] * 4
     assert summary(result).allocator == allocator

@@ -35,11 +35,14 @@ struct python_api {
     struct py_interpreter *(*PyInterpreterState_Main)(void);
     struct py_interpreter *(*PyThreadState_GetInterpreter)(struct py_thread *thread);
     struct py_thread *(*PyThreadState_GetUnchecked)(void);
+    struct py_thread *(*PyGILState_GetThisThreadState)(void);
     struct py_object *(*PyEval_GetGlobals)(void);
     struct py_object *(*PyErr_Occurred)(void);
     void (*PyErr_Clear)(void);
     struct py_object *(*PyList_New)(ssize_t size);
     int (*PyList_Append)(struct py_object *list, struct py_object *item);
+    int (*PyDict_Next)(struct py_object *dictionary, ssize_t *position, struct py_object **key,
+                       struct py_object **value);
     struct py_object *(*PyLong_FromLong)(long number);
     struct py_object *(*PyUnicode_EncodeFSDefault)(struct py_object *text);
     const char *(*PyBytes_AsString)(struct py_object *bytes);

@@ -6,15 +6,9 @@
 
 /* Only an object of exactly such a type joins a free list, so it dies as an object of a twin. */
 static struct recycled {
-    const char *name;
     struct py_type *type;
     struct py_type twin;
-} recycled[] = {
-    {.name = "PyTuple_Type"},
-    {.name = "PyList_Type"},
-    {.name = "PyDict_Type"},
-    {.name = "PyFloat_Type"},
-};
+} recycled[4];
 
 static ALWAYS_INLINE void destroy(struct recycled *entry, struct py_object *object)
 {
@@ -46,17 +40,12 @@ static void destroy_float(struct py_object *object)
 static void (*const destroyers[COUNT_OF(recycled)])(struct py_object *object) = {
     destroy_tuple, destroy_list, destroy_dict, destroy_float};
 
-void python_free_lists_find(void)
-{
-    /* A program that embeds Python may hold the types itself, by copy relocation. */
-    for (size_t i = 0; i < COUNT_OF(recycled); i++)
-        recycled[i].type = symbol_first(recycled[i].name);
-}
-
 void python_free_lists_close(void)
 {
+    struct py_type *const types[] = {py_types.tuple, py_types.list, py_types.dict, py_types.number};
+
     for (size_t i = 0; i < COUNT_OF(recycled); i++) {
-        struct py_type *type = recycled[i].type;
+        struct py_type *type = recycled[i].type = types[i];
 
         if (type && type->dealloc != destroyers[i]) {
             memcpy(&recycled[i].twin, type, offsetof(struct py_type, appended));

@@ -4,9 +4,6 @@
 #ifndef GCSTRESS_COLLECTORS_PYTHON_FREE_LISTS_H
 #define GCSTRESS_COLLECTORS_PYTHON_FREE_LISTS_H
 
-/* Looks the types up. Takes the loader's lock. */
-void python_free_lists_find(void);
-
 /* Needs the GIL, initialized types and known generations. May be repeated. */
 void python_free_lists_close(void);
 

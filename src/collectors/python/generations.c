@@ -24,7 +24,8 @@ static fastcall_fn *find_gc_collect(void)
     const struct py_module_definition *gc = python.PyInit_gc ? (void *)python.PyInit_gc() : NULL;
 
     for (const struct py_method *method = gc ? gc->methods : NULL; method && method->name; method++)
-        if (strcmp(method->name, "collect") == 0 && method->flags == PY_METH_FASTCALL_KEYWORDS)
+        if (strcmp(method->name, "collect") == 0 &&
+            method->flags == (PY_METH_FASTCALL | PY_METH_KEYWORDS))
             return (fastcall_fn *)method->function;
     return NULL;
 }
@@ -71,7 +72,7 @@ void python_count_live(uint64_t clock)
 
     if (clock < next_clock || !python_generations || !journal_on_disk)
         return;
-    next_clock = clock + clock / 2;
+    next_clock = 2 * clock;
     for (int i = 0; i < PY_GENERATIONS; i++) {
         const struct py_link *ring = &python_generations[i].containers;
 
@@ -105,7 +106,7 @@ static void hold_finalizers_back(struct py_link *held)
     struct py_link *young = &python_generations[PY_YOUNG].containers;
 
     for (struct py_link *link = young->next, *next; link != young; link = next) {
-        struct py_object *object = (struct py_object *)(link + 1);
+        struct py_object *object = py_linked_object(link);
 
         next = link->next;
         if (object->references != 0 && death_runs_code(object)) {

@@ -19,7 +19,7 @@ static inline int *python_collecting(void)
 /* Whether the program has left the collector on, and it is not running. */
 bool python_may_collect(void);
 
-/* Tells the journal how many containers there are, each time that the clock has grown by half. */
+/* Tells the journal how many containers there are, each time that the clock has doubled. */
 void python_count_live(uint64_t clock);
 
 /* Runs one collection of collector_kind, at a legal place, and says whether it ran. `crowded` means

@@ -5,6 +5,7 @@
 #include "collectors/python/generations.h"
 #include "collectors/python/script.h"
 #include "collectors/python/thinning.h"
+#include "collectors/python/verifier/verifier.h"
 #include "core/thread.h"
 #include "core/visit.h"
 #include "evidence/poison.h"
@@ -15,6 +16,9 @@
 /* With points this close together, every container that is made is one. */
 enum { SMALLEST_CONTAINER = 32 };
 
+struct py_interpreter *python_main;
+bool python_is_hunted;
+
 bool python_runs_here(void)
 {
     static THREAD_LOCAL bool noted;
@@ -22,7 +26,7 @@ bool python_runs_here(void)
 
     if (!thread || !python.Py_IsInitialized())
         return false;
-    if (python.PyThreadState_GetInterpreter(thread) == python.PyInterpreterState_Main())
+    if (python.PyThreadState_GetInterpreter(thread) == python_main)
         return true;
     if (!noted)
         journal_note("Python's subinterpreters are counted but not collected");
@@ -34,7 +38,7 @@ static struct place locate(const void *caller)
 {
     struct place place = {0};
 
-    if (!sites_wanted())
+    if (!sites_wanted() && !verifying())
         return place;
     place.native = caller ? caller : extension_frame();
     extension_call_locate(&place);
@@ -60,6 +64,11 @@ static void collect_here(const void *caller)
 
     python_thinning_count(&visit);
     python_count_live(visit.event.clock);
+    if (python_is_verified() && python_generations) {
+        uncounted_begin();
+        admitted &= python_verify(&place, visit.event.clock, admitted);
+        uncounted_end();
+    }
     if (!admitted) {
         last_clock = 0;
         return;

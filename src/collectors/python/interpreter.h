@@ -2,7 +2,22 @@
 #ifndef GCSTRESS_COLLECTORS_PYTHON_INTERPRETER_H
 #define GCSTRESS_COLLECTORS_PYTHON_INTERPRETER_H
 
-#include "collectors/python/api.h"
+#include "collectors/python/layout.h"
+
+/* Whether a hunt or a replay started this process. */
+extern HIDDEN bool python_is_hunted;
+
+/* Set at each initialization. */
+extern HIDDEN struct py_interpreter *python_main;
+
+/* Whether the running thread state is the main interpreter's. Only with known generations. */
+static inline bool python_is_main(void)
+{
+    struct py_thread *thread = python.PyThreadState_GetUnchecked();
+
+    return thread &&
+           PY_FIELD(struct py_interpreter *, thread, PY_THREAD_INTERPRETER) == python_main;
+}
 
 /* Whether the calling thread holds the GIL of the main interpreter, which is initialized and not
  * yet finalizing. */

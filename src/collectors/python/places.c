@@ -6,6 +6,7 @@
 #include "collectors/python/script.h"
 #include "collectors/python/thinning.h"
 #include "collectors/python/tripwire.h"
+#include "collectors/python/verifier/verifier.h"
 #include "core/patterns.h"
 #include "core/thread.h"
 
@@ -57,7 +58,9 @@ static bool choose_any(struct hook *hook)
         return true;
     hook->on_entry = on_call;
     hook->reach = patterns_match_file(slot_functions, hook->name, "") ? REACH_CALLS : REACH_IMPORTS;
-    return sites_wanted() && patterns_match_file("Py*,_Py*", hook->name, "");
+    if (python_is_verified())
+        python_verifier_choose(hook);
+    return (sites_wanted() || verifying()) && patterns_match_file("Py*,_Py*", hook->name, "");
 }
 
 void python_places_attach(const struct module *runtime)

@@ -1,45 +1,88 @@
 #include "collectors/python/poisoned.h"
 
 #include "allocator/backing.h"
+#include "collectors/python/interpreter.h"
+#include "collectors/python/requests.h"
 #include "collectors/python/tripwire.h"
+#include "evidence/blocks.h"
 #include "evidence/guard.h"
 #include "evidence/poison.h"
+#include "evidence/verifier.h"
 
-/* CPython wants a block even for a request of 0 bytes. */
-static size_t at_least_one(size_t size)
+#include <string.h>
+#include <sys/single_threaded.h>
+
+/* From 3.12, a subinterpreter may have a GIL of its own. */
+static bool may_use_slabs(void)
 {
-    return size ? size : 1;
+    return __libc_single_threaded || python_layout->collects_in_requests || python_is_main();
+}
+
+static ALWAYS_INLINE void *allocate(size_t size, int pattern)
+{
+    /* CPython wants a block even for a request of 0 bytes. */
+    size += size == 0;
+
+    void *block = verifying_fully() ? guarded_malloc(size) : NULL;
+
+    if (!block && size <= SLAB_LIMIT && may_use_slabs()) {
+        size = ROUND_UP(size, SLAB_STEP);
+        block = slab_allocate(size);
+        return block ? memset(block, pattern, size) : NULL;
+    }
+    if (pattern == 0)
+        return block ? block : forward.calloc(1, size);
+    if (block || (block = forward.malloc(size)))
+        poison_fill(block, pattern, size);
+    return block;
 }
 
 static void *poisoned_malloc(void *context, size_t size)
 {
-    void *block = forward.malloc(at_least_one(size));
-
     (void)context;
-    if (block)
-        poison_fill(block, POISON_FRESH, size);
-    return block;
+    return allocate(size, POISON_FRESH);
 }
 
 static void *poisoned_calloc(void *context, size_t count, size_t size)
 {
     (void)context;
-    return forward.calloc(1, at_least_one(count * size));
-}
-
-static void *poisoned_realloc(void *context, void *block, size_t size)
-{
-    return block ? forward.realloc(block, at_least_one(size)) : poisoned_malloc(context, size);
+    return allocate(count * size, 0);
 }
 
 static void poisoned_free(void *context, void *block)
 {
-    (void)context;
-    /* The arguments of the tripwire's callbacks would flush the quarantine. */
-    if (python_wire != WIRE_AWAY && !guard_holds(block))
-        backing.free(block);
-    else
+    size_t size = slab_size_of(block);
+
+    if (size == 0) {
+        if (guard_holds(block) && may_use_slabs())
+            python_quarantine_add(block, 0, python_is_object_domain(context));
         forward.free(block);
+    } else if (!may_use_slabs()) {
+        /* Only an object that interpreters share gets here, and its block is given up. */
+    } else if (python_wire != WIRE_AWAY) {
+        /* The arguments of the tripwire's callbacks would flush the quarantine. */
+        slab_free(block, size);
+    } else {
+        python_quarantine_add(block, size, python_is_object_domain(context));
+    }
+}
+
+static void *poisoned_realloc(void *context, void *block, size_t size)
+{
+    size_t had = slab_size_of(block);
+
+    if (block && had == 0)
+        return forward.realloc(block, size + (size == 0));
+    if (size <= had && size > had / 2)
+        return block;
+
+    void *moved = poisoned_malloc(context, size);
+
+    if (moved && block) {
+        memcpy(moved, block, had < size ? had : size);
+        poisoned_free(context, block);
+    }
+    return moved;
 }
 
 const struct py_allocator python_poisoned = {

@@ -1,13 +1,16 @@
 /* CPython, in the executable, linked or loaded later, through any number of initializations. */
 #include "collectors/collector.h"
-#include "collectors/python/free_lists.h"
+#include "collectors/python/interpreter.h"
 #include "collectors/python/layout.h"
 #include "collectors/python/places.h"
 #include "collectors/python/requests.h"
 #include "collectors/python/script.h"
+#include "collectors/python/verifier/verifier.h"
 #include "core/thread.h"
+#include "journal/variables.h"
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
+#include "platform/process.h"
 
 static uintptr_t home_start;
 static bool alive; /* from the main interpreter's birth to the end of Py_Finalize */
@@ -22,6 +25,7 @@ static void end_life(void)
 static void begin_life(bool untouched)
 {
     alive = true;
+    python_main = python.PyInterpreterState_Main();
     python_places_restart();
     python_requests_join(untouched);
     python.Py_AtExit(end_life);
@@ -63,10 +67,11 @@ static bool attach(const struct module *home)
         return refuse("does not import ", new_mutex.name);
 
     home_start = home->start;
+    python_is_hunted = environment_value(process_environment(), HUNTING_VARIABLE) != NULL;
     python_layout_choose(home);
-    if (python_has_generations())
-        python_free_lists_find();
-    else
+    if (python_is_verified())
+        python_verifier_attach();
+    if (!python_has_generations())
         collector_offer_kinds(KIND_BIT(KIND_MAJOR));
     python_places_attach(home);
     if (python.PyInterpreterState_Main())
@@ -91,4 +96,6 @@ const struct collector python_collector = {
     .attach = attach,
     .adopt = adopt,
     .forked = python_places_restart,
+    .finish = python_verifier_finish,
+    .leave = python_verifier_finish,
 };

@@ -5,6 +5,7 @@
 #include "collectors/python/interpreter.h"
 #include "collectors/python/places.h"
 #include "collectors/python/poisoned.h"
+#include "collectors/python/thinning.h"
 #include "collectors/python/tripwire.h"
 #include "core/charge.h"
 #include "core/visit.h"
@@ -21,7 +22,7 @@ struct domain {
 };
 
 static struct domain memory_domain, object_domain;
-static bool joined;
+static bool joined, is_replaced;
 static bool own_blocks_exist;   /* of CPython's allocator; they outlive Py_Finalize */
 static _Atomic unsigned chores; /* relaxed: a flag carries no data, and a late one does no harm */
 
@@ -48,21 +49,52 @@ static ALWAYS_INLINE void check_tripwire(void)
         python_tripwire_check();
 }
 
-static ALWAYS_INLINE void request_begin(size_t size)
+/* A hunt makes every request a point, and most of them lead to no visit. Those only add to the
+ * collection that is due already, so they are charged together with the next that may matter. */
+static THREAD_LOCAL struct {
+    size_t bytes;
+    int requests;
+} uncharged;
+
+static bool may_charge_later(size_t size)
 {
-    check_tripwire();
-    charge(size, NULL);
-    uncounted_begin();
+    return python_is_hunted && size <= SLAB_LIMIT && visit_multiples_due() != 0 &&
+           !this_thread.uncounted && python_generations && python_is_main() &&
+           python.Py_IsInitialized() && python_thinning_skips();
 }
 
-static ALWAYS_INLINE void *request_end(void *block, size_t size, bool new_object)
+/* Returns whether the request may lead to a visit. */
+static ALWAYS_INLINE bool request_begin(size_t size)
+{
+    check_tripwire();
+
+    bool is_skipped = may_charge_later(size);
+
+    if (is_skipped) {
+        uncharged.bytes += size;
+        uncharged.requests++;
+    } else {
+        if (UNLIKELY(uncharged.requests > 0) && !this_thread.uncounted) {
+            charge(uncharged.bytes, NULL);
+            if (this_thread.own_lease)
+                lease_add_requests(this_thread.own_lease, uncharged.requests - 1);
+            uncharged.bytes = 0;
+            uncharged.requests = 0;
+        }
+        charge(size, NULL);
+    }
+    uncounted_begin();
+    return !is_skipped;
+}
+
+static ALWAYS_INLINE void *request_end(void *block, size_t size, bool may_visit, bool new_object)
 {
     uncounted_end();
     if (UNLIKELY(!block))
         return NULL;
     if (UNLIKELY(atomic_load_explicit(&chores, memory_order_relaxed)))
         do_chores();
-    else if (visit_is_due())
+    else if (may_visit && visit_is_due())
         python_places_seek(size, new_object);
     return block;
 }
@@ -70,26 +102,27 @@ static ALWAYS_INLINE void *request_end(void *block, size_t size, bool new_object
 static void *on_malloc(void *context, size_t size)
 {
     const struct py_allocator *inner = &((struct domain *)context)->inner;
+    bool may_visit = request_begin(size);
 
-    request_begin(size);
-    return request_end(inner->malloc(inner->context, size), size, context == &object_domain);
+    return request_end(inner->malloc(inner->context, size), size, may_visit,
+                       context == &object_domain);
 }
 
 /* CPython has already refused a product that overflows. */
 static void *on_calloc(void *context, size_t count, size_t size)
 {
     const struct py_allocator *inner = &((struct domain *)context)->inner;
+    bool may_visit = request_begin(count * size);
 
-    request_begin(count * size);
-    return request_end(inner->calloc(inner->context, count, size), count * size, false);
+    return request_end(inner->calloc(inner->context, count, size), count * size, may_visit, false);
 }
 
 static void *on_realloc(void *context, void *block, size_t size)
 {
     const struct py_allocator *inner = &((struct domain *)context)->inner;
+    bool may_visit = request_begin(size);
 
-    request_begin(size);
-    return request_end(inner->realloc(inner->context, block, size), size, false);
+    return request_end(inner->realloc(inner->context, block, size), size, may_visit, false);
 }
 
 static void on_free(void *context, void *block)
@@ -120,26 +153,36 @@ static bool may_replace_allocator(bool untouched)
     return false;
 }
 
+bool python_is_object_domain(const void *context)
+{
+    return context == &object_domain;
+}
+
 static void join(enum py_domain which, struct domain *domain, bool replace)
 {
     struct py_allocator ours = {domain, on_malloc, on_calloc, on_realloc, on_free};
 
     python.PyMem_GetAllocator(which, &domain->found);
     domain->inner = replace ? python_poisoned : domain->found;
+    if (replace)
+        domain->inner.context = domain;
     python.PyMem_SetAllocator(which, &ours);
 }
 
 void python_requests_join(bool untouched)
 {
     atomic_fetch_or_explicit(&chores, CHORE_OPEN, memory_order_relaxed);
-    if (joined)
+    /* Only an allocator of CPython's own has a name, so with one the domains have been reset. */
+    if (joined && !(is_replaced && python._PyMem_GetCurrentAllocatorName()))
         return;
 
-    bool replace = may_replace_allocator(untouched);
+    /* Blocks from slabs outlive Py_Finalize too, and no other allocator can free them. */
+    bool replace = is_replaced || may_replace_allocator(untouched);
 
     join(PY_DOMAIN_MEM, &memory_domain, replace);
     join(PY_DOMAIN_OBJ, &object_domain, replace);
     own_blocks_exist |= !replace;
+    is_replaced = replace;
     joined = true;
 }
 
@@ -154,7 +197,7 @@ static bool is_outermost(enum py_domain which)
 void python_requests_leave(void)
 {
     /* A hook of the program's own would go on calling us. */
-    if (!is_outermost(PY_DOMAIN_MEM) || !is_outermost(PY_DOMAIN_OBJ))
+    if (is_replaced || !is_outermost(PY_DOMAIN_MEM) || !is_outermost(PY_DOMAIN_OBJ))
         return;
     python.PyMem_SetAllocator(PY_DOMAIN_MEM, &memory_domain.found);
     python.PyMem_SetAllocator(PY_DOMAIN_OBJ, &object_domain.found);

@@ -12,6 +12,9 @@ void python_requests_join(bool untouched);
 /* After Py_Finalize, since the next Py_Initialize may or may not reset the domains. */
 void python_requests_leave(void);
 
+/* Tells the domains apart by the context that poisoned.h's allocator is given. */
+bool python_is_object_domain(const void *context);
+
 /* An extension has arrived. Needs no GIL. */
 void python_requests_expect_extension(void);
 

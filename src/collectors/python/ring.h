@@ -15,6 +15,17 @@ static inline struct py_link *py_link_next(const struct py_link *link)
     return py_link_at((uintptr_t)link->next);
 }
 
+static inline struct py_object *py_linked_object(struct py_link *link)
+{
+    return (struct py_object *)(link + 1);
+}
+
+/* For an object that has a link. */
+static inline bool py_is_tracked(const struct py_object *container)
+{
+    return ((const struct py_link *)container)[-1].next != NULL;
+}
+
 static inline void py_link_join(struct py_link *left, struct py_link *right)
 {
     left->next = right;

@@ -19,6 +19,7 @@ enum origin {
 /* What a code object's file name says. The references keep the key from being reused. */
 struct file {
     struct py_object *name, *encoded;
+    const char *path; /* or NULL */
     enum origin origin;
 };
 
@@ -67,25 +68,49 @@ static struct py_object *file_name_of(const void *frame)
     return PY_FIELD(struct py_object *, code_of(frame), python_layout->code_filename);
 }
 
-/* NULL for a file that is new, unless it may be learned, which allocates. */
-static const struct file *file_of(const void *frame, bool may_learn)
+static struct file *entry_for(const struct py_object *name)
+{
+    return &files[(uintptr_t)name * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FILE_BITS)];
+}
+
+/* May allocate. */
+static const struct file *learn_file(const void *frame)
 {
     struct py_object *name = file_name_of(frame);
-    struct file *file = &files[(uintptr_t)name * UINT64_C(0x9e3779b97f4a7c15) >> (64 - FILE_BITS)];
+    struct file *file = entry_for(name);
 
     if (file->name == name)
         return file;
-    if (!may_learn)
-        return NULL;
     python.Py_DecRef(file->name);
     python.Py_DecRef(file->encoded);
     python.Py_IncRef(name);
-    *file = (struct file){name, python.PyUnicode_EncodeFSDefault(name), ORIGIN_LIBRARY};
-    if (file->encoded)
-        file->origin = origin_of(python.PyBytes_AsString(file->encoded));
-    else
+    /* The allocator may glance at the entry meanwhile. */
+    *file = (struct file){0};
+
+    struct py_object *encoded = python.PyUnicode_EncodeFSDefault(name);
+    const char *path = encoded ? python.PyBytes_AsString(encoded) : NULL;
+
+    if (!encoded)
         python.PyErr_Clear();
+    *file = (struct file){name, encoded, path, path ? origin_of(path) : ORIGIN_LIBRARY};
     return file;
+}
+
+/* Never allocates, so a file that is new has a path only if its name is ASCII. */
+static const struct file *glance_at_file(const void *frame)
+{
+    static struct file unlearned;
+    struct py_object *name = file_name_of(frame);
+
+    if (entry_for(name)->name == name)
+        return entry_for(name);
+    unlearned = (struct file){.origin = ORIGIN_LIBRARY};
+    if ((PY_FIELD(unsigned, name, PY_STRING_STATE) & PY_STRING_COMPACT_ASCII) ==
+        PY_STRING_COMPACT_ASCII) {
+        unlearned.path = (const char *)name + python_layout->ascii_data;
+        unlearned.origin = origin_of(unlearned.path);
+    }
+    return &unlearned;
 }
 
 /* 0 at the start of a module, and -1 for an instruction that the compiler made up. */
@@ -135,7 +160,7 @@ struct finding {
     bool loading;
 };
 
-static struct finding find(const void *native)
+static struct finding find(const void *native, const struct file *(*look_up)(const void *frame))
 {
     const void *frame = innermost_frame(python.PyThreadState_GetUnchecked()), *string = NULL;
     struct finding found = {0};
@@ -146,7 +171,7 @@ static struct finding find(const void *native)
         if (!runs_script(frame))
             continue;
 
-        const struct file *file = file_of(frame, true);
+        const struct file *file = look_up(frame);
 
         if (file->origin == ORIGIN_IMPORTER && !importing) {
             importing = true;
@@ -165,17 +190,44 @@ static struct finding find(const void *native)
     return found;
 }
 
-void python_script_locate(struct place *place)
+static void locate(struct place *place, const struct file *(*look_up)(const void *frame))
 {
-    struct finding found = find(place->native);
-    const struct file *file = found.frame ? file_of(found.frame, true) : NULL;
+    struct finding found = find(place->native, look_up);
 
     place->loading = found.loading;
-    if (file && file->encoded) {
+    if (found.frame && (place->script = look_up(found.frame)->path)) {
         int line = line_of(found.frame);
 
-        place->script = python.PyBytes_AsString(file->encoded);
         place->line = line == 0 ? 1 : line;
+    }
+}
+
+void python_script_locate(struct place *place)
+{
+    locate(place, learn_file);
+}
+
+void python_script_glance(struct place *place)
+{
+    locate(place, glance_at_file);
+}
+
+void python_script_visit_variables(py_visit_fn *visit)
+{
+    const void *frame = innermost_frame(python.PyThreadState_GetUnchecked());
+
+    for (; frame && python_layout->frame_variables;
+         frame = PY_FIELD(const void *, frame, python_layout->frame_previous)) {
+        if (PY_FIELD(char, frame, python_layout->frame_owner) != PY_FRAME_OWNED_BY_THREAD)
+            continue;
+
+        const uintptr_t *variables = &PY_FIELD(uintptr_t, frame, python_layout->frame_variables);
+        int count = PY_FIELD(int, code_of(frame), python_layout->code_variable_count);
+
+        /* From 3.14, a flag marks a reference that is borrowed, or is no object at all. */
+        for (int i = 0; i < count; i++)
+            if (variables[i] && !(variables[i] & PY_POINTER_FLAGS))
+                visit((struct py_object *)variables[i], NULL);
     }
 }
 
@@ -186,9 +238,10 @@ uint64_t python_script_instruction(void)
     if (!frame || !runs_script(frame))
         return 0;
 
-    const struct file *file = file_of(frame, false);
+    const struct py_object *name = file_name_of(frame);
+    const struct file *file = entry_for(name);
 
-    if (file && (file->origin == ORIGIN_LIBRARY || file->origin == ORIGIN_IMPORTER))
+    if (file->name == name && (file->origin == ORIGIN_LIBRARY || file->origin == ORIGIN_IMPORTER))
         return 0;
     return PY_FIELD(uintptr_t, frame, PY_FRAME_INSTRUCTION);
 }

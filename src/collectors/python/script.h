@@ -6,6 +6,7 @@
 #ifndef GCSTRESS_COLLECTORS_PYTHON_SCRIPT_H
 #define GCSTRESS_COLLECTORS_PYTHON_SCRIPT_H
 
+#include "collectors/python/layout.h"
 #include "core/site.h"
 #include "platform/elf/module.h"
 
@@ -14,6 +15,12 @@
 /* Fills in `script`, `line` and `loading`, given `native`. `script` lasts until the next call.
  * For one uncounted thread at a time, at a legal place, and only with a layout. */
 void python_script_locate(struct place *place);
+
+/* The same for anywhere that this thread holds the GIL. It never allocates, and may know less. */
+void python_script_glance(struct place *place);
+
+/* Visits the references that the variables of this thread's running functions own. */
+void python_script_visit_variables(py_visit_fn *visit);
 
 /* The address of the running instruction, or 0 if it is known to lie in a library. It allocates
  * nothing, so any request may ask. */

@@ -9,7 +9,7 @@ enum {
     /* How many visits a site gets in full, beyond STRESS_PER_SITE. */
     DENSE_VISITS = 256,
     DENSE_LIBRARY_VISITS = 16,
-    LONGEST_GAP = 1021, /* a prime, so that it does not keep missing a loop's containers */
+    LONGEST_GAP = 4093, /* a prime, so that it does not keep missing a loop's containers */
     RECORDS = 1024,
 };
 
@@ -70,8 +70,7 @@ void python_thinning_count(const struct visit *visit)
         options.per_site.number + (latest.is_in_library ? DENSE_LIBRARY_VISITS : DENSE_VISITS);
     uint64_t visits = visit->counters.in_test->visits, gap = visits > dense ? visits - dense : 0;
 
-    if (latest.is_in_library)
-        gap *= gap;
+    gap = gap * gap / (latest.is_in_library ? 1 : 8);
     records[latest.mark % RECORDS] = (struct record){
         latest.mark, tests_so_far(), gap < LONGEST_GAP ? (unsigned)gap : LONGEST_GAP};
 }
