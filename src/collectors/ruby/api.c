@@ -37,6 +37,7 @@ static const struct binding needed[] = {
     BINDING(ruby, rb_gc_register_mark_object),
     BINDING(ruby, rb_add_event_hook2),
     BINDING(ruby, rb_remove_event_hook),
+    BINDING(ruby, rb_tracearg_event_flag),
     BINDING(ruby, rb_tracearg_object),
     BINDING(ruby, rb_profile_frames),
     BINDING(ruby, rb_profile_frame_path),

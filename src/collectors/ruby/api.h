@@ -15,7 +15,7 @@ typedef uintptr_t ID;
 enum { QFALSE = 0, QTRUE = 0x14 };
 enum { T_STRING = 0x05, T_ARRAY = 0x07, T_DATA = 0x0c, T_MASK = 0x1f };
 enum { EVENT_NEWOBJ = 0x100000, EVENT_FREEOBJ = 0x200000, EVENT_GC_ENTER = 0x2000000 };
-enum { EVENT_SCRIPT_COMPILED = 0x2000 };
+enum { EVENT_GC_END_SWEEP = 0x1000000, EVENT_GC_EXIT = 0x4000000, EVENT_SCRIPT_COMPILED = 0x2000 };
 enum { PASS_KEYWORDS = 1, PASS_CALLED_KEYWORDS = 3 };
 enum { HOOK_SAFE = 1, HOOK_RAW_ARG = 4 };
 
@@ -27,8 +27,8 @@ struct object_header {
 /* rb_data_type_t, 3.1 to 4.0. With no flags, dfree runs as a finalizer. */
 struct data_type {
     const char *name;
-    void (*dmark)(void *), (*dfree)(void *);
-    void *dsize, *dcompact, *reserved, *parent, *data;
+    void (*dmark)(void *), (*dfree)(void *), (*dsize)(void), (*dcompact)(void *);
+    void *reserved, *parent, *data;
     VALUE flags;
 };
 
@@ -73,6 +73,7 @@ struct ruby_api {
 
     void (*rb_add_event_hook2)(event_fn *run, uint32_t events, VALUE data, int flags);
     int (*rb_remove_event_hook)(event_fn *run);
+    uint32_t (*rb_tracearg_event_flag)(void *event);
     VALUE (*rb_tracearg_object)(void *event);
 
     int (*rb_profile_frames)(int start, int limit, VALUE *frames, int *lines);

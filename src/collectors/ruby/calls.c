@@ -5,6 +5,7 @@
 #include "collectors/ruby/extensions.h"
 #include "collectors/ruby/overflow.h"
 #include "collectors/ruby/places.h"
+#include "collectors/ruby/verifier/verifier.h"
 #include "platform/elf/hook.h"
 #include "platform/elf/thunk.h"
 #include "platform/map.h"
@@ -21,6 +22,7 @@
 struct running_call {
     const struct ruby_method *method;
     const void *caller;
+    size_t collections; /* GC.count when it began */
     /* An exception jumps over the wrapper, which then cannot end the call. So the call counts as
      * running only while this word in the wrapper's frame is on the stack and holds `canary_value`.
      */
@@ -29,7 +31,11 @@ struct running_call {
 };
 
 static THREAD_LOCAL struct running_call running;
-static THREAD_LOCAL const struct ruby_method *entering;
+static THREAD_LOCAL const struct ruby_method *raised;
+static THREAD_LOCAL struct {
+    const struct ruby_method *method;
+    size_t collections;
+} entering;
 
 /* Leads from a function, and from its thunk, to its method. The GVL guards all three. */
 static struct map methods;
@@ -39,10 +45,28 @@ const struct ruby_method *ruby_running_method(void)
 {
     if (running.method && ((uintptr_t)running.canary < (uintptr_t)__builtin_frame_address(0) ||
                            *running.canary != running.canary_value)) {
-        ruby_place_at_return(running.method);
+        raised = running.method;
         running.method = NULL;
     }
     return running.method;
+}
+
+void ruby_calls_notice_raise(void)
+{
+    if (ruby_running_method() || !raised)
+        return;
+
+    const struct ruby_method *method = raised;
+
+    raised = NULL;
+    if (ruby_verifier_is_on)
+        ruby_verifier_see_return(method, QFALSE);
+    ruby_place_at_return(method);
+}
+
+bool ruby_running_method_has_seen_collection(void)
+{
+    return running.collections != ruby.rb_gc_count();
 }
 
 const void *ruby_caller_past_wrapper(const void *caller)
@@ -51,8 +75,11 @@ const void *ruby_caller_past_wrapper(const void *caller)
 }
 
 /* It is not inlined, since the method may return on another native thread than it began on. */
-static NOINLINE void end_call(const struct ruby_method *method, const struct running_call *outer)
+static NOINLINE void end_call(const struct ruby_method *method, VALUE result,
+                              const struct running_call *outer)
 {
+    if (ruby_verifier_is_on)
+        ruby_verifier_see_return(method, result);
     running = *outer;
     ruby_place_at_return(method);
 }
@@ -60,22 +87,21 @@ static NOINLINE void end_call(const struct ruby_method *method, const struct run
 /* Arguments that the method does not take are passed on unread. */
 static VALUE wrapper(PARAMETERS)
 {
-    const struct ruby_method *method = entering;
+    const struct ruby_method *method = entering.method;
     struct running_call outer = running;
     volatile uintptr_t canary = ~(uintptr_t)method ^ (uintptr_t)&outer;
 
-    running = (struct running_call){method, CALLER(), &canary, canary};
+    running = (struct running_call){method, CALLER(), entering.collections, &canary, canary};
 
     VALUE result = ((VALUE(*)(PARAMETERS))method->function)(ARGUMENTS);
 
     canary = 0;
-    end_call(method, &outer);
+    end_call(method, result, &outer);
     return result;
 }
 
 static any_fn *enter(void *data, uintptr_t *arguments, const void *caller)
 {
-    (void)arguments;
     (void)caller;
     const struct ruby_method *method = data, *outer = ruby_running_method();
 
@@ -85,9 +111,13 @@ static any_fn *enter(void *data, uintptr_t *arguments, const void *caller)
     int saved = errno;
 
     overflow_early();
+    ruby_calls_notice_raise();
     ruby_place_at_entry(method);
+    if (ruby_verifier_is_on)
+        ruby_verifier_see_entry(arguments);
     errno = saved;
-    entering = method;
+    entering.method = method;
+    entering.collections = ruby.rb_gc_count();
     return (any_fn *)wrapper;
 }
 
@@ -118,7 +148,8 @@ static void wrap(uintptr_t *function, bool is_allocator)
     if (is_stopped || !extension_holds((const void *)*function))
         return;
     *function = (uintptr_t)thunk_for((any_fn *)*function, is_allocator);
-    ruby_place_at_definition();
+    if (!ruby_running_method())
+        ruby_place_outside_method();
 }
 
 static void define_method(struct call *call)

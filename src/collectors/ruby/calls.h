@@ -32,6 +32,10 @@ void ruby_calls_stop(void);
 /* The innermost method that is running on this thread, or NULL. A method that came with Ruby counts
  * as part of any other extension's method that it runs under. */
 const struct ruby_method *ruby_running_method(void);
+bool ruby_running_method_has_seen_collection(void);
+
+/* If an exception has ended the latest call, treats that as its return. Needs the GVL. */
+void ruby_calls_notice_raise(void);
 
 /* A function that a method ends by jumping to returns to the wrapper. Given such a return address,
  * this gives the method's own. Any other address comes back as it is. */

@@ -4,6 +4,7 @@
 #include "collectors/ruby/calls.h"
 #include "collectors/ruby/overflow.h"
 #include "collectors/ruby/places.h"
+#include "collectors/ruby/verifier/verifier.h"
 #include "journal/writer.h"
 #include "platform/elf/direct_calls.h"
 
@@ -13,6 +14,13 @@ static void enter_maker(struct call *call)
     for (size_t unused = call->hook->data; unused < COUNT_OF(call->arguments); unused++)
         call->arguments[unused] = 0;
     ruby_place_at_maker(call->caller);
+}
+
+static void enter_wrapper(struct call *call)
+{
+    enter_maker(call);
+    if (ruby_verifier_is_on)
+        ruby_verifier_see_wrap(call->caller);
 }
 
 static void enter_reader(struct call *call)
@@ -41,6 +49,7 @@ static void register_address(VALUE *variable)
  * its arguments point to. A reader may allocate before it has finished. */
 // clang-format off
 #define MAKER(function, arity) {.name = #function, .on_entry = enter_maker, .data = (arity)}
+#define WRAPPER(function, arity) {.name = #function, .on_entry = enter_wrapper, .data = (arity)}
 #define READER(function) {.name = #function, .on_entry = enter_reader}
 #define ALLOCATOR(function) {.name = #function, .on_entry = enter_allocator}
 // clang-format on
@@ -83,10 +92,10 @@ static struct hook entries[] = {
     MAKER(rb_hash_new, 0),
     MAKER(rb_hash_new_capa, 1),
     MAKER(rb_hash_dup, 1),
-    MAKER(rb_data_object_wrap, 4),
-    MAKER(rb_data_object_zalloc, 4),
-    MAKER(rb_data_typed_object_wrap, 3),
-    MAKER(rb_data_typed_object_zalloc, 3),
+    WRAPPER(rb_data_object_wrap, 4),
+    WRAPPER(rb_data_object_zalloc, 4),
+    WRAPPER(rb_data_typed_object_wrap, 3),
+    WRAPPER(rb_data_typed_object_zalloc, 3),
     MAKER(rb_obj_alloc, 1),
     MAKER(rb_class_new_instance, 3),
     MAKER(rb_struct_new, VARIADIC),

@@ -1,6 +1,7 @@
 #include "collectors/ruby/objects.h"
 
 #include "collectors/ruby/api.h"
+#include "collectors/ruby/verifier/verifier.h"
 #include "core/charge.h"
 #include "evidence/poison.h"
 #include "journal/writer.h"
@@ -41,6 +42,8 @@ static void on_new_object(VALUE unused, void *event)
     VALUE object = ruby.rb_tracearg_object(event);
     const struct object_header *header = (const struct object_header *)object;
 
+    if (ruby_verifier_is_on)
+        ruby_verifier_see_new_object(object);
     if (!this_thread.uncounted)
         charge_object(object);
     if ((header->flags & T_MASK) == T_DATA && header->klass &&
@@ -56,6 +59,10 @@ static void on_dead_object(VALUE unused, void *event)
     VALUE object = ruby.rb_tracearg_object(event);
     struct object_header *header = (struct object_header *)object;
 
+    if (ruby_verifier_is_on)
+        ruby_verifier_see_dead_object(object);
+    if (!poisoning)
+        return;
     if ((header->flags & (T_MASK | STRING_NOT_EMBEDDED | STRING_INTERNED)) == T_STRING ||
         (header->flags & (T_MASK | ARRAY_EMBEDDED)) == (T_ARRAY | ARRAY_EMBEDDED))
         poison_fill(header + 1, POISON_DEAD, slot_size(object) - sizeof *header);
@@ -67,7 +74,7 @@ void ruby_objects_start(void (*before_ractor)(void))
     ractor_class = ruby.rb_path2class("Ractor");
     ruby.rb_gc_register_mark_object(ractor_class);
     ruby.rb_add_event_hook2(on_new_object, EVENT_NEWOBJ, ruby.nil, HOOK_SAFE | HOOK_RAW_ARG);
-    if (poisoning && ruby.knows_layout)
+    if ((poisoning || ruby_verifier_is_on) && ruby.knows_layout)
         ruby.rb_add_event_hook2(on_dead_object, EVENT_FREEOBJ, ruby.nil, HOOK_SAFE | HOOK_RAW_ARG);
 }
 

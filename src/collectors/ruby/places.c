@@ -9,8 +9,8 @@
 #include "collectors/ruby/script.h"
 #include "collectors/ruby/settings.h"
 #include "collectors/ruby/threads.h"
+#include "collectors/ruby/verifier/verifier.h"
 #include "core/callback.h"
-#include "core/patterns.h"
 #include "core/point.h"
 #include "core/thread.h"
 #include "platform/stack/scrub.h"
@@ -39,12 +39,9 @@ enum where { IN_CALL, IN_JOB, BETWEEN_CALLS };
 /* Threads without the GVL read it only to learn that they need not ask, so it orders nothing. */
 static atomic_bool is_open;
 
-/* Whether Ruby's own C methods have places. They do while no extension is under test. */
-static atomic_bool tests_ruby_itself = true;
-static bool focus_names_ruby;
+static _Atomic unsigned searches_left;
 
 /* The GVL guards the rest. */
-static _Atomic unsigned searches_left;
 
 /* An extension that ends by jumping into Ruby leaves no frame to find. */
 static const void *tail_caller;
@@ -81,13 +78,17 @@ static bool collects_outside_jobs(void)
     return collector_kind != KIND_COMPACT || ruby_auto_compact;
 }
 
-static ALWAYS_INLINE bool collect(void *data)
+static bool run_kind(void *where)
 {
-    enum where where = *(enum where *)data;
+    return ruby_collect(collector_kind, *(enum where *)where == IN_JOB);
+}
 
-    if (ruby_collector_is_off() || !ruby_collect(collector_kind, where == IN_JOB))
+static ALWAYS_INLINE bool collect(void *where)
+{
+    if (ruby_collector_is_off() ||
+        !(ruby_verifier_is_on ? ruby_verify_collection(run_kind, where) : run_kind(where)))
         return false;
-    if (where != IN_CALL)
+    if (*(enum where *)where != IN_CALL)
         ruby_objects_shift();
     return true;
 }
@@ -203,6 +204,7 @@ static void at_job(void)
     awaits_literal = true;
     if (!may_collect())
         return;
+    ruby_calls_notice_raise();
     if (jobs++ % JOBS_PER_LIVE_REPORT == 0)
         ruby_report_live_objects();
     scrub_dead_stack();
@@ -226,7 +228,7 @@ void ruby_places_ask_for_job(void)
         ruby_job_ask();
 }
 
-static void expect_extension(void)
+void ruby_places_expect_extension(void)
 {
     atomic_store_explicit(&searches_left, SEARCHES_AFTER_SIGN, memory_order_relaxed);
 }
@@ -243,7 +245,7 @@ static const void *calling_extension(void)
     const void *native = extension_frame_within(CALL_DEPTH);
 
     if (!is_in_method && native)
-        expect_extension();
+        ruby_places_expect_extension();
     else if (!is_in_method && searches > 0)
         atomic_store_explicit(&searches_left, searches - 1, memory_order_relaxed);
     return native ? native : tail_caller;
@@ -262,8 +264,7 @@ static bool is_in_call(const void *caller, const void **native)
     if (ruby_running_method())
         return collector_kind != KIND_COMPACT;
     *native = caller;
-    return atomic_load_explicit(&tests_ruby_itself, memory_order_relaxed) &&
-           ruby_script_activity() == IN_METHOD_FOR_SCRIPT;
+    return ruby_itself_is_under_test() && ruby_script_activity() == IN_METHOD_FOR_SCRIPT;
 }
 
 void ruby_place_at_maker(const void *caller)
@@ -271,7 +272,7 @@ void ruby_place_at_maker(const void *caller)
     if (!may_collect())
         return;
     if (!ruby_running_method()) {
-        expect_extension();
+        ruby_place_outside_method();
         if (sites_wanted() && extension_holds(caller) && !ruby_extension_is_standard(caller))
             ruby_script_calls_extension();
     }
@@ -285,14 +286,16 @@ void ruby_place_at_reader(const void *caller)
     if (!may_collect())
         return;
     if (!ruby_running_method())
-        expect_extension();
+        ruby_place_outside_method();
     tail_caller = extension_holds(caller) ? NULL : ruby_caller_past_wrapper(caller);
     scrub_dead_stack();
 }
 
-void ruby_place_at_definition(void)
+void ruby_place_outside_method(void)
 {
-    expect_extension();
+    ruby_places_expect_extension();
+    if (ruby_verifier_is_on)
+        ruby_verifier_see_call_outside_method();
 }
 
 void ruby_place_at_object(const void *caller)
@@ -364,19 +367,6 @@ void ruby_place_at_exit(void)
     ruby_report_live_objects();
     if (after_call.jobs_to_wait > 0)
         visit_after_call_from_outside_job();
-}
-
-void ruby_places_attach(const struct module *home)
-{
-    focus_names_ruby =
-        options.focus.text && patterns_match_file(options.focus.text, home->name, home->path);
-}
-
-void ruby_places_note_extension(const struct module *module)
-{
-    expect_extension();
-    if (!focus_names_ruby && !ruby_extension_is_standard((const void *)module->start))
-        atomic_store_explicit(&tests_ruby_itself, false, memory_order_relaxed);
 }
 
 void ruby_places_open(void)

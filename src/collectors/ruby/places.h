@@ -8,10 +8,8 @@
 
 #include "collectors/ruby/calls.h"
 
-void ruby_places_attach(const struct module *home);
-
-/* An extension has been loaded, and its Init function is about to run. */
-void ruby_places_note_extension(const struct module *module);
+/* An extension has been loaded, and its Init function is about to run. It needs no GVL. */
+void ruby_places_expect_extension(void);
 
 /* Until the first and after the second, the functions below do nothing. */
 void ruby_places_open(void);
@@ -20,11 +18,13 @@ void ruby_places_close(void);
 /* A collection is due. May be called inside malloc, on any thread. */
 void ruby_places_ask_for_job(void);
 
-/* An extension is entering a function that makes an object before it does anything else, one that
- * may allocate, or one that defines a method. */
+/* An extension is entering a function that makes an object before it does anything else, or one
+ * that may allocate. */
 void ruby_place_at_maker(const void *caller);
 void ruby_place_at_reader(const void *caller);
-void ruby_place_at_definition(void);
+
+/* An extension calls Ruby from outside any of its methods, as from its Init function. */
+void ruby_place_outside_method(void);
 
 /* Ruby is about to make an object, or has charged a request, perhaps on behalf of an extension. */
 void ruby_place_at_object(const void *caller);

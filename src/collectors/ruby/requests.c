@@ -2,6 +2,7 @@
 
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/overflow.h"
+#include "collectors/ruby/verifier/verifier.h"
 #include "core/charge.h"
 #include "evidence/poison.h"
 #include "journal/writer.h"
@@ -41,8 +42,10 @@ static void arrive(size_t size, const void *caller)
     uncounted_begin();
 }
 
-static void *served(void *block)
+static void *served(void *block, size_t size)
 {
+    if (ruby_verifier_is_on && this_thread.uncounted == 1)
+        ruby_verifier_see_block(block, size);
     uncounted_end();
     return block;
 }
@@ -58,7 +61,7 @@ static void *malloc_for_ruby(size_t size)
     /* So that marking a field before it is set fails, whatever the block held before. */
     if (block && poisoning)
         poison_fill(block, POISON_FRESH, size);
-    return served(block);
+    return served(block, size);
 }
 
 static void *calloc_for_ruby(size_t count, size_t size)
@@ -71,7 +74,7 @@ static void *calloc_for_ruby(size_t count, size_t size)
         return calloc(count, size);
     /* Ruby has refused a product that overflows. */
     arrive(count * size, CALLER());
-    return served(calloc(count, size));
+    return served(calloc(count, size), count * size);
 }
 
 static void *realloc_for_ruby(void *block, size_t size)
@@ -79,7 +82,7 @@ static void *realloc_for_ruby(void *block, size_t size)
     if (!is_legal(CALLER()))
         return realloc(block, size);
     arrive(size, CALLER());
-    return served(realloc(block, size));
+    return served(realloc(block, size), size);
 }
 
 bool ruby_requests_attach(const struct module *home)

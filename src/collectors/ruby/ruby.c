@@ -12,6 +12,7 @@
 #include "collectors/ruby/script.h"
 #include "collectors/ruby/settings.h"
 #include "collectors/ruby/threads.h"
+#include "collectors/ruby/verifier/verifier.h"
 #include "core/test.h"
 #include "core/thread.h"
 #include "evidence/poison.h"
@@ -28,6 +29,7 @@ static bool started;
 static void stop_stressing(void)
 {
     ruby_places_close();
+    ruby_verifier_stop();
     if (poisoning && options.poison.number == POISON_AUTO)
         poison_stop();
 }
@@ -75,6 +77,7 @@ static void start(void)
         ruby_compact_start();
     /* The first to be set runs last, after every at_exit. */
     ruby.rb_set_end_proc(stop, 0);
+    ruby_verifier_start();
     ruby_objects_start(stop_for_ractor);
     ruby_places_open();
     uncounted_end();
@@ -130,7 +133,8 @@ static bool attach(const struct module *home)
         return false;
     }
     ruby_entries_attach(home);
-    ruby_places_attach(home);
+    ruby_extensions_attach(home);
+    ruby_verifier_attach(home);
     hooks_resolve(starters, COUNT_OF(starters), home);
     hooks_publish(starters, COUNT_OF(starters), home);
     hooks_resolve(&late_starter, 1, NULL);
@@ -149,7 +153,9 @@ static bool adopt(const struct module *module)
         return false;
     if (!ruby_entries_adopt(module) && !module_exports_prefix(module, "Init_"))
         return false;
-    ruby_places_note_extension(module);
+    ruby_extensions_add(module);
+    ruby_verifier_adopt(module);
+    ruby_places_expect_extension();
     return true;
 }
 
