@@ -10,34 +10,16 @@
 #include "core/visit.h"
 #include "journal/writer.h"
 
-#include <errno.h>
-
-/* Returns errno, for `leave`. */
-static int enter(void)
-{
-    int saved = errno;
-
-    uncounted_begin();
-    thread_prepare();
-    return saved;
-}
-
-static void leave(int saved)
-{
-    uncounted_end();
-    errno = saved;
-}
-
 static int set_callback(gcstress_collect_fn *collect, gcstress_stop_fn *stop, void *data,
                         bool deferred)
 {
-    int saved = enter();
+    int saved = library_enter();
 
     if (collect)
         journal_name_callback();
 
     bool swapped = callback_swap(collect, stop, data, deferred);
-    leave(saved);
+    library_leave(saved);
     return swapped ? 0 : -1;
 }
 
@@ -53,10 +35,10 @@ int gcstress_set_deferred_callback(gcstress_collect_fn *collect, gcstress_stop_f
 
 uint64_t gcstress_bytes(void)
 {
-    int saved = enter();
+    int saved = library_enter();
     uint64_t bytes = clock_read();
 
-    leave(saved);
+    library_leave(saved);
     return bytes;
 }
 
@@ -65,10 +47,10 @@ static void account(size_t size, const struct place *place)
     if (size != 0 && !charge_quickly(size))
         charge_slowly_at(size, place);
     if (visit_multiples_due() != 0 && callback_is_set() && !this_thread.uncounted) {
-        int saved = enter();
+        int saved = library_enter();
 
         point_run_deferred(place);
-        leave(saved);
+        library_leave(saved);
     }
 }
 
@@ -84,11 +66,11 @@ void gcstress_account_at(size_t size, const char *file, int line)
 
 void gcstress_set_factor(uint64_t bytes)
 {
-    int saved = enter();
+    int saved = library_enter();
 
     clock_set_factor(bytes);
     journal->factor = bytes;
-    leave(saved);
+    library_leave(saved);
 }
 
 void gcstress_pause(void)
@@ -111,13 +93,13 @@ struct reading {
 /* Out of line, since `run` may move to another thread, and compilers keep a TLS address. */
 static NOINLINE struct reading read_totals(struct gcstress_task *task)
 {
-    int saved = enter();
+    int saved = library_enter();
     struct reading reading = {task ? task : this_thread.task, journal_generation, {0}};
 
     /* Entering the same task again tallies the lease. */
     thread_enter(this_thread.task);
     reading.totals = task_record(reading.task)->totals;
-    leave(saved);
+    library_leave(saved);
     return reading;
 }
 
@@ -138,19 +120,19 @@ struct gcstress_usage gcstress_measure(void (*run)(void *), void *data)
 
 struct gcstress_task *gcstress_task_new(const char *name)
 {
-    int saved = enter();
+    int saved = library_enter();
     struct gcstress_task *task = task_new(name ? name : "", 0);
 
-    leave(saved);
+    library_leave(saved);
     return task;
 }
 
 void gcstress_task_enter(struct gcstress_task *task)
 {
-    int saved = enter();
+    int saved = library_enter();
 
     thread_enter(task);
-    leave(saved);
+    library_leave(saved);
 }
 
 void gcstress_task_free(struct gcstress_task *task)
@@ -158,43 +140,43 @@ void gcstress_task_free(struct gcstress_task *task)
     if (!task)
         return;
 
-    int saved = enter();
+    int saved = library_enter();
     if (this_thread.task == task)
         thread_enter(NULL);
     task_finish(task);
-    leave(saved);
+    library_leave(saved);
 }
 
 void gcstress_test_begin(const char *name)
 {
-    int saved = enter();
+    int saved = library_enter();
 
     test_begin(name ? name : "");
-    leave(saved);
+    library_leave(saved);
 }
 
 void gcstress_test_end(int passed)
 {
-    int saved = enter();
+    int saved = library_enter();
 
     host_test_ending();
     test_end(passed != 0);
-    leave(saved);
+    library_leave(saved);
 }
 
 void gcstress_test_explain(const char *message)
 {
-    int saved = enter();
+    int saved = library_enter();
 
     test_explain(message ? message : "");
-    leave(saved);
+    library_leave(saved);
 }
 
 int gcstress_test_wanted(const char *name)
 {
-    int saved = enter();
+    int saved = library_enter();
     bool wanted = test_is_wanted(test_id(name ? name : ""));
 
-    leave(saved);
+    library_leave(saved);
     return wanted;
 }

@@ -6,6 +6,8 @@
 #include "journal/format.h"
 #include "platform/compiler.h"
 
+#include <errno.h>
+
 struct thread {
     /* The fast path reads only this. It points to the empty lease whenever requests must take the
      * slow path: before the thread is prepared, while it is uncounted or watched, and after exit.
@@ -78,6 +80,22 @@ static inline void thread_prepare(void)
 {
     if (UNLIKELY(!thread_is_prepared()))
         thread_start();
+}
+
+/* These surround the work of a call from the program. The first returns errno for the second. */
+static inline int library_enter(void)
+{
+    int saved = errno;
+
+    uncounted_begin();
+    thread_prepare();
+    return saved;
+}
+
+static inline void library_leave(int saved)
+{
+    uncounted_end();
+    errno = saved;
 }
 
 /* Counts this thread's requests as the task's; NULL means the native thread. */

@@ -9,7 +9,6 @@
 #include "platform/process.h"
 #include "platform/text.h"
 
-#include <errno.h>
 #include <string.h>
 
 enum {
@@ -53,39 +52,23 @@ bool runner_sees_program(void)
     return !this_thread.uncounted && !this_thread.paused;
 }
 
-/* Returns errno, for `leave`. */
-static int enter(void)
-{
-    int saved = errno;
-
-    uncounted_begin();
-    thread_prepare();
-    return saved;
-}
-
-static void leave(int saved)
-{
-    uncounted_end();
-    errno = saved;
-}
-
 void runner_add_trait(enum journal_trait trait)
 {
     if (!runner_sees_program())
         return;
 
-    int saved = enter();
+    int saved = library_enter();
     test_add_trait(trait);
-    leave(saved);
+    library_leave(saved);
 }
 
 void runner_note_failure(const char *runner)
 {
-    int saved = enter();
+    int saved = library_enter();
 
     journal_note_naming("the plug-in for ", runner,
                         " does not work with this version, so its tests are hunted as one");
-    leave(saved);
+    library_leave(saved);
 }
 
 /* The length of the folder at the start of `text`, with its slash, if that is the checkout. */
@@ -201,10 +184,10 @@ const char *runner_request(const char *verb, const char *text, size_t length,
     } else if (strcmp(verb, "measures") == 0) {
         runner_add_trait(JOURNAL_MEASURES_MEMORY);
     } else {
-        int saved = enter();
+        int saved = library_enter();
 
         answer = serve(verb, text, length, reply);
-        leave(saved);
+        library_leave(saved);
     }
     return answer;
 }

@@ -64,10 +64,11 @@ def test_tests_are_reported_under_r_cmd_check_in_parallel_workers(tmp_path):
     # With an empty repository of its own, the check asks no server for its list of packages.
     (folder / "src/contrib").mkdir(parents=True)
     (folder / "src/contrib/PACKAGES").touch()
-    repositories = ", ".join(f'{n} = "file://{folder}"' for n in ["CRAN", "BioCsoft", "BioCann", "BioCexp"])
+    names = ["CRAN", "BioCsoft", "BioCann", "BioCexp"]
+    repositories = ", ".join(f'{name} = "file://{folder}"' for name in names)
     (folder / "profile").write_text(f"options(repos = c({repositories}))\n")
     env = {"R_PROFILE_USER": folder / "profile", "_R_CHECK_SYSTEM_CLOCK_": 0}
     seen = Run(folder, [need("R"), "CMD", "check", "--no-manual", "shop"], env=env)
     assert seen.passed == {"test-one.R: green"}, seen.output
     assert b"no stock" in seen.failed["test-two.R: red"]
-    assert "Starting 2 test processes" in (folder / "shop.Rcheck/tests/testthat.Rout.fail").read_text()
+    assert "Starting 2 test" in (folder / "shop.Rcheck/tests/testthat.Rout.fail").read_text()

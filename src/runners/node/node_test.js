@@ -7,13 +7,16 @@ function followNodeTest(Test) {
   const own = (work) => (test, args) => ownWork("node:test", () => work(test, ...args));
   const isGroup = (test) => test.reportedType === "suite" || (!test.parent && !test.hookType);
   // A subtest is a part of its test, and --test has a subclass for the files that it starts.
-  const isTest = (test) => Object.getPrototypeOf(test) === Test && test.parent && isGroup(test.parent);
+  const isTest = (test) =>
+    Object.getPrototypeOf(test) === Test && test.parent && isGroup(test.parent);
   const titles = (test) => (test.parent ? [...titles(test.parent), test.name] : []);
   const name = (test) => nameOf(test, test.entryFile ?? process.argv[1], titles(test).join(" > "));
-  const testsIn = (test) => (isGroup(test) ? test.subtests.flatMap(testsIn) : [test].filter(isTest));
+  const testsIn = (test) =>
+    isGroup(test) ? test.subtests.flatMap(testsIn) : [test].filter(isTest);
   const causeOf = (error) => (error?.code === "ERR_TEST_FAILURE" ? (error.cause ?? error) : error);
   const hasFailed = (test) => !test.passed && !test.isTodo && !test.skipped;
-  const errorIn = (test) => test.subtests.filter(hasFailed).map(errorIn).find(Boolean) ?? test.error;
+  const errorIn = (test) =>
+    test.subtests.filter(hasFailed).map(errorIn).find(Boolean) ?? test.error;
   const running = new Set();
   const settled = new WeakSet();
 
@@ -23,7 +26,7 @@ function followNodeTest(Test) {
       running.add(test);
       request("begin", name(test));
     } else {
-      Object.assign(test, { fn() {}, skipped: true, expectedAssertions: undefined, expectFailure: false });
+      Object.assign(test, { fn() {}, skipped: true, expectedAssertions: 0, expectFailure: false });
     }
   }));
 
@@ -53,7 +56,9 @@ function followNodeTest(Test) {
     if (!isGroup(test) || error?.failureType === "subtestsFailed") return;
     const tests = testsIn(test);
     if (tests.length === 0) blame(name(test), causeOf(error));
-    tests.map(name).filter((each) => request("wanted", each)).forEach((each) => blame(each, causeOf(error)));
+    for (const each of tests.map(name)) {
+      if (request("wanted", each)) blame(each, causeOf(error));
+    }
   }));
 }
 

@@ -32,7 +32,8 @@ function ownWork(runner, work) {
     return isBroken ? undefined : work();
   } catch {
     isBroken = true;
-    request("broken", runner);
+    // Node's permission model may refuse the bridge itself.
+    if (bridge) request("broken", runner);
   }
 }
 
@@ -74,7 +75,7 @@ function nameOf(test, file, title) {
  */
 function describe(error) {
   try {
-    const frames = String(error.stack).split("\n").filter((line) => /^\s+at .*:\d+:\d+\)?$/.test(line));
+    const frames = String(error.stack).match(/^ +at .*:\d+:\d+\)?$/gm) ?? [];
     const frame = frames.find((line) => !/node:|node_modules/.test(line));
     const place = frame?.replace(/^\s+at (.*? \()?(file:\/\/)?|:\d+\)?$/g, "");
     return [place, error.message ?? String(error)].filter(Boolean).join(": ");

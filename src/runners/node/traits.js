@@ -2,6 +2,9 @@
 
 const v8 = builtIn("v8");
 
+/** @param {string} verb */
+const addTrait = (verb) => ownWork("Node", () => request(verb));
+
 for (const [owner, name] of [
   [process.memoryUsage, "rss"],
   [process, "memoryUsage"],
@@ -9,10 +12,10 @@ for (const [owner, name] of [
   [v8, "getHeapStatistics"],
   [v8, "getHeapSpaceStatistics"],
 ]) {
-  observe(owner, name, () => request("measures"));
+  observe(owner, name, () => addTrait("measures"));
 }
 
-observe(v8.GCProfiler.prototype, "start", () => request("counts"));
+observe(v8.GCProfiler.prototype, "start", () => addTrait("counts"));
 observe(builtIn("perf_hooks").PerformanceObserver.prototype, "observe", (_, [options]) => {
-  if ([options?.type, options?.entryTypes].flat().includes("gc")) request("counts");
+  if ([options?.type, options?.entryTypes].flat().includes("gc")) addTrait("counts");
 });

@@ -24,6 +24,7 @@ enum { METH_VARARGS = 0x1, METH_O = 0x8, FILE_INPUT = 257 };
 static struct {
     object *PyBaseObject_Type, *PyCFunction_Type;
     int (*Py_AddPendingCall)(int (*run)(void *), void *data);
+    int (*Py_AtExit)(void (*run)(void));
     object *(*Py_BuildValue)(const char *format, ...);
     object *(*Py_CompileString)(const char *source, const char *file, int start);
     void (*Py_DecRef)(object *value);
@@ -34,6 +35,8 @@ static struct {
     object *(*PyEval_EvalCode)(object *code, object *globals, object *locals);
     object *(*PyEval_GetBuiltins)(void);
     object *(*PyImport_GetModuleDict)(void);
+    void *(*PyInterpreterState_Get)(void);
+    void *(*PyInterpreterState_Main)(void);
     ssize_t (*PyLong_AsSsize_t)(object *number);
     object *(*PyObject_CallFunctionObjArgs)(object *function, ...);
     object *(*PyObject_GetAttrString)(object *value, const char *name);
@@ -46,6 +49,7 @@ static const struct binding needed[] = {
     BINDING(api, PyBaseObject_Type),
     BINDING(api, PyCFunction_Type),
     BINDING(api, Py_AddPendingCall),
+    BINDING(api, Py_AtExit),
     BINDING(api, Py_BuildValue),
     BINDING(api, Py_CompileString),
     BINDING(api, Py_DecRef),
@@ -56,6 +60,8 @@ static const struct binding needed[] = {
     BINDING(api, PyEval_EvalCode),
     BINDING(api, PyEval_GetBuiltins),
     BINDING(api, PyImport_GetModuleDict),
+    BINDING(api, PyInterpreterState_Get),
+    BINDING(api, PyInterpreterState_Main),
     BINDING(api, PyLong_AsSsize_t),
     BINDING(api, PyObject_CallFunctionObjArgs),
     BINDING(api, PyObject_GetAttrString),
@@ -91,6 +97,7 @@ static struct reader {
 };
 
 static object *load_unlocked;
+static atomic_flag is_asked = ATOMIC_FLAG_INIT;
 
 static any_fn *enter_reader(void *data, uintptr_t *arguments, const void *caller)
 {
@@ -99,7 +106,8 @@ static any_fn *enter_reader(void *data, uintptr_t *arguments, const void *caller
     (void)arguments, (void)caller;
     if (reader->trait) {
         runner_add_trait(reader->trait);
-    } else if (runner_sees_program() && plug_ins[GC].globals) {
+    } else if (runner_sees_program() && plug_ins[GC].globals &&
+               api.PyInterpreterState_Get() == api.PyInterpreterState_Main()) {
         object *judge = api.PyDict_GetItemString(plug_ins[GC].globals, "before_collect");
 
         api.Py_DecRef(judge ? api.PyObject_CallFunctionObjArgs(judge, NULL) : NULL);
@@ -199,6 +207,14 @@ static object *load_and_notice(object *self, object *spec)
     return module;
 }
 
+/* A program that embeds Python may initialize it again. */
+static void forget(void)
+{
+    for (struct plug_in *plug_in = plug_ins; plug_in < plug_ins + COUNT_OF(plug_ins); plug_in++)
+        plug_in->globals = NULL;
+    atomic_flag_clear(&is_asked);
+}
+
 /* In 3.11 to 3.15, every import statement runs its module through importlib's _load_unlocked. */
 static int start(void *unused)
 {
@@ -207,6 +223,8 @@ static int start(void *unused)
     object *importlib = api.PyDict_GetItemString(modules, "_frozen_importlib");
 
     (void)unused;
+    if (api.PyInterpreterState_Get() != api.PyInterpreterState_Main() || api.Py_AtExit(forget) != 0)
+        return 0;
     gcstress_pause();
     load_unlocked = importlib ? api.PyObject_GetAttrString(importlib, loader.name) : NULL;
 
@@ -229,8 +247,6 @@ static int start(void *unused)
 /* Python lists a folder before it imports its first file. It does not hold the GIL there. */
 static void start_soon(struct call *call)
 {
-    static atomic_flag is_asked = ATOMIC_FLAG_INIT;
-
     (void)call;
     if (!atomic_flag_test_and_set(&is_asked) && api.Py_AddPendingCall(start, NULL) != 0)
         atomic_flag_clear(&is_asked);

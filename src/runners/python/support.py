@@ -1,4 +1,4 @@
-"""What the plug-ins for pytest and unittest share. Each is evaluated in the same globals as this."""
+"""What the plug-ins for pytest and unittest share. Each has this file in its globals."""
 
 from os import getpid
 

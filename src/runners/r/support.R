@@ -28,11 +28,20 @@ rebind <- function(namespace, name, value) {
   original
 }
 
-# Makes a function of the base package call `observer` first. It gets no extra frame.
-observe <- function(name, observer) {
-  observed <- get(name, envir = baseenv())
-  body(observed) <- call("{", as.call(list(observer)), body(observed))
-  rebind(baseenv(), name, observed)
+# Makes a function call `observer` first, and return at once if that gives "decline". The function
+# gets no extra frame. A package may keep a copy of it when it is installed, so its body refers to
+# the observer only through a hook.
+observe <- function(name, observer, namespace = baseenv()) {
+  observed <- namespace[[name]]
+  hook <- paste0("gcstress::", name)
+  setHook(hook, list(observer), "replace")
+  body(observed) <- bquote({
+    if (length(getHook(.(hook))) && identical(getHook(.(hook))[[1L]](), "decline")) {
+      return(invisible(TRUE))
+    }
+    .(body(observed))
+  })
+  rebind(namespace, name, observed)
 }
 
 # The code of the test that is running.
@@ -49,7 +58,7 @@ use_of <- function(target, code, is_statement = TRUE) {
 # system.time and testthat collect for their own ends, and a test's bare gc() reads nothing.
 observe("gc", function() {
   caller <- environmentName(topenv(parent.frame(2L)))
-  target <- as.call(as.list(sys.call(-1L)))
+  target <- as.call(as.list(sys.call(sys.parent())))
   if (!caller %in% c("base", "testthat") && !identical(own_work(use_of(target, test_code)), 1L)) {
     request("counts")
   }

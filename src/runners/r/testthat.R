@@ -4,6 +4,7 @@ SEED <- 1L
 
 file <- NULL  # the name of the file of tests that is being run
 block <- NULL # the innermost test, describe block or file
+coming <- NULL # the name of the test that test_that is about to run
 
 # A line in the file of the failure, where there is one.
 describe_failure <- function(failure) {
@@ -12,11 +13,14 @@ describe_failure <- function(failure) {
   paste(c(if (length(name)) paste0(name, ":", place[1L]), failure$message), collapse = ": ")
 }
 
+text_of <- function(description) paste(enc2utf8(c(file, description)), collapse = ": ")
+
 # Returns the new block, FALSE for an unwanted test, and NULL inside a test.
 enter <- function(namespace, description, is_test, code) {
   if (!is.null(request("testing"))) return(NULL)
-  text <- paste(enc2utf8(c(file, description)), collapse = ": ")
-  name <- if (is_test) request("name", text)
+  text <- text_of(description)
+  name <- if (!is.null(coming)) coming else if (is_test) request("name", text)
+  coming <<- NULL
   if (is_test && is.null(request("wanted", name))) return(FALSE)
 
   block <<- list2env(list(outer = block, text = text, name = name, failure = NULL,
@@ -43,6 +47,21 @@ leave <- function(entered) {
 follow_tests <- function(namespace) {
   # Before 3.3 the description is an argument. From 3.3, describe() comes by here as well.
   takes_description <- "test" %in% names(formals(namespace$test_code))
+
+  # test_that spends milliseconds on the test's options and locale before it calls test_code.
+  observe("test_that", namespace = namespace, function() {
+    description <- parent.frame()$desc
+    is_valid <- is.character(description) && length(description) == 1L
+    own_work(if (is_valid && is.null(request("testing"))) {
+      if (!takes_description) {
+        description <- namespace$test_description(c(namespace$the$description, description))
+      }
+      name <- request("name", text_of(description))
+      coming <<- request("wanted", name)
+      if (is.null(coming)) "decline"
+    })
+  })
+
   run <- rebind(namespace, "test_code", function(...) {
     caller <- sys.function(sys.parent())
     entered <- own_work({
@@ -63,7 +82,9 @@ follow_tests <- function(namespace) {
   is_ok <- rebind(namespace, "expectation_ok", function(exp) {
     if (inherits(exp, c("expectation_failure", "expectation_error"))) own_work({
       is_ours <- is.null(block$reporter) || identical(block$reporter, namespace$get_reporter())
-      if (!is.null(block) && is.null(block$failure) && is_ours) block$failure <- describe_failure(exp)
+      if (!is.null(block) && is.null(block$failure) && is_ours) {
+        block$failure <- describe_failure(exp)
+      }
     })
     is_ok(exp)
   })
@@ -78,7 +99,8 @@ shuffle <- function(x, ...) {
   state <- mget(".Random.seed", envir = globalenv(), ifnotfound = list(NULL))[[1L]]
   on.exit({
     is_seeded <<- FALSE
-    if (is.null(state)) rm(".Random.seed", envir = globalenv()) else assign(".Random.seed", state, globalenv())
+    rm(".Random.seed", envir = globalenv())
+    if (!is.null(state)) assign(".Random.seed", state, envir = globalenv())
   })
   set.seed(SEED)
   sample(x, ...)

@@ -4,6 +4,8 @@
 
 self.runner = "minitest"
 
+BASE_CLASSES = %w[Minitest::Test Minitest::Spec Minitest::Unit::TestCase].freeze
+
 # The name of each class of tests. Two `describe` blocks may have the same text.
 SUITES = {}.compare_by_identity
 
@@ -30,7 +32,9 @@ end
 
 module Reporting
   #: () -> Minitest::Result
-  def run(...) = PlugIn.test(PlugIn.own_work { PlugIn.test_name(self.class, name) }, FAILURE) { super }
+  def run(...)
+    PlugIn.test(PlugIn.own_work { PlugIn.test_name(self.class, name) }, FAILURE) { super }
+  end
 end
 
 class << self
@@ -53,7 +57,7 @@ wrap(::Minitest.singleton_class, :init_plugins) do |_, original|
 
     @main = ::Thread.current
     ::Minitest::Runnable.runnables.each do |suite|
-      next if SUITES.key?(suite) || suite.name.to_s.match?(/\AMinitest::(Test|Spec|Unit::TestCase)\z/)
+      next if SUITES.key?(suite) || BASE_CLASSES.include?(suite.name)
 
       SUITES[suite] = request(:name, (suite.name || "(anonymous)").to_s)
       suite.singleton_class.prepend(Selection)

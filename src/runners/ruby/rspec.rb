@@ -11,7 +11,9 @@ NAMES = {}.compare_by_identity
 def self.example_name(example)
   metadata = example.metadata
   text = metadata[:full_description].to_s.strip.b
-  metadata[:description].to_s.empty? ? "#{text} (#{metadata[:location].b.delete_prefix("./")})" : text
+  return text unless metadata[:description].to_s.empty?
+
+  "#{text} (#{metadata[:location].b.delete_prefix("./")})"
 end
 
 # Names the examples in order of definition, which no seed changes, and drops the unwanted ones.
@@ -40,8 +42,8 @@ def self.follow_examples
   # An after(:context) hook or a hook of the suite has failed.
   wrap(::RSpec::Core::Reporter, :notify_non_example_exception) do |_, original, error|
     own_work do
-      names = @latest ? [@latest] : ::RSpec.world.all_example_groups.flat_map(&:filtered_examples).map(&NAMES)
-      names.compact.each { |name| blame(name, error) } unless in_test?
+      names = @latest ? [@latest] : NAMES.values.select { |name| wanted?(name) }
+      names.each { |name| blame(name, error) } unless in_test?
     end
     original.call
   end

@@ -41,7 +41,7 @@ class << self
     owner.__send__(:private, name) if hidden
   end
 
-  # A test that runs a suite of its own, in this process or in a child, must see that suite unchanged.
+  # A test that runs a suite of its own, here or in a child, must see that suite unchanged.
   #: () -> bool
   def in_test? = !request(:testing, "").nil?
 

@@ -18,17 +18,28 @@ def self.test_name(test)
   suite && name_of(test.class, test.local_name) { "#{suite.name}##{test.local_name.b}" }
 end
 
-module Reporting
-  # The parameter's name tells test-unit 3.7 what to pass.
-  #: (untyped) { (*untyped) -> void } -> void
-  def run(worker_context, &block)
-    name = PlugIn.own_work { PlugIn.test_name(self) }
-    PlugIn.test(name, ->(_) { FAILURES.delete(self) }) { super(worker_context, &block) }
-  end
+#: [T] (Test::Unit::TestCase) { () -> T } -> T
+def self.follow(test_case, &)
+  test(own_work { test_name(test_case) }, ->(_) { FAILURES.delete(test_case) }, &)
+end
 
+# From 3.7, test-unit chooses what to pass by the name of the parameter.
+module RunWithResult
+  #: (untyped) { (*untyped) -> void } -> void
+  def run(result) = PlugIn.follow(self) { super }
+end
+
+module RunWithContext
+  #: (untyped) { (*untyped) -> void } -> void
+  def run(worker_context) = PlugIn.follow(self) { super }
+end
+
+module Reporting
   #: (String, Array[String], *untyped) -> void
   def add_failure(message, backtrace, *)
-    PlugIn.own_work { FAILURES[self] ||= PlugIn.explain(backtrace, message.to_s) if SUITES[self.class] }
+    PlugIn.own_work do
+      FAILURES[self] ||= PlugIn.explain(backtrace, message.to_s) if SUITES[self.class]
+    end
     super
   end
 
@@ -44,11 +55,12 @@ end
 # `startup` or `shutdown` has raised. From 3.6.3 the suite has a runner that calls those.
 #: () -> void
 def self.follow_suites
-  owner = defined?(::Test::Unit::TestSuiteRunner) ? ::Test::Unit::TestSuiteRunner : ::Test::Unit::TestSuite
-  wrap(owner, :handle_exception) do |receiver, original, error|
+  owner = ::Test::Unit.const_defined?(:TestSuiteRunner, false) ? :TestSuiteRunner : :TestSuite
+  wrap(::Test::Unit.const_get(owner), :handle_exception) do |receiver, original, error|
     own_work do
       test_case = (receiver.instance_variable_get(:@test_suite) || receiver).test_case
-      SUITES.each { |each, suite| suite.tests.each { |name| blame(name, error) } if each <= test_case }
+      names = SUITES.flat_map { |each, suite| each <= test_case ? suite.tests : [] }
+      names.each { |name| blame(name, error) }
     end
     original.call
   end
@@ -59,7 +71,9 @@ def self.select_tests(suite)
   follow_suites if SUITES.empty?
   test_case = suite.test_case
   SUITES[test_case] ||= Suite.new(request(:name, (test_case.name || "(anonymous)").to_s), [])
-  test_case.prepend(Reporting) unless suite.tests.empty?
+  takes_context = test_case.instance_method(:run).parameters.first == %i[req worker_context]
+  run = takes_context ? RunWithContext : RunWithResult
+  test_case.prepend(Reporting, run) unless suite.tests.empty?
   suite.tests.select! { |test| wanted?(test_name(test)) }
   SUITES[test_case].tests = suite.tests.map { |test| test_name(test) }
 end
