@@ -51,6 +51,7 @@ cross_build() {
     export PKG_CONFIG_SYSROOT_DIR=$GCSTRESS_SYSROOT
     export PKG_CONFIG_LIBDIR=$GCSTRESS_SYSROOT/usr/lib/aarch64-linux-gnu/pkgconfig
     # Newer distributions protect branches by default, which asks more of the library.
+    # shellcheck disable=SC2034 # build reads it
     configure_flags=(--host=aarch64-linux-gnu "CFLAGS=-g -O2 -mbranch-protection=standard"
         "CC=ccache aarch64-linux-gnu-gcc --sysroot=$GCSTRESS_SYSROOT")
     build "$@"

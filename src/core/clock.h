@@ -19,15 +19,14 @@
 
 #include "gcstress.h"
 #include "journal/format.h"
-#include "platform/arch/arch.h"
 #include "platform/compiler.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-/* No process can map this much, so a request of this size or more counts nothing. */
-#define REQUEST_LIMIT (UINT64_C(1) << ADDRESS_BITS)
+/* No allocator can supply 128 TiB, so a request of this size or more counts nothing. */
+#define REQUEST_LIMIT (UINT64_C(128) << 40)
 
 /* A fork zeroes every lease in the child, which sends its first request down the slow path. */
 struct lease {

@@ -1,10 +1,17 @@
-/* The lease protocol of src/core/clock.c, on a machine where each thread has a store buffer.
+/* The lease protocol of src/core/clock.c, on a machine that orders memory as weakly as Arm does.
+ *
+ * Three words of a lease are used outside the lock: `left`, `recalled` and `parked`. A store to one
+ * of them may reach memory late, even after a later store, and a load may give a value that has
+ * since been replaced. Only the lock, a fence, and a release with its acquire limit that.
  *
  * It checks that each request is counted once, that each multiple belongs to one request, and that
  * no point is early or late. Each of these flags breaks the protocol, and must fail:
- *   SPLIT     the check and the addition under the lock become two steps
- *   NO_FENCE  a recall does not wait for a thread's stores
- *   NO_DOUBT  a thread does not look for a recall after it has spent */
+ *   SPLIT       the check and the addition under the lock become two steps
+ *   NO_FENCE    a recall does not wait for a thread's stores
+ *   NO_DOUBT    a thread does not look for a recall after it has spent
+ *   HALF_FENCE  the fence waits for a thread's stores, but lets it keep what it has loaded early
+ *   NO_RELEASE  `parked` may reach memory before `left`, which x86 would not allow
+ *   NO_ACQUIRE  `left` may be loaded before `parked`, which x86 would not allow either */
 
 #define THREADS 2
 #define REQUESTS 3
@@ -15,6 +22,7 @@ byte left[THREADS];     /* in memory */
 byte buffered[THREADS]; /* a store to `left` that only its own thread sees yet */
 byte settled[THREADS];
 bool recalled[THREADS], parked[THREADS];
+bool sees_recall[THREADS]; /* what a thread gets if it loads `recalled` now */
 
 bool locked;
 byte clock, leased, limit = FACTOR;
@@ -29,8 +37,18 @@ inline drain(t) {
     d_step { left[t] = OWN_LEFT(t); buffered[t] = EMPTY }
 }
 
-inline settle(t) {
-    d_step { clock = clock + settled[t] - left[t]; leased = leased - settled[t]; settled[t] = left[t] }
+inline settle(t, rest) {
+    d_step { clock = clock + settled[t] - rest; leased = leased - settled[t]; settled[t] = rest }
+}
+
+inline fence(t) {
+#if defined(HALF_FENCE)
+    drain(t)
+#elif defined(NO_FENCE)
+    sees_recall[t] = true
+#else
+    atomic { drain(t); sees_recall[t] = true }
+#endif
 }
 
 inline take_lock() {
@@ -41,15 +59,16 @@ inline recall(t) {
     if
     :: HELD(t) ->
         recalled[t] = true;
+#ifdef NO_ACQUIRE
+        loaded = left[t];
         if
-        :: parked[t]
-#ifdef NO_FENCE
-        :: true
+        :: parked[t] -> settle(t, loaded)
 #else
-        :: drain(t)
+        if
+        :: parked[t] -> settle(t, left[t])
 #endif
-        fi;
-        settle(t)
+        :: fence(t); settle(t, left[t])
+        fi
     :: else
     fi
 }
@@ -89,11 +108,13 @@ end:
     do
     :: buffered[0] != EMPTY -> drain(0)
     :: buffered[1] != EMPTY -> drain(1)
+    :: d_step { recalled[0] && !sees_recall[0] -> sees_recall[0] = true }
+    :: d_step { recalled[1] && !sees_recall[1] -> sees_recall[1] = true }
     od
 }
 
 proctype thread(byte me) {
-    byte made, size, earlier, crossed;
+    byte made, size, earlier, crossed, loaded;
     bool paid, in_doubt, counted;
 
     do
@@ -110,19 +131,23 @@ proctype thread(byte me) {
 #ifdef NO_DOUBT
             paid = true
 #else
-            d_step { in_doubt = recalled[me]; paid = !in_doubt }
+            d_step { in_doubt = sees_recall[me]; paid = !in_doubt }
 #endif
         :: else
         fi;
         if
         :: !paid ->
+#ifndef NO_RELEASE
             drain(me);
+#endif
             parked[me] = true;
             take_lock();
+            /* Nobody else looks at the lease until the lock's release, which waits for these. */
+            drain(me);
             parked[me] = false;
             counted = in_doubt && left[me] == settled[me];
-            if :: HELD(me) -> settle(me) :: else fi;
-            d_step { left[me] = 0; settled[me] = 0; recalled[me] = false }
+            if :: HELD(me) -> settle(me, left[me]) :: else fi;
+            d_step { left[me] = 0; settled[me] = 0; recalled[me] = false; sees_recall[me] = false }
             if :: !counted -> advance() :: else fi;
             renew();
             locked = false
@@ -141,7 +166,7 @@ proctype thread(byte me) {
 init {
     atomic { buffered[0] = EMPTY; buffered[1] = EMPTY; run memory(); run thread(0); run thread(1) }
     finished == THREADS;
-    if :: HELD(0) -> settle(0) :: else fi;
-    if :: HELD(1) -> settle(1) :: else fi;
+    if :: HELD(0) -> settle(0, left[0]) :: else fi;
+    if :: HELD(1) -> settle(1, left[1]) :: else fi;
     assert(clock == begun && reported == clock / FACTOR)
 }

@@ -1,4 +1,4 @@
-"""Runs the unit tests, the race test and the model."""
+"""Runs the unit tests, the race test and the models."""
 
 import re
 
@@ -24,18 +24,28 @@ def test_the_clock_and_the_swap_pass_under_threadsanitizer(tmp_path):
     assert (result.returncode, result.stdout, result.stderr) == (0, "ok\n", "")
 
 
-def check_model(folder, *flags):
-    generated = run([need("spin"), *flags, "-a", TESTS / "model" / "lease.pml"], cwd=folder)
+FAULTS = {
+    "lease": ["SPLIT", "NO_FENCE", "NO_DOUBT", "HALF_FENCE", "NO_RELEASE", "NO_ACQUIRE"],
+    "callback": ["ONE_LOOK", "NO_PUBLISHING", "RELAXED_DROP", "RELAXED_WAIT"],
+}
+
+
+def check_model(name, folder, *flags):
+    generated = run([need("spin"), *flags, "-a", TESTS / "model" / f"{name}.pml"], cwd=folder)
     assert generated.returncode == 0, generated.stdout
-    verifier = compile_to(folder / "pan", "-O1", "-w", "-DSAFETY", folder / "pan.c")
+    # A search for a fault ends in less time than optimising would take.
+    level = "-O0" if flags else "-O1"
+    verifier = compile_to(folder / "pan", level, "-w", "-DSAFETY", folder / "pan.c")
     return run([verifier, "-w22"], cwd=folder).stdout
 
 
-def test_the_model_of_the_leases_holds(tmp_path):
-    result = check_model(tmp_path)
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_protocol_holds_in_its_model_of_weakly_ordered_memory(name, tmp_path):
+    result = check_model(name, tmp_path)
     assert re.search(r"errors: 0\b", result) and "Search not completed" not in result, result
+    assert "max search depth too small" not in result
 
 
-@pytest.mark.parametrize("fault", ["SPLIT", "NO_FENCE", "NO_DOUBT"])
-def test_the_model_fails_when_the_protocol_is_broken(fault, tmp_path):
-    assert "assertion violated" in check_model(tmp_path, f"-D{fault}")
+@pytest.mark.parametrize("name, fault", [(name, fault) for name in FAULTS for fault in FAULTS[name]])
+def test_the_model_fails_when_the_protocol_is_broken(name, fault, tmp_path):
+    assert "assertion violated" in check_model(name, tmp_path, f"-D{fault}")

@@ -26,7 +26,8 @@ static void resident(void)
     for (int i = 0; i < BLOCKS - 1; i++) {
         unsigned char state = 0;
 
-        mincore((void *)(((uintptr_t)blocks[i] + BLOCK_BYTES / 2) & -4096UL), 4096, &state);
+        mincore((void *)(((uintptr_t)blocks[i] + BLOCK_BYTES / 2) & -(uintptr_t)getpagesize()), 1,
+                &state);
         pages += state & 1;
     }
     dprintf(1, "%d\n", pages);
