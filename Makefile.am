@@ -27,7 +27,7 @@ libinternal_la_SOURCES = \
 	src/core/spelling.c src/core/spelling.h \
 	src/platform/compiler.h \
 	src/platform/elf/program.c src/platform/elf/program.h \
-	src/platform/fence.c src/platform/fence.h \
+	src/platform/fence.c \
 	src/platform/lock.c src/platform/lock.h \
 	src/platform/map.c src/platform/map.h \
 	src/platform/pages.c src/platform/pages.h \
@@ -80,21 +80,20 @@ libgcstress_la_SOURCES = \
 	src/journal/unforced.def \
 	src/journal/variables.h \
 	src/journal/writer.c src/journal/writer.h \
-	src/platform/elf/direct_calls.c src/platform/elf/direct_calls.h \
+	src/platform/elf/direct_calls.c \
 	src/platform/elf/dynamic.c src/platform/elf/dynamic.h \
 	src/platform/elf/hook.c src/platform/elf/hook.h \
 	src/platform/elf/module.c src/platform/elf/module.h \
-	src/platform/elf/own_imports.c src/platform/elf/own_imports.h \
+	src/platform/elf/own_imports.c \
 	src/platform/elf/symbol.c \
 	src/platform/elf/thunk.c src/platform/elf/thunk.h \
 	src/platform/message.c src/platform/message.h \
-	src/platform/stack/caller.c src/platform/stack/caller.h \
-	src/platform/stack/scrub.h \
+	src/platform/stack/caller.c \
 	src/platform/stack/stack.c src/platform/stack/stack.h \
 	src/platform/stack/unwind_rule.c src/platform/stack/unwind_rule.h \
 	src/platform/threads.c src/platform/threads.h \
 	src/platform/world/helper.c src/platform/world/helper.h \
-	src/platform/world/mappings.c src/platform/world/mappings.h \
+	src/platform/world/mappings.c \
 	src/platform/world/thread_stacks.c src/platform/world/thread_stacks.h \
 	src/platform/world/world.c src/platform/world/world.h
 libgcstress_la_LIBADD = libinternal.la

@@ -1,7 +1,7 @@
 #include "allocator/backing.h"
 
 #include "platform/compiler.h"
-#include "platform/elf/own_imports.h"
+#include "platform/elf/hook.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "allocator/backing.h"
 #include "platform/pages.h"
-#include "platform/stack/caller.h"
+#include "platform/stack/stack.h"
 
 #include <malloc.h>
 #include <stdatomic.h>

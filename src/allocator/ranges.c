@@ -161,7 +161,7 @@ void allocator_ranges_in_mapping(const struct mapping *mapping, void (*visit)(st
     visit_heap = visit;
     for (uintptr_t at = ROUND_UP(mapping->start, GLIBC_HEAP_BYTES); at < mapping->end;
          at += GLIBC_HEAP_BYTES)
-        if (mapping->name[0] != '/')
+        if (mapping->name[0] != '/' && page_may_be_touched(at))
             helper_try(visit_if_glibc_heap, at, at + GLIBC_HEAP_BYTES);
 }
 

@@ -5,7 +5,7 @@
 #define GCSTRESS_ALLOCATOR_RANGES_H
 
 #include "platform/elf/module.h"
-#include "platform/world/mappings.h"
+#include "platform/world/helper.h"
 #include "platform/world/thread_stacks.h"
 
 /* Call before the allocator has mapped anything. False if it is neither of those two. */

@@ -16,7 +16,7 @@
 #include "heap/snapshot.h"
 #include "journal/writer.h"
 #include "platform/process.h"
-#include "platform/world/sandbox.h"
+#include "platform/world/world.h"
 
 /* Work is in bytes read. */
 enum {

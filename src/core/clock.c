@@ -1,9 +1,9 @@
 #include "core/clock.h"
 
-#include "platform/fence.h"
 #include "platform/lock.h"
 #include "platform/pages.h"
 #include "platform/process.h"
+#include "platform/threads.h"
 
 #include <stddef.h>
 

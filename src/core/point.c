@@ -1,7 +1,7 @@
 #include "core/point.h"
 
 #include "core/schedule.h"
-#include "platform/stack/caller.h"
+#include "platform/stack/stack.h"
 
 static const struct action *_Atomic armed;
 void (*_Atomic unfiltered_collect)(const struct gcstress_event *event);

@@ -2,7 +2,7 @@
 
 #include "core/host.h"
 #include "core/task.h"
-#include "platform/elf/own_imports.h"
+#include "platform/elf/hook.h"
 #include "platform/lock.h"
 #include "platform/pages.h"
 

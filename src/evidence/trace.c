@@ -9,7 +9,7 @@
 #include "platform/arch/arch.h"
 #include "platform/map.h"
 #include "platform/pages.h"
-#include "platform/stack/outline.h"
+#include "platform/stack/layout.h"
 
 #include <errno.h>
 #include <string.h>
@@ -171,8 +171,8 @@ static void start_counting(struct trace *trace, const struct stack_start *start)
 {
     uint32_t *places = (uint32_t *)&trace->frames[trace->depth];
 
-    if (outline_measure(start, trace->frames, trace->depth, options.depth.number, places))
-        trace->outline = places;
+    if (layout_measure(start, trace->frames, trace->depth, options.depth.number, places))
+        trace->layout = places;
     if (journal_on_disk && journal_has_room(JOURNAL_RESERVE))
         trace->counter = write_record(trace);
     else if (journal_on_disk)
@@ -308,10 +308,10 @@ trace_id trace_at(const struct stack_start *start)
     struct trace *trace = atomic_load_explicit(guess, memory_order_acquire);
 
     if (trace != NULL && is_at_home(trace) &&
-        outline_matches(start, trace->frames, trace->depth, trace->outline))
+        layout_matches(start, trace->frames, trace->depth, trace->layout))
         return trace->id;
     trace = unwind(start);
-    if (trace->outline != NULL) /* Pairs with the acquire above. */
+    if (trace->layout != NULL) /* Pairs with the acquire above. */
         atomic_store_explicit(guess, trace, memory_order_release);
     return trace->id;
 }

@@ -47,7 +47,7 @@ struct trace {
     unsigned generation;        /* of the journal */
     trace_id id;
     uint32_t depth;
-    const uint32_t *outline;       /* or NULL */
+    const uint32_t *layout;        /* or NULL */
     struct journal_stack *counter; /* NULL if the journal had no room at its first use */
     journal_ref ref;
     unsigned ref_generation;

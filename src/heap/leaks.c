@@ -4,7 +4,7 @@
 #include "journal/writer.h"
 #include "platform/arch/arch.h"
 #include "platform/map.h"
-#include "platform/world/room.h"
+#include "platform/pages.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ enum { LEAK_LIMIT = 1 << TRACE_BITS };
 
 /* A lost block's `fate` is a place in `records`; 0 if it has no record. */
 static struct journal_leak **records;
-static struct room room; /* of those */
+static struct growing_array array; /* of those */
 static size_t count = 1;
 static struct map places; /* by the origins of a block and of its leader */
 
@@ -33,7 +33,7 @@ static size_t place_for(const struct block *block, const struct block *leader,
     if (place != 0 || !journal_on_disk)
         return place;
 
-    struct journal_leak **grown = room_for(&room, (count + 1) * sizeof *records);
+    struct journal_leak **grown = array_reserve(&array, (count + 1) * sizeof *records);
     if (grown != NULL)
         records = grown;
     if (grown == NULL || count == LEAK_LIMIT || !journal_has_room(MIN_PAGE_BYTES) ||

@@ -5,8 +5,6 @@
 #include "platform/arch/arch.h"
 #include "platform/pages.h"
 #include "platform/world/helper.h"
-#include "platform/world/mappings.h"
-#include "platform/world/room.h"
 
 /* The link of a block that a root holds has the top bit, then the root's page as a place in
  * `root_pages`, then its word in that page. Place 0 stands for any root that is not known. */
@@ -37,9 +35,9 @@ static struct {
 
 bool mark_prepare(void)
 {
-    static struct room room;
+    static struct growing_array array;
 
-    queue.ids = room_for(&room, table_batches() * RECORDS_PER_BATCH * sizeof *queue.ids);
+    queue.ids = array_reserve(&array, table_batches() * RECORDS_PER_BATCH * sizeof *queue.ids);
     if (root_pages == NULL)
         root_pages = pages_map(ROOT_PAGE_LIMIT * sizeof *root_pages);
     return queue.ids != NULL && root_pages != NULL;

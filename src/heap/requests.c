@@ -153,9 +153,11 @@ void requests_start(void)
         forward.sdallocx = heap_sdallocx;
         forward.sallocx = heap_sallocx;
         forward.xallocx = heap_xallocx;
+        atomic_thread_fence(memory_order_release);
         forward.rallocx = heap_rallocx;
         forward.mallocx = heap_mallocx;
     }
+    atomic_thread_fence(memory_order_release); /* pairs with the lock that a request takes */
     forward.realloc = heap_realloc;
     forward.malloc = heap_malloc;
     forward.calloc = heap_calloc;

@@ -134,9 +134,9 @@ bool roots_find(const struct world *world, uintptr_t own_frames)
 {
     stopped = world;
     candidates.count = excluded.count = 0;
+    touched_pages_start();
     if (!mappings_each(take_mapping) || candidates.count > RANGE_LIMIT)
         return false;
-    touched_pages_start();
     allocator_ranges_recorded(exclude);
     pages_each(exclude_own, NULL);
     exclude((struct range){module_self()->start, ROUND_UP(module_self()->end, page_size())});

@@ -130,7 +130,8 @@ static bool is_in_child(void)
 }
 
 /* Returns why not, or NULL. Needs every shard. */
-static const char *mark_and_sweep(const struct stack_edge *edge, struct journal_snapshot *snapshot,
+static const char *mark_and_sweep(const struct caller_context *program,
+                                  struct journal_snapshot *snapshot,
                                   const struct gcstress_event *point)
 {
     if (!blocks_are_all_recorded() || !mark_prepare())
@@ -141,7 +142,10 @@ static const char *mark_and_sweep(const struct stack_edge *edge, struct journal_
 
     /* Other threads may count one request each after this, but they can be served none. */
     snapshot->clock = moment_now(point);
-    const char *failure = world_stop(edge, mark_stopped);
+    const char *failure = world_stop(program, mark_stopped);
+    if (world_interrupted_a_call())
+        journal_note("marking interrupted a thread's system call, which " CPU_NAME
+                     " cannot resume");
     if (failure != NULL || !marked)
         return failure != NULL ? failure : "/proc cannot be read";
 
@@ -167,17 +171,17 @@ static size_t take(const void *function, uint64_t flags, uint64_t young_since,
 {
     struct journal_snapshot snapshot = {
         .number = account->markings + 1, .started_ns = process_time_ns(), .flags = flags};
-    struct stack_edge edge;
+    struct caller_context program;
     const char *failure = "a signal handler interrupted the heap";
 
     if (is_in_child())
         return 0;
-    marking = (struct marking){.young_since = young_since, .own_frames = (uintptr_t)&edge};
-    if (!stack_edge(function, &edge)) {
+    marking = (struct marking){.young_since = young_since, .own_frames = (uintptr_t)&program};
+    if (!caller_context_of(function, &program)) {
         failure = "the stack cannot be unwound";
     } else if (blocks_hold_resizing()) {
         table_lock_all();
-        failure = mark_and_sweep(&edge, &snapshot, point);
+        failure = mark_and_sweep(&program, &snapshot, point);
         table_unlock_all();
         blocks_allow_resizing();
     }

@@ -3,7 +3,7 @@
 #include "core/thread.h"
 #include "interpose/allocation.h"
 #include "platform/elf/hook.h"
-#include "platform/stack/caller.h"
+#include "platform/stack/stack.h"
 
 #include <string.h>
 #include <sys/single_threaded.h>

@@ -1,4 +1,4 @@
-#include "platform/fence.h"
+#include "platform/threads.h"
 
 #include "platform/process.h"
 
@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Longer than the slowest timer tick, and an interrupt drains a core's stores. */
+/* This is longer than the slowest timer tick, by which a core's pending stores have drained. */
 enum { DRAIN_NS = 20 * 1000 * 1000 };
 
 bool fence_prepare(void)

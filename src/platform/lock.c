@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Some microseconds: longer than a holder that is running keeps any of the library's locks. */
+/* Together these spin for some microseconds. A running thread holds none of the locks that long. */
 enum { LOOKS = 64, TURNS_PER_LOOK = 4 };
 
 static void futex(_Atomic uint32_t *word, int operation, uint32_t value)
@@ -30,7 +30,7 @@ void futex_wake(_Atomic uint32_t *word)
 void lock_wait(struct lock *lock)
 {
     for (int look = 0; look < LOOKS; look++) {
-        /* Each look takes the cache line from the holder. */
+        /* Each look takes the cache line away from the holder, so pause between looks. */
         for (int turn = 0; turn < TURNS_PER_LOOK; turn++)
             spin_once();
         if (atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE && lock_try(lock))

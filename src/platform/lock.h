@@ -18,10 +18,10 @@ enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
 
 void lock_wait(struct lock *lock);
 
-/* For a process on its way out, where the holder may never go on. */
+/* For a process that is exiting, in which a signal may have stopped the holder for good. */
 bool lock_try_for_a_second(struct lock *lock);
 
-/* Sleeps while the word holds `value`, or less; the caller looks again. */
+/* Sleeps while the word holds `value`. It may wake early, so the caller must check again. */
 void futex_wait(_Atomic uint32_t *word, uint32_t value);
 void futex_wake(_Atomic uint32_t *word);
 

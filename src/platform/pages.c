@@ -182,7 +182,7 @@ void *pages_map_unforked(size_t size)
     return pages;
 }
 
-/* Adding past the end does no harm: the chunk is full either way. */
+/* NULL if the chunk is full. `used` may then pass the capacity, which does no harm. */
 static void *cut(char *bytes, size_t capacity, _Atomic size_t *used, size_t size)
 {
     size_t offset = atomic_fetch_add_explicit(used, size, memory_order_relaxed);
@@ -216,4 +216,22 @@ void *pages_carve(size_t size)
             pages_unmap(fresh, CHUNK_BYTES);
     }
     return object;
+}
+
+void *array_reserve(struct growing_array *array, size_t size)
+{
+    if (size <= array->size)
+        return array->bytes;
+
+    struct growing_array old = *array, grown = {.size = ROUND_UP(2 * size, page_size())};
+    if ((grown.bytes = pages_map(grown.size)) == NULL)
+        return NULL;
+    if (old.size > 0)
+        memcpy(grown.bytes, old.bytes, old.size);
+    array->bytes = grown.bytes;
+    atomic_signal_fence(memory_order_seq_cst); /* for a child that is forked meanwhile */
+    array->size = grown.size;
+    if (old.size > 0)
+        pages_unmap(old.bytes, old.size);
+    return grown.bytes;
 }

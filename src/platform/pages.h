@@ -37,4 +37,15 @@ void *pages_carve(size_t size);
  * so it works while other threads are stopped. */
 void pages_each(void (*visit)(uintptr_t start, uintptr_t end, void *data), void *data);
 
+/* An array that grows as needed, so that a small program under a limit on its address space does
+ * not pay for the largest. It is empty when zero, and takes no lock. */
+struct growing_array {
+    void *bytes;
+    size_t size;
+};
+
+/* Makes the array at least `size` bytes long and returns its start, which may have moved. If there
+ * is no memory, the array stays as it was. */
+void *array_reserve(struct growing_array *array, size_t size);
+
 #endif

@@ -11,4 +11,13 @@ bool thread_exists(int id);
 bool thread_own_name(char name[THREAD_NAME_SIZE]);
 bool thread_name(int id, char name[THREAD_NAME_SIZE]);
 
+/* One thread can impose a memory fence on all, so that the others need none of their own. This
+ * prepares for that, and is cheap while the process has one thread. False if the kernel cannot. */
+bool fence_prepare(void);
+
+/* Returns once every thread has passed a full fence. If the kernel has begun to refuse, as under a
+ * seccomp filter, this instead waits until every pending store must be visible, and returns false.
+ */
+bool fence_all_threads(void);
+
 #endif

@@ -146,13 +146,20 @@ def test_a_server_that_never_exits_shows_its_leak_once(program, tmp_path, line_o
     ],
 )
 def test_a_stopped_thread_notices_nothing(program, checked, scene):
-    if CPU == "aarch64" and scene.startswith(("timeouts", "long_")):
+    if CPU == "aarch64" and scene not in ("closed_file_is_gone_at_once", "no_signal_is_lost"):
         pytest.skip("an interrupted system call cannot be resumed on aarch64")
     blocked = program("blocked.c", "-O2", "-fexceptions")
     run = checked(blocked, scene, check="full", quarantine="64K", depth=1)
     assert run.result.stdout == "ok\n"
     assert run.heap["markings"] > 1
     assert (run.heap["recovered"], run.heap["markings_skipped"]) == (0, 0)
+
+
+def test_a_call_that_is_interrupted_and_not_resumed_gets_a_note(program, checked):
+    blocked = program("blocked.c", "-O2", "-fexceptions")
+    run = checked(blocked, "cancellation", check="full", quarantine="64K", depth=1)
+    noted = any("interrupted a thread's system call" in note for note in run.processes[0]["notes"])
+    assert noted == (CPU == "aarch64") == (run.result.stdout != "ok\n")
 
 
 def test_marking_is_skipped_aloud_when_a_thread_cannot_be_stopped(program):

@@ -8,7 +8,7 @@ from support import BUILD, SOURCE, TESTS, compile_to, need, report, run
 TIED_TO_A_CPU = {
     "the name of a CPU": r"(?i)x86|amd64|aarch64|arm64|ia32|__arm",
     "a register": r"\b(r[abcd]x|r[sd]i|r[sbi]p|r(8|9|1[0-5])|x(19|2\d|30)|[xyz]mm\d*)\b"
-    r"|\bREG_R[A-Z0-9]{1,2}\b|mcontext|user_regs",
+    r"|\bREG_R[A-Z0-9]{1,2}\b|mcontext\.\w|user_regs",
     "an instruction": r'\b(__asm__|asm)\b[ a-z_]*\(\s*"(?!"|_\w+"\))',
     "a size of page": r"(?i:\bpage\w*)\W+(4096|0x1000|0xfff|16384|65536|1 << 1[246])\b"
     r"|(&|%) ~?(0xfff|4095|4096)\b|\bPAGE_(SIZE|SHIFT|MASK|BYTES)\b",

@@ -6,7 +6,6 @@
 #include "core/charge.h"
 #include "core/visit.h"
 #include "platform/elf/hook.h"
-#include "platform/stack/scrub.h"
 #include "platform/stack/stack.h"
 
 #include <errno.h>

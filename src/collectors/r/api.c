@@ -1,7 +1,7 @@
 #include "collectors/r/api.h"
 
 #include "journal/writer.h"
-#include "platform/elf/direct_calls.h"
+#include "platform/elf/hook.h"
 #include "platform/text.h"
 
 struct r_api r;

@@ -3,7 +3,7 @@
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/threads.h"
 #include "journal/writer.h"
-#include "platform/stack/scrub.h"
+#include "platform/stack/stack.h"
 
 static VALUE gc_module;
 static ID verify_compaction_references;

@@ -6,7 +6,7 @@
 #include "collectors/ruby/places.h"
 #include "collectors/ruby/verifier/verifier.h"
 #include "journal/writer.h"
-#include "platform/elf/direct_calls.h"
+#include "platform/elf/hook.h"
 
 static void enter_maker(struct call *call)
 {

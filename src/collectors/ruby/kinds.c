@@ -5,7 +5,7 @@
 #include "collectors/ruby/requests.h"
 #include "collectors/ruby/settings.h"
 #include "journal/writer.h"
-#include "platform/stack/scrub.h"
+#include "platform/stack/stack.h"
 
 /* The collections that an object survives before it is old, 3.1 to 4.0. */
 enum { OLD_AGE = 3 };

@@ -13,7 +13,7 @@
 #include "core/callback.h"
 #include "core/point.h"
 #include "core/thread.h"
-#include "platform/stack/scrub.h"
+#include "platform/stack/stack.h"
 #include "platform/text.h"
 
 #include <limits.h>

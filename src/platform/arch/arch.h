@@ -7,9 +7,9 @@
  *   MIN_PAGE_BYTES     every size of page is a multiple of this; page_size() gives the real one
  *   RED_ZONE           the bytes below the stack pointer that a function may use without moving it
  *   GENERAL_REGISTERS  how many integer registers there are; they go by their numbers in DWARF
- *   TLS_IS_ABOVE       whether static TLS lies above the thread pointer and glibc's descriptor of
- * the thread below it, or the other way round DTV_OFFSET         how far above the thread pointer
- * glibc keeps the address of the thread's DTV */
+ *   TLS_IS_ABOVE       whether static TLS lies above the thread pointer, with glibc's descriptor
+ *                      of the thread below it; if not, they lie the other way round
+ *   DTV_OFFSET         how far above the thread pointer glibc keeps the address of the DTV */
 #ifndef GCSTRESS_PLATFORM_ARCH_ARCH_H
 #define GCSTRESS_PLATFORM_ARCH_ARCH_H
 

@@ -1,4 +1,4 @@
-#include "platform/elf/direct_calls.h"
+#include "platform/elf/hook.h"
 
 #include "platform/arch/code.h"
 #include "platform/pages.h"

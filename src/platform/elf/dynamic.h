@@ -16,7 +16,8 @@ struct dynamic {
     const char *names;
     const ElfW(Half) *versions;
     const uint32_t *gnu_hash, *sysv_hash;
-    struct relocations calls, data; /* of the PLT; and the rest, less those that name no symbol */
+    struct relocations calls; /* those of the PLT */
+    struct relocations data;  /* the others, without the leading ones that name no symbol */
 };
 
 /* Whether a relocation fills a slot through which a module calls an import or takes its address. */

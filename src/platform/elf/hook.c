@@ -11,7 +11,8 @@
 
 static_assert(sizeof(struct call) == 8 * sizeof(uintptr_t), "a thunk has two spare words");
 
-/* The thunk's frame is the call, so that no second copy of an argument keeps an object alive. */
+/* The thunk's own frame serves as the struct call. A second copy of an argument on the stack could
+ * keep an object alive under a conservative collector. */
 static any_fn *enter(void *hook, uintptr_t *arguments, const void *caller)
 {
     int saved = errno;
@@ -30,7 +31,7 @@ void hooks_resolve(struct hook *hooks, size_t count, const struct module *define
         any_fn *found =
             (any_fn *)(definer ? module_symbol(definer, hook->name) : symbol_first(hook->name));
 
-        /* A hook that has been published finds itself. */
+        /* After hooks_publish the lookup finds the hook itself, which is not the original. */
         if (!found || found != hook->entry)
             hook->original = found;
     }

@@ -56,4 +56,19 @@ void module_hide(const struct module *module, const char *name);
 /* Overwrites one word of a module, read-only or not. */
 bool module_patch(const struct module *module, uintptr_t *word, uintptr_t value);
 
+/* Hooks the calls that a module makes to its own functions without going through an import, as an
+ * executable does, or a library that is linked with -Bsymbolic-functions like Ubuntu's.
+ *
+ * This rewrites the module's code, so no other thread may be running it. It returns how many calls
+ * and jumps it rewrote, which is none where the system forbids writing code.
+ *
+ * Hook only functions that may call out of their module, as any allocator does. gcc calls others
+ * without aligning the stack or saving the registers that it knows them to leave alone. */
+size_t direct_calls_redirect(struct hook *hooks, size_t count, const struct module *module);
+
+/* Binds the library's own imports straight to libc, past any wrapper that the program or another
+ * preload defines. Such a wrapper may fake the time, allocate, or belong to a sanitizer that is not
+ * set up yet. Call this before any function of libc. The library's own exports stay replaceable. */
+void own_imports_bind(void);
+
 #endif

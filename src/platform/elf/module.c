@@ -39,7 +39,7 @@ const ElfW(Phdr) *module_segments(const struct module *module, size_t *count)
         return (const ElfW(Phdr) *)(module->start + header->e_phoff);
     }
 
-    /* Only the loader knows where patchelf has moved them. */
+    /* patchelf may move the program headers, and then only the loader knows where they are. */
     struct dl_phdr_info wanted = {.dlpi_name = module->path};
     dl_iterate_phdr(copy_if_same, &wanted);
     *count = wanted.dlpi_phnum;

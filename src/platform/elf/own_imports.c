@@ -1,4 +1,4 @@
-#include "platform/elf/own_imports.h"
+#include "platform/elf/hook.h"
 
 #include "platform/compiler.h"
 #include "platform/elf/dynamic.h"

@@ -14,6 +14,8 @@ static _Atomic size_t taken; /* it only hands out places, so no access needs an 
 
 __attribute__((used)) any_fn *thunk_dispatch(size_t index, uintptr_t *arguments, const void *caller)
 {
+    /* Pairs with the release that published this thunk's address. A branch orders no loads. */
+    atomic_thread_fence(memory_order_acquire);
     return targets[index].run(targets[index].data, arguments, caller);
 }
 

@@ -1,4 +1,3 @@
-#include "platform/stack/caller.h"
 
 #include "platform/compiler.h"
 #include "platform/elf/module.h"

@@ -12,7 +12,7 @@ enum {
     KIND_BITS = 2,
     RULE_BITS = KIND_BITS + UNWIND_FRAME_BITS + UNWIND_RETURN_BITS + UNWIND_FP_BITS,
     FRAME_LIMIT = 64 << 20, /* a longer step has left the stack */
-    EDGE_DEPTH = 8,
+    CALLER_DEPTH = 8,
 };
 
 /* GNU ld, gold and lld all define these around the code of the module that they link. */
@@ -175,36 +175,36 @@ size_t stack_capture(const struct stack_start *start, const void **frames, size_
     return 1;
 }
 
-struct edge_search {
+struct context_search {
     const void *function;
-    struct stack_edge *edge;
+    struct caller_context *program;
     size_t count; /* of frames outside the library */
     bool in_function;
 };
 
-static _Unwind_Reason_Code note_edge(struct _Unwind_Context *context, void *data)
+static _Unwind_Reason_Code note_context(struct _Unwind_Context *context, void *data)
 {
     static const int kept[] = {KEPT_REGISTER_NUMBERS};
-    struct edge_search *search = data;
+    struct context_search *search = data;
 
     if (is_own(_Unwind_GetIP(context)))
         return _URC_NO_REASON;
     if (search->count++ == 0 || search->in_function) {
         /* libgcc gives the frame address of the callee, which is this frame's stack pointer. */
-        search->edge->pointer = _Unwind_GetCFA(context);
+        search->program->sp = _Unwind_GetCFA(context);
         for (size_t i = 0; i < KEPT_REGISTERS; i++)
-            search->edge->registers[i] = _Unwind_GetGR(context, kept[i]);
+            search->program->registers[i] = _Unwind_GetGR(context, kept[i]);
     }
-    if (search->function == NULL || search->in_function || search->count == EDGE_DEPTH)
+    if (search->function == NULL || search->in_function || search->count == CALLER_DEPTH)
         return _URC_END_OF_STACK;
     search->in_function = _Unwind_GetRegionStart(context) == (uintptr_t)search->function;
     return _URC_NO_REASON;
 }
 
-bool stack_edge(const void *function, struct stack_edge *edge)
+bool caller_context_of(const void *function, struct caller_context *program)
 {
-    struct edge_search search = {.function = function, .edge = edge};
+    struct context_search search = {.function = function, .program = program};
 
-    _Unwind_Backtrace(note_edge, &search);
+    _Unwind_Backtrace(note_context, &search);
     return search.count > 0;
 }

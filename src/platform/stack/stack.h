@@ -17,15 +17,34 @@ const void *stack_find(bool (*wanted)(const void *address, void *data), void *da
  * unwind. */
 size_t stack_capture(const struct stack_start *start, const void **frames, size_t depth);
 
-/* All that the program still holds on this thread: its stack from `pointer` up, and the registers
+/* All that the program still holds on this thread: its stack from `sp` up, and the registers
  * that a call keeps, in the order of KEPT_REGISTER_NUMBERS. */
-struct stack_edge {
-    uintptr_t pointer;
+struct caller_context {
+    uintptr_t sp;
     uintptr_t registers[KEPT_REGISTERS];
 };
 
 /* The thread as it was when it called `function` or, given NULL or a function that is not among
  * the nearest frames, when it called the library. False if the stack cannot be unwound. */
-bool stack_edge(const void *function, struct stack_edge *edge);
+bool caller_context_of(const void *function, struct caller_context *program);
+
+/* Who asked for memory: the innermost return address outside this library, the loader, and the C
+ * and C++ libraries, since strdup or operator new says nothing about a program. `caller` is the
+ * request's own return address, or NULL. It is the result if it qualifies, or if nothing does. */
+const void *program_caller(const void *caller);
+
+bool loader_holds(const void *address);
+
+/* Stale pointers in dead stack frames keep garbage alive under a conservative collector. It scans
+ * no deeper than its own frames, and those of Boehm 8.2 and Ruby 3.1 take less than 1,800 bytes.
+ * Going deeper would be unsafe, since nothing can tell where a coroutine's stack ends. This much is
+ * always there: libgc zeroes as much below its own allocations, Ruby keeps more in reserve, and the
+ * frame of any signal is larger. */
+#define SCRUB_BYTES 2048
+
+/* Zeroes SCRUB_BYTES of dead stack below the caller, and the scratch registers, which a collector
+ * may save there. Call it just before the collector, from a shallow frame. It is written in
+ * assembly, because a compiler pads a frame, and a stale pointer survives in the padding. */
+void scrub_dead_stack(void);
 
 #endif

@@ -63,7 +63,8 @@ static int helper_main(void *work)
     __sigaction(SIGBUS, &action, NULL);
     __sigaction(SIGBUS, NULL, &action);
     helper_signal_mark = signal_frame_mark(&action);
-    __sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, NULL); /* to hear of stops */
+    __sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL},
+                NULL); /* so that stops are reported */
     set_mask(~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1)));
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     (*(void (**)(void))work)();
@@ -90,7 +91,8 @@ bool helper_run(void (*work)(void))
     return finished;
 }
 
-/* The program may have used all descriptors. After this the helper has its own, and its limit. */
+/* The program may have used up its descriptors, so the helper takes a table and a limit of its own.
+ */
 static bool make_room_for_files(void)
 {
     struct rlimit limit;

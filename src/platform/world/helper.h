@@ -30,4 +30,24 @@ int helper_open(const char *path);
 long helper_read(int file, void *buffer, size_t size, size_t offset);
 void helper_close(int file);
 
+struct mapping {
+    uintptr_t start, end;
+    bool readable, writable, shared;
+    const char *name; /* a path, a word such as "[heap]", or "" */
+};
+
+/* In a helper: lists the process's mappings in order of address. False if /proc cannot be read. */
+bool mappings_each(void (*visit)(const struct mapping *mapping));
+
+/* A scan should skip the pages that were never touched. A reservation can be terabytes long, and
+ * each read there makes the kernel map a page of zeroes, which may be a huge one. Call this once in
+ * each helper, before the two functions below. */
+void touched_pages_start(void);
+
+/* False only if the page that holds an address is known never to have been touched. */
+bool page_may_be_touched(uintptr_t address);
+
+/* Visits a range page by page, leaving out most that were never touched. */
+void touched_pages_each(uintptr_t from, uintptr_t to, void (*visit)(uintptr_t from, uintptr_t to));
+
 #endif

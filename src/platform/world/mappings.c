@@ -1,4 +1,3 @@
-#include "platform/world/mappings.h"
 
 #include "platform/compiler.h"
 #include "platform/pages.h"
@@ -14,7 +13,7 @@ enum {
     TEXT_BYTES = 32 << 10, /* a line holds a path, in which a newline takes four bytes */
     FIELDS_BEFORE_NAME = 4,
     ENTRIES_AT_ONCE = 2048,
-    FEW_PAGES = 8, /* are quicker to read than to ask about */
+    FEW_PAGES = 8, /* reading this many is quicker than asking the kernel about them */
 };
 
 /* Bits 63 and 62 of an entry of /proc/PID/pagemap. */
@@ -72,6 +71,14 @@ bool mappings_each(void (*visit)(const struct mapping *mapping))
 void touched_pages_start(void)
 {
     page_map = helper_open("/proc/self/pagemap");
+}
+
+bool page_may_be_touched(uintptr_t address)
+{
+    uint64_t entry = PRESENT_OR_SWAPPED;
+
+    helper_read(page_map, &entry, sizeof entry, address / page_size() * sizeof entry);
+    return entry & PRESENT_OR_SWAPPED;
 }
 
 /* The first touched page of a range or, on an older kernel, just its first page. */

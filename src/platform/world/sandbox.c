@@ -1,4 +1,4 @@
-#include "platform/world/sandbox.h"
+#include "platform/world/world.h"
 
 #include "platform/elf/hook.h"
 
@@ -16,7 +16,7 @@ enum { LINK_BYTES = 32 };
 
 #define VALGRIND_PRELOAD "vgpreload_core"
 
-static atomic_bool filter_may_kill; /* no other data hangs on it */
+static atomic_bool filter_may_kill; /* it guards no other data, so it needs no order */
 static atomic_bool under_valgrind;
 
 static bool is_harmless(struct sock_filter rule)
@@ -67,7 +67,8 @@ void sandbox_adopt(const struct module *module)
     hooks_apply(hooks, COUNT_OF(hooks), module);
 }
 
-/* A helper would see other ids there. As its first process, it would end the namespace for good. */
+/* A helper would see other thread ids in such a namespace. If it were the first process there, its
+ * exit would also close the namespace to the program's own children. */
 static bool children_go_to_another_namespace(void)
 {
     static const char for_children[] = "/proc/thread-self/ns/pid_for_children";

@@ -27,18 +27,18 @@ static struct {
     const uint32_t *_thread_db_rtld_global__dl_stack_used, *_thread_db_rtld_global__dl_stack_user;
 } libc;
 
-static bool described;
+static bool described;                             /* libc describes the layout of its structures */
 static uintptr_t used_list, user_list, cache_list; /* of descriptors */
 static size_t descriptor_size, storage_size;
 static uintptr_t coroutine_return;
 
-/* For the functions that helper_try runs. */
+/* Arguments and results of the functions that helper_try runs, which can pass only a range. */
 static struct range found;
 static void (*visit_dead)(struct range dead);
 static void (*visit_tid)(int tid);
 static void (*visit_descriptor)(uintptr_t descriptor);
 
-/* A context takes too much of a small stack, so it lies here. */
+/* Where every coroutine from makecontext returns to. The context is too large for a small stack. */
 static uintptr_t first_return_address(void)
 {
     static ucontext_t context;

@@ -1,11 +1,10 @@
 #include "platform/world/world.h"
 
 #include "platform/compiler.h"
+#include "platform/pages.h"
 #include "platform/process.h"
 #include "platform/text.h"
 #include "platform/world/helper.h"
-#include "platform/world/room.h"
-#include "platform/world/sandbox.h"
 #include "platform/world/thread_stacks.h"
 
 #include <dirent.h>
@@ -22,8 +21,8 @@
 
 enum { LINE_BYTES = 512, LISTING_BYTES = 8192, NAP_NS = 10000000 };
 
-/* For a thread in a sleep that nothing interrupts, such as a vfork whose child does not exec. */
-#define PATIENCE_NS UINT64_C(5000000000)
+/* A thread may be in a sleep that nothing interrupts, such as a vfork whose child does not exec. */
+#define STOP_TIMEOUT_NS UINT64_C(5000000000)
 
 static const char forbidden[] = "a thread cannot be stopped: ptrace is forbidden, or the process "
                                 "is already being traced";
@@ -35,11 +34,11 @@ static struct world world;
 static void (*pending_work)(const struct world *world);
 static const char *failure;
 
-/* The place after the last thread, or NULL. This may move the others. */
+/* Prepares a record after the last thread's, which may move the others. NULL without memory. */
 static struct stopped_thread *next_thread(int tid)
 {
-    static struct room room;
-    struct stopped_thread *threads = room_for(&room, (world.count + 1) * sizeof *threads);
+    static struct growing_array array;
+    struct stopped_thread *threads = array_reserve(&array, (world.count + 1) * sizeof *threads);
 
     if (threads == NULL) {
         failure = no_memory;
@@ -51,8 +50,8 @@ static struct stopped_thread *next_thread(int tid)
     return &threads[world.count];
 }
 
-/* Lasts until the next call. */
-static const char *path_about(int tid, const char *name)
+/* The path of a thread's file in /proc. The result is valid until the next call. */
+static const char *proc_path(int tid, const char *name)
 {
     static char buffer[64];
     struct text path = TEXT_IN(buffer);
@@ -66,9 +65,9 @@ static const char *path_about(int tid, const char *name)
     return buffer;
 }
 
-static bool read_about(int tid, const char *name, char line[LINE_BYTES])
+static bool read_proc_file(int tid, const char *name, char line[LINE_BYTES])
 {
-    int file = helper_open(path_about(tid, name));
+    int file = helper_open(proc_path(tid, name));
     long count = helper_read(file, line, LINE_BYTES - 1, 0);
 
     helper_close(file);
@@ -76,20 +75,20 @@ static bool read_about(int tid, const char *name, char line[LINE_BYTES])
     return count > 0;
 }
 
-/* Also true of an id that is not this process's. The first thread stays listed after its end, and
- * then never stops. */
+/* The first thread stays listed after it has ended, and then never stops. This is also true for an
+ * id that belongs to another process. */
 static bool has_ended(int tid)
 {
     char first;
 
-    return readlink(path_about(tid, "/exe"), &first, 1) < 0 && (errno == ENOENT || errno == ESRCH);
+    return readlink(proc_path(tid, "/exe"), &first, 1) < 0 && (errno == ENOENT || errno == ESRCH);
 }
 
 /* The line of a thread that sleeps in a system call ends with its stack pointer and its pc. */
 static bool take_if_resumed(struct stopped_thread *thread)
 {
     char line[LINE_BYTES];
-    char *pc = read_about(thread->tid, "/syscall", line) ? strrchr(line, ' ') : NULL;
+    char *pc = read_proc_file(thread->tid, "/syscall", line) ? strrchr(line, ' ') : NULL;
     char *sp = pc == NULL ? NULL : memrchr(line, ' ', (size_t)(pc - line));
 
     return sp != NULL && resumed_call_read(thread, strtoul(pc, NULL, 16), strtoul(sp, NULL, 16));
@@ -121,7 +120,7 @@ static bool take_if_stopped(struct stopped_thread *thread)
     return change.si_pid != 0 && stopped_thread_read(thread);
 }
 
-/* A thread that ends instead keeps a stack pointer of 0. */
+/* A thread that exits before it stops keeps a stack pointer of 0. */
 static void await_stop(struct stopped_thread *thread, uint64_t deadline)
 {
     const uint64_t child_changed = UINT64_C(1) << (SIGCHLD - 1);
@@ -147,11 +146,11 @@ static bool is_known(int tid, size_t known)
     return tid == world.threads[0].tid;
 }
 
-/* Returns how many were listed. */
+/* Returns how many threads /proc lists, or 0 if the caller is not among them. */
 static size_t ask_new_threads_to_stop(void)
 {
     _Alignas(struct dirent64) char listing[LISTING_BYTES];
-    int folder = helper_open(path_about(0, ""));
+    int folder = helper_open(proc_path(0, ""));
     size_t known = world.count, listed = 0;
     bool saw_caller = false;
     long size;
@@ -175,7 +174,7 @@ static size_t ask_new_threads_to_stop(void)
     return saw_caller ? listed : 0;
 }
 
-/* After a failure too, since each of these may have a system call to resume. */
+/* This waits even after a failure, since each of these threads may have a system call to resume. */
 static void await_stops(size_t first, uint64_t deadline)
 {
     for (size_t i = first; i < world.count; i++)
@@ -191,7 +190,7 @@ static void ask_listed_thread_to_stop(int tid)
 
 static void stop_others(void)
 {
-    uint64_t deadline = process_time_ns() + PATIENCE_NS;
+    uint64_t deadline = process_time_ns() + STOP_TIMEOUT_NS;
     size_t known, listed = 0, listed_before;
 
     /* First those that can be found without opening a file; see helper_open. */
@@ -209,7 +208,7 @@ static void stop_others(void)
         failure = no_proc;
 }
 
-/* The helper's end lets the threads go. */
+/* The kernel lets the threads run again when the helper exits. */
 static void stop_and_work(void)
 {
     if (!__libc_single_threaded)
@@ -218,7 +217,7 @@ static void stop_and_work(void)
         pending_work(&world);
 }
 
-static void attempt(const struct stack_edge *edge)
+static void attempt(const struct caller_context *program)
 {
     static const size_t kept[] = {KEPT_REGISTER_NUMBERS};
 
@@ -228,8 +227,8 @@ static void attempt(const struct stack_edge *edge)
         return;
     for (size_t i = 0; i < KEPT_REGISTERS; i++)
         caller->registers[kept[i] < GENERAL_REGISTERS ? kept[i] : GENERAL_REGISTERS + i] =
-            edge->registers[i];
-    caller->dead_below = caller->sp = edge->pointer;
+            program->registers[i];
+    caller->dead_below = caller->sp = program->sp;
     caller->thread_pointer = (uintptr_t)__builtin_thread_pointer();
     world.count = 1;
     failure = NULL;
@@ -247,18 +246,19 @@ bool world_interrupted_a_call(void)
     return false;
 }
 
-const char *world_stop(const struct stack_edge *edge, void (*work)(const struct world *world))
+const char *world_stop(const struct caller_context *program,
+                       void (*work)(const struct world *world))
 {
     if ((failure = sandbox_objection()) != NULL)
         return failure;
     world.process = (int)syscall(SYS_getpid);
     pending_work = work;
-    attempt(edge);
+    attempt(program);
 
-    /* Under Yama, a child traces its parent only by leave. This gives it, for the moment, to the
-     * process's own descendants. */
+    /* Under Yama, a child may trace its parent only with permission. This grants it to the
+     * process's own descendants, for one attempt. */
     if (failure == forbidden && prctl(PR_SET_PTRACER, (unsigned long)world.process) == 0) {
-        attempt(edge);
+        attempt(program);
         prctl(PR_SET_PTRACER, 0UL);
     }
     return failure;

@@ -6,6 +6,7 @@
 #define GCSTRESS_PLATFORM_WORLD_WORLD_H
 
 #include "platform/arch/stopped_thread.h"
+#include "platform/elf/module.h"
 #include "platform/stack/stack.h"
 
 struct world {
@@ -14,12 +15,20 @@ struct world {
     int process;
 };
 
-/* Runs `work` in the helper, with the calling thread as `edge` describes it. Returns NULL if all of
- * it ran, and else the reason, as a clause. */
-const char *world_stop(const struct stack_edge *edge, void (*work)(const struct world *world));
+/* Runs `work` in the helper, with the calling thread as `program` describes it. Returns NULL if all
+ * of it ran, and else the reason, as a clause. */
+const char *world_stop(const struct caller_context *program,
+                       void (*work)(const struct world *world));
 
 /* Whether the last stop made a thread's system call fail with EINTR or end early. That happens only
  * on a CPU whose calls cannot be resumed. */
 bool world_interrupted_a_call(void);
+
+/* Some sandboxes would make a helper harm the program. This watches for the seccomp filters that a
+ * module installs through libc. */
+void sandbox_adopt(const struct module *module);
+
+/* Why no helper may be started, as a clause; or NULL. */
+const char *sandbox_objection(void);
 
 #endif

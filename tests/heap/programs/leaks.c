@@ -252,6 +252,12 @@ static void held_in_odd_mappings(void)
     if (vast != MAP_FAILED) /* a system may refuse to overcommit */
         vast[(MIB << 12) + 77] = malloc(3);
     points(3);
+
+    /* glibc's heaps start at such round addresses, but looking for one must not map a page. */
+    unsigned char resident = 0;
+    if (vast != MAP_FAILED)
+        CHECK(mincore((void *)(((uintptr_t)vast | (64 * MIB - 1)) + 1), 1, &resident) == 0);
+    CHECK(resident == 0);
 }
 
 static void held_past_the_break(void)

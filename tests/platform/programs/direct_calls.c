@@ -22,7 +22,7 @@ int main(void)
     return 0;
 }
 #else
-#include "platform/elf/direct_calls.h"
+#include "platform/elf/hook.h"
 #include "platform/elf/thunk.h"
 
 static int replacement(void)

@@ -2,7 +2,7 @@
 #include "platform/arch/code.h"
 
 #include "platform/arch/frame.h"
-#include "platform/stack/scrub.h"
+#include "platform/stack/stack.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

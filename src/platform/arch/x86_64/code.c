@@ -1,7 +1,7 @@
 /* The functions that have to be written in assembly, for x86-64. */
 #include "platform/arch/code.h"
 
-#include "platform/stack/scrub.h"
+#include "platform/stack/stack.h"
 
 /* The frame holds six integer arguments, two spare words, eight vector arguments, and the count of
  * those for a variadic call. A conservative collector scans it, so it keeps nothing else. */

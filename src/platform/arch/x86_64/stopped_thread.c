@@ -24,14 +24,14 @@
 enum {
     /* The kernel's own ERESTARTNOHAND: call again, or give EINTR if a signal's handler runs. */
     RESTART_UNLESS_HANDLED = 514,
-    PIECES_LIMIT = 128, /* take less stack than a signal's frame would */
+    PIECES_LIMIT = 128, /* this many take less stack than a signal's frame would */
     MEMORY_DEVICES = 1, /* the major number of /dev/urandom and /dev/zero */
     KERNEL_LOG = 11,    /* the one of them that gives a record at a time */
     PATH_BYTES = 64,
     PENDING_PLACES = 4096,
 };
 
-/* At the stack pointer of a thread in the stub, which has these offsets as numbers. */
+/* This lies at the stack pointer of a thread in the stub, whose code spells out its offsets. */
 struct frame {
     uint64_t rip, rsp, rdi, rsi, rdx, r10;
     uint64_t done; /* bytes that had been moved before */
@@ -153,7 +153,7 @@ static bool resume_pieces(struct user_regs_struct *r, size_t done, struct msghdr
     return true;
 }
 
-/* Leads to the file of a call's first argument, since a helper has none of the program's. */
+/* A path to the file that a call's first argument names. A helper has no descriptor for it. */
 static const char *file_of(int tid, const struct user_regs_struct *r)
 {
     static char buffer[PATH_BYTES];
@@ -174,7 +174,7 @@ static bool is_stream(const char *socket)
     return strstr(protocol, "TCP") != NULL || strcmp(protocol, "UNIX-STREAM") == 0;
 }
 
-static bool is_endless(const char *file)
+static bool never_reads_short(const char *file)
 {
     struct stat status;
 
@@ -201,7 +201,7 @@ static bool redirect(int tid, struct user_regs_struct *r)
         return (r->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_stream(file_of(tid, r)) &&
                resume_bytes(r, r->rax);
     case SYS_read:
-        return r->rax < r->rdx && is_endless(file_of(tid, r)) && resume_bytes(r, r->rax);
+        return r->rax < r->rdx && never_reads_short(file_of(tid, r)) && resume_bytes(r, r->rax);
     case SYS_getrandom:
         if (r->rax >= r->rsi)
             return false;

@@ -1,9 +1,9 @@
-#include "platform/stack/outline.h"
+#include "platform/stack/layout.h"
 
 #include "platform/stack/unwind_rule.h"
 
-bool outline_measure(const struct stack_start *start, const void *const *frames, size_t count,
-                     size_t depth, uint32_t *places)
+bool layout_measure(const struct stack_start *start, const void *const *frames, size_t count,
+                    size_t depth, uint32_t *places)
 {
     uint32_t top = 0; /* of the frame that is being stepped over, in words above `start` */
 
@@ -17,7 +17,7 @@ bool outline_measure(const struct stack_start *start, const void *const *frames,
             return rule.kind == UNWIND_OUTERMOST && i == count;
         top += rule.frame_words;
         places[i] = top - rule.return_gap - 1;
-        if (top <= rule.return_gap || !outline_holds(start, places[i], frames[i]))
+        if (top <= rule.return_gap || !layout_holds(start, places[i], frames[i]))
             return false;
     }
     return true;
