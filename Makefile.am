@@ -48,6 +48,7 @@ libgcstress_la_SOURCES = \
 	src/interpose/naming.c src/interpose/naming.h \
 	src/interpose/operators.c src/interpose/operators.def \
 	src/interpose/shortcut.c \
+	src/collectors/borrowing.c src/collectors/borrowing.h \
 	src/collectors/collector.c src/collectors/collector.h \
 	src/collectors/collectors.def \
 	src/collectors/extension_calls.c src/collectors/extension_calls.h \

@@ -8,7 +8,8 @@ from support import SYSROOT, TESTS, compile_to, need, need_package, need_runtime
 PLANTED = TESTS / "planted"
 RUBY_HEADERS = 'puts RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")'
 PYTHON_HEADERS = 'import sysconfig; print(sysconfig.get_paths()["include"])'
-NODE_HEADERS = 'path.join(process.execPath, "../../include/node")'
+# conda-forge keeps uv.h one folder up.
+NODE_HEADERS = '["/node", ""].map((end) => path.join(process.execPath, "../../include", end)).join("\\n")'
 DEFAULT = {"ruby": "ruby", "python": "/usr/bin/python3", "lua": "lua5.4", "r": "Rscript", "node": "node"}
 
 
@@ -51,7 +52,9 @@ def build(case, out, fixed=False, interpreter=None):
         return Built([program], library="libgc.so*")
 
     def extension(headers, name="ext.so", **choices):
-        words = [*flags, "-fPIC", "-shared", *headers, source / "ext.c"]
+        [code] = source.glob("ext.c*")
+        standard = ["-std=c++20"] if code.suffix == ".cpp" else []
+        words = [*flags, *standard, "-fPIC", "-shared", *headers, code]
         return compile_to(out / name, *words, **choices)
 
     if runtime == "lua":

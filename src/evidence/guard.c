@@ -209,7 +209,8 @@ bool guard_free(void *block, trace_id freed, const char *type)
         (uintptr_t)block != guard_range.start + at + offset_in_pages(record->size, record->layout))
         return false;
     record->freed = freed;
-    record->type = type;
+    if (type)
+        record->type = type;
     if (atomic_exchange(&record->state, STATE_FREED) != STATE_IN_USE)
         return false;
     guard_close_pages((void *)(guard_range.start + at), usable_bytes(record->size));
@@ -243,6 +244,14 @@ bool guard_find(const void *address, struct guarded_block *block)
         .is_freed = state == STATE_FREED,
         .guards_end = record->layout == GUARD_END_TOO};
     return true;
+}
+
+void guard_set_type(const void *address, const char *type)
+{
+    struct guarded_block block;
+
+    if (guard_find(address, &block))
+        pool.records[((uintptr_t)block.start - guard_range.start) / page_size()].type = type;
 }
 
 void guard_set_borrower(const void *address, trace_id borrower)

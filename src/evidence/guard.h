@@ -59,6 +59,9 @@ bool guard_find(const void *address, struct guarded_block *block);
  * was freed, that function is the first suspect. An address in no guarded block is ignored. */
 void guard_set_borrower(const void *address, trace_id borrower);
 
+/* Gives a block its type ahead of guard_free. The name lasts for ever. */
+void guard_set_type(const void *address, const char *type);
+
 /* The share of GUARD_SLACK_LIMIT, or of the kernel's limit on mappings, that is taken, in percent.
  */
 unsigned guard_load(void);

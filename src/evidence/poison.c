@@ -45,9 +45,7 @@ static void *_Atomic *place_at(const struct quarantine *quarantine, unsigned tur
     return &quarantine->blocks[turn & (quarantine->length - 1)];
 }
 
-/* Poison that has changed proves a write to the freed block. The caller has taken the block out.
- * Returns whether it is intact. */
-static bool check(const unsigned char *block, size_t size, enum fault_moment moment)
+bool poison_check_block(const unsigned char *block, size_t size, enum fault_moment moment)
 {
     size_t offset = 0, filled = size < FILL_LIMIT ? size : FILL_LIMIT;
 
@@ -100,7 +98,7 @@ static void *after_waiting(struct quarantine *quarantine, void *block, bool held
     /* Pairs with the same exchange in the thread that left the older block. */
     block = atomic_exchange_explicit(place_at(quarantine, turn), block, memory_order_acq_rel);
     if (block && verifying())
-        check(block, backing.malloc_usable_size(block), FOUND_AT_RELEASE);
+        poison_check_block(block, backing.malloc_usable_size(block), FOUND_AT_RELEASE);
     return block;
 }
 
@@ -121,7 +119,7 @@ static void renew(struct quarantine *quarantine, unsigned count, size_t bytes,
 
         size_t size = backing.malloc_usable_size(block);
 
-        if (!verifying() || !check(block, size, moment))
+        if (!verifying() || !poison_check_block(block, size, moment))
             poison_fill(block, POISON_DEAD, size);
         filled += size;
         backing.free(atomic_exchange_explicit(place, block, memory_order_acq_rel));

@@ -32,6 +32,10 @@ void poison_renew(void);
  * again, and at the end of its wait. */
 void poison_check(enum fault_moment moment);
 
+/* Poison that has changed proves a write to a dead block. Reports that, and returns whether the
+ * block is intact. No other thread may free or reuse the block meanwhile. */
+bool poison_check_block(const unsigned char *block, size_t size, enum fault_moment moment);
+
 /* Fills a block with one of the patterns; of a huge one, only the start. */
 void poison_fill(void *block, int pattern, size_t size);
 

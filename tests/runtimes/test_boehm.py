@@ -4,6 +4,7 @@ import functools
 
 import planted_cases
 import pytest
+from runtime_evidence import COUNTS_COLLECTIONS, Call, check_diagnosis, diagnoses, survey
 from support import TESTS, compile_to, gcstress, need, need_package, report, run, stress, summary
 
 DATA = TESTS / "runtimes" / "boehm"
@@ -49,6 +50,32 @@ def test_its_fixed_twin_passes_under_every_kind(planted, case):
         result = stress(built.command, factor=1, in_=built.library, kind=kind, summary="always")
         assert (result.returncode, result.stdout) == (0, "ok\n"), result.stderr
         assert summary(result).collector == "boehm" and summary(result).collections >= 100
+
+
+@pytest.mark.parametrize(
+    "case, suspect", [("boehm/hidden_pointer", "main"), ("boehm/unscanned_holder", "load_settings")]
+)
+def test_a_dead_object_is_trapped_at_its_first_use(planted, case, suspect, tmp_path):
+    buggy, fixed = planted(case), planted(case, fixed=True)
+    assert check_diagnosis(buggy, fixed, tmp_path, "unseen-pointer", suspect)["lost"]
+
+
+def test_a_write_to_a_dead_object_is_a_proof(uses, tmp_path):
+    result, [found] = diagnoses([uses, "written_byte"], tmp_path, "on")
+    assert (result.returncode, found["class"]) == (0, "use-after-free")
+
+
+@pytest.mark.parametrize("verify", ["on", "full"])
+@pytest.mark.parametrize("use", ["threads", "forked", "notifier", "every_filling"])
+def test_a_correct_program_gives_no_proof(uses, use, verify, tmp_path):
+    result, none = diagnoses([uses, use], tmp_path, verify, per_site=100)
+    assert (result.returncode, none) == (0, []), result.stderr
+
+
+def test_a_hunt_learns_the_size_of_the_heap_and_who_reads_the_counters(planted, uses, tmp_path):
+    found = survey(planted("boehm/hidden_pointer", fixed=True).command, tmp_path)
+    assert 100 < found.live_objects < 2000 and found.traits == 0
+    assert survey([uses, "plain"], tmp_path).traits == COUNTS_COLLECTIONS
 
 
 @pytest.mark.parametrize(
@@ -125,6 +152,13 @@ def test_a_bug_in_an_extension_of_guile_shows_at_a_site_in_that_extension(tmp_pa
     assert process["state"] != "exited"
     # Guile's finalizer thread may take the collection that either made due.
     assert {"remember", "check_list"} & {site["function"] for site in process["sites"]}
+
+
+def test_the_first_place_after_an_extension_of_guile_knows_its_call(tmp_path):
+    library = compile_to(tmp_path / "ext.so", "-O2", "-shared", "-fPIC", DATA / "unscanned_list.c")
+    code = f'(load-extension "{library}" "check_list") (make-string 100)'
+    found = survey([need("guile"), "-c", code], tmp_path, library)
+    assert found.calls == {Call("check_list", 0, True)}
 
 
 def test_w3m_dumps_a_page_as_usual(tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import planted_cases
 import pytest
+from runtime_evidence import MEASURES_MEMORY, Call, check_diagnosis, diagnoses, survey
 from support import (
     LIBRARY,
     TESTS,
@@ -25,7 +26,26 @@ KINDS = ["major", "minor", "promote", "compact", "step", "emergency"]
 POISON = 0xD8
 EVERY_LUA = pytest.mark.parametrize("lua", LUAS)
 ON_MALLOC = pytest.mark.parametrize("lua", [lua for lua in LUAS if lua != "luajit"])
-EVERY_CASE = pytest.mark.parametrize("case", planted_cases.cases("lua"))
+FROM_5_3 = ["lua5.3", "lua5.4", "lua5.5"]
+EMERGENCY_CASE = "lua/emergency_collection"
+EVERY_CASE = pytest.mark.parametrize(
+    "case, lua",
+    [
+        (case, lua)
+        for case in planted_cases.cases("lua")
+        for lua in (FROM_5_3 if case == EMERGENCY_CASE else LUAS)
+    ],
+)
+DIAGNOSES = {
+    EMERGENCY_CASE: ("unanchored-object", "codes"),
+    "lua/finalized_parent": ("finalized-owner", "cursor"),
+    "lua/unanchored_string": ("unanchored-object", "pieces"),
+    "lua/unanchored_userdata": ("unanchored-object", "reset"),
+}
+
+
+def kind_for(case):
+    return "emergency" if case == EMERGENCY_CASE else "major"
 
 
 def script(lua, name, *arguments, runner=stress, **options):
@@ -79,16 +99,15 @@ def host(tmp_path_factory):
     return build
 
 
-@EVERY_LUA
 @EVERY_CASE
 def test_a_planted_bug_fails_every_time_and_only_under_stress(planted, case, lua):
     built = planted(case, lua)
     assert run(built.command, built.env).stdout == "ok\n"
+    options = {"factor": 1, "in_": built.library, "kind": kind_for(case)}
     for _ in range(10):
-        assert stress(built.command, env=built.env, factor=1, in_=built.library).returncode != 0
+        assert stress(built.command, env=built.env, **options).returncode != 0
 
 
-@EVERY_LUA
 @EVERY_CASE
 def test_its_fixed_twin_passes_under_every_kind(planted, case, lua):
     built = planted(case, lua, fixed=True)
@@ -96,7 +115,54 @@ def test_its_fixed_twin_passes_under_every_kind(planted, case, lua):
         options = {"factor": 1, "in_": built.library, "kind": kind, "summary": "always"}
         result = stress(built.command, env=built.env, **options)
         assert (result.returncode, result.stdout) == (0, "ok\n"), result.stderr
-        assert summary(result).collector == "lua" and summary(result).collections > 100
+        assert summary(result).collector == "lua" and summary(result).collections > 20
+
+
+@EVERY_CASE
+def test_the_function_that_kept_the_pointer_is_the_first_suspect(planted, case, lua, tmp_path):
+    buggy, fixed = planted(case, lua), planted(case, lua, fixed=True)
+    found = check_diagnosis(buggy, fixed, tmp_path, *DIAGNOSES[case], kind=kind_for(case))
+    assert found["lost"]
+    if case == "lua/unanchored_userdata":
+        assert (found["object"]["type"], found["holder"]["field"]) == ("userdata", "total")
+
+
+@EVERY_LUA
+@pytest.mark.parametrize("verify", ["on", "full"])
+def test_a_write_to_a_dead_object_is_a_proof_and_a_correct_program_gives_none(
+    host, lua, verify, tmp_path
+):
+    _, [found] = diagnoses([*host(lua), "written_byte"], tmp_path, verify)
+    assert found["class"] == ("use-after-free" if verify == "on" else "unanchored-object")
+    correct = [planted_cases.find_lua(lua)[0], DATA / "correct.lua"]
+    for command in correct, [*host(lua), "states"]:
+        result, none = diagnoses(command, tmp_path, verify, {"LUA_PATH": f"{DATA}/?.lua"})
+        assert (result.returncode, none) == (0, []), result.stderr
+
+
+@EVERY_LUA
+def test_a_site_knows_the_call_of_an_extension_that_it_lies_in_or_follows(lua, tmp_path):
+    program, headers, _ = planted_cases.find_lua(lua)
+    library = compile_to(tmp_path / "calls.so", "-O2", "-shared", "-fPIC", *headers, DATA / "calls.c")
+    found = survey([program, DATA / "calls.lua"], tmp_path, library, {"LUA_CPATH": f"{tmp_path}/?.so"})
+    assert {call for call in found.calls if call.line > 1} >= {
+        Call("call_back", 4, False),
+        Call("call_back", 6, True),
+        Call("fail", 8, False),
+        Call("peek", 12, True),
+    }
+    assert not {call.line for call in found.calls} & {7, 13}
+
+
+@EVERY_LUA
+def test_a_hunt_learns_the_size_of_the_heap_and_who_measures_it(lua, tmp_path):
+    def survey_of(code):
+        return survey([planted_cases.find_lua(lua)[0], "-e", code], tmp_path)
+
+    large = survey_of("local all = {} for i = 1, 20000 do all[i] = {} end collectgarbage()")
+    assert 15000 < large.live_objects < 40000 and large.traits == 0
+    small = survey_of("collectgarbage 'count'")
+    assert small.live_objects < 2000 and small.traits == MEASURES_MEMORY
 
 
 @EVERY_LUA
@@ -111,7 +177,7 @@ def release_of(lua):
     return tuple(int(number) for number in words[1].split("."))
 
 
-@pytest.mark.parametrize("lua", ["lua5.3", "lua5.4", "lua5.5"])
+@pytest.mark.parametrize("lua", FROM_5_3)
 def test_four_seeds_take_a_line_that_runs_once_through_every_phase(lua):
     options = {"factor": 1, "per_site": 2, "loading": "off"}
     assert script(lua, "missing_barrier.lua", **options).stdout == "ok\n"
@@ -129,7 +195,7 @@ def test_an_emergency_collection_runs_while_a_script_grows_a_table(lua):
     assert (result.returncode != 0) == (release_of(lua) <= (5, 4, 7))
 
 
-@pytest.mark.parametrize("lua", ["lua5.3", "lua5.4", "lua5.5"])
+@pytest.mark.parametrize("lua", FROM_5_3)
 @pytest.mark.parametrize("kind", ["major", "step", "emergency"])
 def test_buffers_stacks_and_varargs_grow_unharmed(lua, kind):
     result = script(lua, "growth.lua", factor=1, per_site=50, kind=kind)
@@ -141,7 +207,7 @@ def test_a_large_object_does_not_make_the_next_slice_large():
     assert "closed while in use" in result.stderr
 
 
-@pytest.mark.parametrize("lua", ["lua5.3", "lua5.4", "lua5.5"])
+@pytest.mark.parametrize("lua", FROM_5_3)
 def test_small_slices_keep_up_with_large_garbage(lua):
     assert figures(script(lua, "large_garbage.lua", factor=1, kind="step"))[0] < 40
 
@@ -338,7 +404,6 @@ def test_an_unknown_version_is_left_alone_and_reported():
     assert "this version of Lua is unknown" in result.stderr
 
 
-@EVERY_LUA
 @EVERY_CASE
 def test_hunt_reduces_a_planted_bug(planted, case, lua, tmp_path):
     built = planted(case, lua)

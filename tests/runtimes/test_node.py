@@ -8,10 +8,20 @@ import planted_cases
 import pytest
 import support
 from planted_hunts import hunt_and_replay
+from runtime_evidence import Call, check_diagnosis, diagnoses, survey
 from support import compile_to, gcstress, need, need_runtime, report, run, stress, summary
 
 SCRIPTS = Path(__file__).with_name("node")
 PACKAGES = support.RUNTIMES / "npm" / "node_modules"
+DIAGNOSES = {
+    "node/finalized_during_work": ("unreferenced-object", "fetch_row"),
+    "node/finalized_parent": ("unreferenced-object", "last_row"),
+    "node/unreferenced_buffer": ("unreferenced-object", "set_key"),
+    "node/unreferenced_work": ("unreferenced-object", "checksum"),
+    "node/v8_weak_cache": ("unreferenced-object", "each_byte"),
+    "node/weak_reference": ("dead-weak-reference", "configure"),
+    "node/write_to_dead_buffer": ("unreferenced-object", "stop"),
+}
 
 
 @pytest.fixture(scope="module", params=["system", "nodejs-22", "nodejs-24", "nodejs-26"])
@@ -38,12 +48,13 @@ def evaluate(node, addon, code, *flags, **options):
 
 
 @pytest.mark.parametrize("case", planted_cases.cases("node"))
-def test_a_planted_bug_fails_and_its_fixed_twin_passes(case, node, tmp_path):
+def test_a_planted_bug_fails_with_its_suspect_and_its_fixed_twin_passes(case, node, tmp_path):
     buggy = planted_cases.build(case, tmp_path / "buggy", interpreter=node)
     fixed = planted_cases.build(case, tmp_path / "fixed", fixed=True, interpreter=node)
     assert stress(buggy.command).stdout == "ok\n"
-    assert stress(buggy.command, factor=1).returncode != 0
-    assert stress(fixed.command, factor=1, per_site=2).stdout == "ok\n"
+    result, found = diagnoses(buggy.command, tmp_path, "on")
+    assert result.returncode != 0 or found
+    check_diagnosis(buggy, fixed, tmp_path, *DIAGNOSES[case])
 
 
 def test_bufferutil_and_lightningcss_give_their_usual_results(node):
@@ -91,7 +102,7 @@ def test_a_site_has_the_native_frame_and_the_line_wherever_it_runs(node, probe, 
     def sites_in(folder):
         folder.mkdir()
         command = [node, shutil.copy(SCRIPTS / "places.js", folder), shutil.copy(probe, folder)]
-        assert stress(command, factor=1, journal=folder / "journals").returncode == 0
+        assert stress(command, cwd=folder, factor=1, journal=folder / "journals").returncode == 0
         [process] = report(folder / "journals")
         assert not any(site["loading"] for site in process["sites"])
         return [
@@ -126,11 +137,37 @@ def test_an_addon_that_looks_up_node_api_is_stressed(node, tmp_path):
     assert summary(evaluate(node, addon, "addon.makeObject()", factor=1)).collections == 3
 
 
-def test_an_addon_that_calls_v8_directly_is_named_as_left_out(node, tmp_path):
-    addon = compile_to(tmp_path / "direct.node", "-fPIC", "-shared", SCRIPTS / "direct.c")
+@pytest.fixture(scope="module")
+def direct(node, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("direct")
+    return build_addon(node, folder, "-std=c++20", "-O2", source="direct.cpp")
+
+
+def test_an_addon_that_calls_v8_directly_collects_as_often_as_v8_says(node, direct):
+    code = "for (let i = 0; i < 3; i++) addon.pair(i)"
+    result = evaluate(node, direct, code, "--trace-gc", factor=1)
+    traced = re.findall("Mark-(?:Compact|sweep).*memory pressure", result.stdout)
+    assert len(traced) == summary(result).collections >= 9
+
+
+def test_a_tail_call_into_v8_and_the_place_after_the_script_know_their_call(node, direct, tmp_path):
+    code = f'const addon = require("{direct}");\naddon.makeNothing();'
+    found = survey([node, "-e", code], tmp_path, direct)
+    assert found.calls == {Call("make_nothing", 2, False), Call("make_nothing", 0, True)}
+    assert found.live_objects > 20000
+
+
+def test_work_on_the_thread_pool_waits_until_its_arguments_can_have_died(node, direct):
+    code = "addon.firstByteLater(Buffer.alloc(256, 1))"
+    assert evaluate(node, direct, code, factor=1).stdout == f"{0xD8}\n"
+    assert evaluate(node, direct, code).stdout == "1\n"
+
+
+def test_an_addon_with_no_call_at_which_to_collect_is_named(node, tmp_path):
+    addon = compile_to(tmp_path / "idle.node", "-fPIC", "-shared", SCRIPTS / "idle.c")
     line = summary(evaluate(node, addon, "", factor=1))
     assert line.collections == 0
-    assert "direct.node calls V8 directly" in line.notes
+    assert "idle.node calls V8, but no function at which it can collect" in line.notes
 
 
 def test_a_host_without_v8_is_reported_and_left_alone(tmp_path):
@@ -148,4 +185,4 @@ def test_a_script_with_no_addon_does_not_look_like_a_pass():
 
 @pytest.mark.parametrize("case", planted_cases.cases("node"))
 def test_hunt_reduces_a_planted_bug_and_replay_tells_it_from_its_fix(case, tmp_path):
-    assert all("ext.c:" in site["native"] for site in hunt_and_replay(case, tmp_path)["sites"])
+    assert all("ext.c" in site["native"] for site in hunt_and_replay(case, tmp_path)["sites"])

@@ -70,6 +70,16 @@ static void place_at_call(struct frame *caller, Dwarf_Die *inlined)
               number_of(inlined, DW_AT_call_line));
 }
 
+static bool returns_pointer(Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die type;
+
+    return dwarf_formref_die(dwarf_attr_integrate(function, DW_AT_type, &attribute), &type) !=
+               NULL &&
+           dwarf_tag(&type) == DW_TAG_pointer_type;
+}
+
 static const struct frame *look_up(struct debug_file *file, uint64_t address)
 {
     struct frame *outermost = allocate(1, sizeof *outermost), *frame = outermost;
@@ -80,10 +90,13 @@ static const struct frame *look_up(struct debug_file *file, uint64_t address)
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
                 struct frame *inlined = allocate(1, sizeof *inlined);
                 place_at_call(frame, &scope);
-                *inlined = (struct frame){.function = function_name(&scope), .caller = frame};
+                *inlined = (struct frame){.function = function_name(&scope),
+                                          .returns_pointer = returns_pointer(&scope),
+                                          .caller = frame};
                 frame = inlined;
             } else if (dwarf_tag(&scope) == DW_TAG_subprogram) {
                 frame->function = function_name(&scope);
+                frame->returns_pointer = returns_pointer(&scope);
             }
         }
         Dwarf_Line *row = dwarf_getsrc_die(&unit, address);

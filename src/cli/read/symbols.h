@@ -15,6 +15,7 @@ struct frame {
     const char *function;       /* or NULL */
     const char *file;           /* or NULL */
     unsigned line;              /* 0 with no file */
+    bool returns_pointer;       /* plainly, and not under a typedef */
     const struct frame *caller; /* the function that this one was inlined into, or NULL */
 };
 

@@ -1,10 +1,11 @@
-#include "collectors/boehm/allocators.h"
+#include "collectors/boehm/hooks.h"
 
 #include "collectors/boehm/api.h"
-#include "collectors/boehm/dead_objects.h"
 #include "collectors/collector.h"
 #include "core/charge.h"
 #include "core/visit.h"
+#include "evidence/verifier.h"
+#include "journal/writer.h"
 #include "platform/elf/hook.h"
 #include "platform/stack/stack.h"
 
@@ -23,32 +24,54 @@ enum {
 
 static struct hook hooks[HOOKS];
 
-enum { SITE_FRAMES = 8 };
+/* How far out an extension of Guile is sought: for a site's own place, and for a call that the site
+ * lies in, as when the extension calls back into Scheme. */
+enum { SITE_FRAMES = 8, CALL_FRAMES = 24 };
+
+/* A hunt prices collections by the number of live objects, which libgc does not count. */
+enum { TYPICAL_OBJECT_BYTES = 64 };
+
+/* The latest place in an extension on this thread, until a visit is made outside its call. */
+static THREAD_LOCAL const void *latest_call;
 
 /* Programs allocate through helpers of their own, so a site takes in the helper's caller. An
  * extension of Guile lies further out, behind Guile's functions. */
+static void find_place(struct place *place, const struct stack_start *start)
+{
+    const void *frames[CALL_FRAMES];
+    size_t depth = extension_holds(place->native) ? 2 : latest_call ? CALL_FRAMES : SITE_FRAMES;
+    size_t count = stack_capture(start, frames, depth), found = 0;
+
+    while (found < count && !extension_holds(frames[found]))
+        found++;
+    if (found < count && found < SITE_FRAMES) {
+        place->native = latest_call = frames[found];
+        place->native_caller =
+            found + 1 < count && found + 1 < SITE_FRAMES ? frames[found + 1] : NULL;
+        return;
+    }
+    place->native_caller = count > 1 ? frames[1] : NULL;
+    place->call_has_returned = found == count;
+    place->call = found < count ? frames[found] : latest_call;
+    latest_call = found < count ? frames[found] : NULL;
+}
+
 static NOINLINE bool admit(struct visit *visit, const void *caller)
 {
     struct place place = {.native = caller};
 
     if (sites_wanted()) {
-        const void *frames[SITE_FRAMES];
         struct stack_start start = STACK_START();
-        size_t count = stack_capture(&start, frames, extension_holds(caller) ? 2 : SITE_FRAMES);
-        size_t chosen = 0;
 
-        while (chosen < count && !extension_holds(frames[chosen]))
-            chosen++;
-        if (chosen < count)
-            place.native = frames[chosen];
-        else
-            chosen = 0;
-        place.native_caller = chosen + 1 < count ? frames[chosen + 1] : NULL;
+        find_place(&place, &start);
+        journal_count_live((boehm.GC_get_heap_size() - boehm.GC_get_free_bytes()) /
+                           TYPICAL_OBJECT_BYTES);
     }
     return visit_admit(visit, &place);
 }
 
-/* libgc scans every library's data. Ours say where mappings end, and an object may start there. */
+/* libgc scans every library's data for pointers. Ours hold the ends of mappings, and one of libgc's
+ * objects may start at such an address. */
 static void exclude_own_data(void)
 {
     static atomic_bool excluded;
@@ -71,10 +94,14 @@ static bool collect(void *unused)
     uncounted_end();
     scrub_dead_stack();
     boehm.GC_gcollect();
+
+    /* The program's stop function may have refused. */
+    bool has_collected = boehm.GC_get_gc_no() != before;
+
+    boehm_guard_dead();
     uncounted_begin();
     gcstress_resume();
-    /* The program's stop function may have refused. */
-    return boehm.GC_get_gc_no() != before;
+    return has_collected;
 }
 
 static NOINLINE void visit_caller(const void *caller)
@@ -129,10 +156,25 @@ static size_t array_bytes(size_t count, size_t size)
 #define ARGUMENTS_4 a, b, c, d
 #define ORIGINAL(name, count) ((void *(*)(PARAMETERS_##count))hooks[HOOK_##name].original)
 
+#define IS_PLAIN(name) (HOOK_##name == HOOK_GC_malloc || HOOK_##name == HOOK_GC_malloc_atomic)
+
+/* Guile is left out, since it allocates so much. */
+static NOINLINE void *allocate_verified(any_fn *original, size_t size, const void *caller)
+{
+    void *(*allocate)(size_t) = (void *(*)(size_t))original;
+
+    if (!extension_holds(caller) || !boehm_is_running() || !boehm_may_collect_here())
+        return allocate(size);
+    boehm_guard_dead();
+    return boehm_allocate_guarded(allocate, size);
+}
+
 #define ALLOCATOR(name, count, bytes)                                                              \
     static void *hooked_##name(PARAMETERS_##count)                                                 \
     {                                                                                              \
         before_allocating(bytes, CALLER());                                                        \
+        if (IS_PLAIN(name) && verifying_fully())                                                   \
+            return allocate_verified(hooks[HOOK_##name].original, a, CALLER());                    \
         return ORIGINAL(name, count)(ARGUMENTS_##count);                                           \
     }
 #include "collectors/boehm/allocators.def"

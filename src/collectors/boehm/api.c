@@ -14,6 +14,8 @@ const char *boehm_bind(const struct module *libgc)
         BINDING(boehm, GC_is_disabled),
         BINDING(boehm, GC_gcollect),
         BINDING(boehm, GC_get_gc_no),
+        BINDING(boehm, GC_get_heap_size),
+        BINDING(boehm, GC_get_free_bytes),
         BINDING(boehm, GC_get_all_interior_pointers),
         BINDING(boehm, GC_get_find_leak),
         BINDING(boehm, GC_is_incremental_mode),

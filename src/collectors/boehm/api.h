@@ -5,12 +5,17 @@
 #include "platform/compiler.h"
 #include "platform/elf/module.h"
 
+/* The unit of its heap, in 8.0 and 8.2. */
+enum { BLOCK_BYTES = 4096 };
+
 struct boehm_api {
     unsigned (*GC_get_version)(void);
     int (*GC_is_init_called)(void);
     int (*GC_is_disabled)(void);
     void (*GC_gcollect)(void);
     size_t (*GC_get_gc_no)(void);
+    size_t (*GC_get_heap_size)(void);
+    size_t (*GC_get_free_bytes)(void);
     int (*GC_get_all_interior_pointers)(void);
     int (*GC_get_find_leak)(void);
     int (*GC_is_incremental_mode)(void);

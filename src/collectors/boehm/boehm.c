@@ -1,8 +1,7 @@
 /* The Boehm-Demers-Weiser collector, as a shared library. A full collection runs on entry to one
  * of its allocation functions, where libgc might have started one itself. */
-#include "collectors/boehm/allocators.h"
 #include "collectors/boehm/api.h"
-#include "collectors/boehm/dead_objects.h"
+#include "collectors/boehm/hooks.h"
 #include "collectors/collector.h"
 #include "evidence/poison.h"
 #include "journal/writer.h"
@@ -22,7 +21,11 @@ static bool attach(const struct module *libgc)
         journal_note("this version of libgc is unknown, so it is not stressed");
         return false;
     }
+    /* It looks up an allocator, which the next step replaces. */
+    if (poisoning)
+        boehm_verifier_attach(libgc);
     allocators_attach(libgc);
+    counters_attach(libgc);
     if (poisoning)
         dead_objects_attach(libgc);
     return true;
@@ -36,8 +39,10 @@ static bool adopt(const struct module *module)
 
     bool allocates = allocators_adopt(module);
 
+    /* Guile is no extension, and reads the counters for its own use. */
     if (module_symbol(module, "scm_init_guile"))
         return false;
+    counters_adopt(module);
     return allocates || (module->path[0] && module_imports_prefix(module, "scm_"));
 }
 
@@ -46,4 +51,5 @@ const struct collector boehm_collector = {
     .kinds = KIND_BIT(KIND_MAJOR),
     .attach = attach,
     .adopt = adopt,
+    .finish = dead_objects_check,
 };

@@ -1,19 +1,22 @@
-#include "collectors/boehm/dead_objects.h"
+#include "collectors/boehm/hooks.h"
 
 #include "collectors/boehm/api.h"
 #include "evidence/poison.h"
+#include "evidence/verifier.h"
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
 #include "platform/pages.h"
 
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/single_threaded.h>
 
 /* These hold for 8.0 and 8.2, as does this: a block that a collection frees stays mapped until a
  * later one. */
 enum { OLDEST_SERIES = 0x0800, NEWEST_SERIES = 0x0802 };
-enum { BLOCK_BYTES = 4096, KIND_POINTER_FREE = 0, KIND_PLAIN = 1 };
-enum { EVENT_RECLAIM_START = 3, EVENT_RECLAIM_END = 4 };
+enum { KIND_POINTER_FREE = 0, KIND_PLAIN = 1 };
+enum { EVENT_START = 0, EVENT_RECLAIM_START = 3, EVENT_RECLAIM_END = 4 };
 
 typedef void event_fn(int event);
 
@@ -29,7 +32,7 @@ static struct region {
     struct region *next;
     char *start;
     size_t blocks;
-    uint32_t *object_sizes; /* for each block as reclaiming began; 0 leaves it alone */
+    uint32_t *object_sizes; /* for each block in use at the latest collection; 0 leaves it alone */
 } * regions;
 
 static void *hooked_mmap(void *hint, size_t size, int protection, int flags, int file, off_t offset)
@@ -64,21 +67,68 @@ static uint32_t object_size_in(char *block)
     return size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
 }
 
-static void fill_dead(char *block, size_t object_size)
+/* Returns whether the block is still in use. */
+static bool fill_dead(char *block, size_t object_size)
 {
     size_t span = object_size > BLOCK_BYTES ? object_size : BLOCK_BYTES;
 
     if (!boehm.GC_base(block)) {
         poison_fill(block, POISON_DEAD, span);
-        return;
+        return false;
     }
     for (char *object = block; object + object_size <= block + span; object += object_size)
         if (!boehm.GC_is_marked(object))
             poison_fill(object, POISON_DEAD, object_size);
+    return true;
 }
 
-/* Marks are final only once finalizers have claimed what they need, and by then a block with no
- * survivor is free and its size forgotten. Hence the two passes. */
+static bool is_intact(const char *object, size_t size)
+{
+    return (unsigned char)object[0] == POISON_DEAD && memcmp(object, object + 1, size - 1) == 0;
+}
+
+/* A sweep writes a link into every dead object of a block. So if most of them are intact, the block
+ * has not been swept, and it is the program that has written to the rest. */
+static void check_block(char *block, size_t object_size, enum fault_moment moment)
+{
+    enum { LEAST_INTACT = 4 };
+    char *last = block + BLOCK_BYTES - object_size;
+    size_t dead = 0, intact = 0;
+
+    for (char *object = block; object <= last; object += object_size) {
+        bool is_dead = !boehm.GC_is_marked(object);
+
+        dead += is_dead;
+        intact += is_dead && is_intact(object, object_size);
+    }
+    if (intact == dead || intact < LEAST_INTACT || intact <= dead / 2)
+        return;
+    for (char *object = block; object <= last; object += object_size) {
+        if (!boehm.GC_is_marked(object) &&
+            !poison_check_block((unsigned char *)object, object_size, moment))
+            poison_fill(object, POISON_DEAD, object_size);
+    }
+}
+
+/* Another thread may sweep a block without libgc's lock. */
+static void check_regions(enum fault_moment moment)
+{
+    if (!verifying() || !__libc_single_threaded || !regions || boehm.GC_is_incremental_mode())
+        return;
+    for (struct region *region = regions; region; region = region->next)
+        for (size_t i = 0; i < region->blocks; i++)
+            if (region->object_sizes[i] && region->object_sizes[i] <= BLOCK_BYTES / 2)
+                check_block(region->start + i * BLOCK_BYTES, region->object_sizes[i], moment);
+}
+
+void dead_objects_check(void)
+{
+    check_regions(FOUND_AT_EXIT);
+}
+
+/* Marks are final only once finalizers have claimed what they need. By then a block with no
+ * survivor is free, and libgc has forgotten its objects' size, so that is noted one event earlier.
+ */
 static void on_event(int event)
 {
     /* Pairs with the release in hooked_set_listener. */
@@ -86,9 +136,12 @@ static void on_event(int event)
 
     if (listener)
         listener(event);
+    if (event == EVENT_START)
+        check_regions(FOUND_AT_POINT);
     if (event != EVENT_RECLAIM_START && event != EVENT_RECLAIM_END)
         return;
-    /* The one protects its pages against writes, and the other reads the dead to report them. */
+    /* An incremental collection protects pages against writes, and the search for leaks reads the
+     * dead. */
     if (boehm.GC_is_incremental_mode() || boehm.GC_get_find_leak()) {
         journal_note("dead objects are not poisoned while libgc is incremental or finds leaks");
         return;
@@ -99,8 +152,8 @@ static void on_event(int event)
 
             if (event == EVENT_RECLAIM_START)
                 region->object_sizes[i] = object_size_in(block);
-            else if (region->object_sizes[i])
-                fill_dead(block, region->object_sizes[i]);
+            else if (region->object_sizes[i] && !fill_dead(block, region->object_sizes[i]))
+                region->object_sizes[i] = 0;
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "collectors/lua/visits.h"
 #include "core/charge.h"
 #include "evidence/poison.h"
+#include "evidence/verifier.h"
 #include "journal/writer.h"
 #include "platform/elf/thunk.h"
 
@@ -13,32 +14,32 @@ static bool block_holds(const void *block, size_t size, const void *address)
     return (uintptr_t)address - (uintptr_t)block < size;
 }
 
-static void forget(struct state *state)
+static void forget(struct state *state, void *data)
 {
     state->core_callers.candidate = NULL;
+    if (state->arena.is_checked)
+        arena_drain(state, data);
     visit_cancel(state);
     state_release(state);
 }
 
-static void before_freeing(struct state *state, void *data, void *block, size_t size)
+/* Returns whether the state's record has been given up, so that another thread may take it. */
+static bool before_freeing(struct state *state, void *data, void *block, size_t size)
 {
+    /* LuaJIT unmaps its arena only if it finds its own allocator in place. That one could not free
+     * a block with guard pages. */
+    bool unwraps = pacer_is_closing(&state->pacer) && state_is_wrapped(state) && !verifying_fully();
+    bool is_last = unwraps || block_holds(block, size, state->pacer.main);
+
     if (block_holds(block, size, state->entered))
         state->entered = NULL;
-    if (block_holds(block, size, state->pacer.main)) {
-        forget(state);
-    } else if (pacer_is_closing(&state->pacer) && state_is_wrapped(state)) {
-        /* LuaJIT unmaps its arena only if it finds its own allocator in place. */
+    if (unwraps)
         lua.lua_setallocf(state->pacer.main, state->allocate, data);
-        forget(state);
-    }
+    if (is_last)
+        forget(state, data);
     if (poisoning)
         poison_fill(block, POISON_DEAD, size);
-}
-
-static bool is_open(struct state *state)
-{
-    /* While a state is open, only the thread that is using it stores this. */
-    return atomic_load_explicit(&state->global, memory_order_relaxed);
+    return is_last;
 }
 
 /* Lua's buffers, and hosts, call the allocator too, and take a failure for an error. The core
@@ -76,6 +77,31 @@ static bool is_legal_place(struct state *state, const void *block, size_t old_si
            is_core_caller(state, caller, size - had);
 }
 
+static void *forward(struct state *state, void *data, void *block, size_t old_size, size_t size)
+{
+    uncounted_begin();
+
+    void *result = state->arena.is_checked ? arena_allocate(state, data, block, old_size, size)
+                                           : state->allocate(data, block, old_size, size);
+
+    uncounted_end();
+    return result;
+}
+
+/* Guard pages take a trace in malloc and free, which must know what the state is doing. */
+static NOINLINE void *forward_traced(struct state *state, void *data, void *block, size_t old_size,
+                                     size_t size)
+{
+    lua_verifier_enter(state, block != NULL);
+    this_thread.is_collecting = size == 0 && (state->pacer.asked || state->failed);
+
+    void *result = forward(state, data, block, old_size, size);
+
+    this_thread.is_collecting = false;
+    lua_verifier_enter(state, false);
+    return result;
+}
+
 static void *allocate_wrapped(void *data, void *block, size_t old_size, size_t size,
                               struct state *state)
 {
@@ -86,22 +112,18 @@ static void *allocate_wrapped(void *data, void *block, size_t old_size, size_t s
         visit_retry(state);
     } else if (size > 0) {
         charge(size, CALLER());
-        if (is_open(state)) {
+        if (state_is_open(state)) {
             visit_poll(state);
             if (is_legal_place(state, block, old_size, size, CALLER()) &&
                 !visit_allocation(state, block ? 0 : old_size, size))
                 return NULL;
         }
-    } else if (block && is_open(state)) {
+    } else if (block && state_is_open(state)) {
         visit_poll(state);
-        before_freeing(state, data, block, old_size);
+        if (before_freeing(state, data, block, old_size))
+            return allocate(data, block, old_size, 0);
     }
-    uncounted_begin();
-
-    void *result = allocate(data, block, old_size, size);
-
-    uncounted_end();
-    return result;
+    return (verifying_fully() ? forward_traced : forward)(state, data, block, old_size, size);
 }
 
 static any_fn *enter(void *state, uintptr_t arguments[6], const void *caller)
@@ -118,6 +140,15 @@ lua_allocate_fn *allocator_unwrapped(lua_allocate_fn *allocate)
             if (state->entry == allocate)
                 return state->allocate;
     return allocate;
+}
+
+/* The arena keeps its own record at the start of its first segment, just before the state. */
+static bool is_arena(lua_allocate_fn *allocate, const void *data, const lua_State *main)
+{
+    enum { JIT_ARENA_RECORD_LIMIT = 4096 };
+
+    return lua.version == LUA_JIT && module_holds(&lua.home, (void *)allocate) &&
+           block_holds(data, JIT_ARENA_RECORD_LIMIT, main);
 }
 
 void allocator_wrap(lua_State *main)
@@ -148,6 +179,7 @@ void allocator_wrap(lua_State *main)
     }
     state->allocate = allocate;
     state->pacer = pacer;
+    state->arena.is_checked = verifying() && poisoning && is_arena(allocate, data, main);
     state->entered = NULL;
     state->latest_call = NULL;
     state->core_callers = (__typeof__(state->core_callers)){0};

@@ -1,19 +1,17 @@
 #include "collectors/lua/hooks.h"
 #include "collectors/lua/visits.h"
+#include "evidence/verifier.h"
 #include "platform/elf/hook.h"
 
 #include <stdarg.h>
 
 enum {
-#define CALL(name, coroutine) HOOK_##name,
+#define CALL(name, ...) HOOK_##name,
+#define LEND CALL
 #define GROW(name) HOOK_##name,
-#define BORROW(name) HOOK_##name,
-#define RUN(name) HOOK_##name,
+#define BORROW CALL
+#define RUN GROW
 #include "collectors/lua/calls.def"
-#undef CALL
-#undef GROW
-#undef BORROW
-#undef RUN
     HOOK_lua_pushfstring,
     HOOKS
 };
@@ -36,46 +34,53 @@ static struct state *enter(lua_State *coroutine, const void *caller)
     return state;
 }
 
-/* An error skips this, and leaves a caller that is wrong until the next call. */
-static void leave(struct state *state, lua_State *coroutine)
+/* An error skips this, and leaves a caller that is wrong until the next call. `type` is NULL unless
+ * the result is a pointer into a value. */
+static void leave(struct state *state, lua_State *coroutine, const void *result, const char *type)
 {
     lua_native_caller = NULL;
-    if (state)
-        visit_return(state, coroutine);
+    if (!state)
+        return;
+    if (type && verifying_fully())
+        lua_verify_pointer(state, result, type);
+    visit_return(state, coroutine);
 }
 
-static void borrow(lua_State *coroutine, const void *caller)
+static void note_borrowing(lua_State *coroutine, const void *caller, const void *result,
+                           const char *type)
 {
-    struct state *state = sites_wanted() ? state_of(coroutine) : NULL;
+    struct state *state = sites_wanted() || verifying_fully() ? state_of(coroutine) : NULL;
 
-    if (state)
-        visit_note_call(state, caller);
+    if (!state)
+        return;
+    visit_note_call(state, caller);
+    if (verifying_fully())
+        lua_verify_pointer(state, result, type);
 }
 
 #define COROUTINE_FIRST first
 #define COROUTINE_NOT NULL
 
-#define CALL(name, coroutine)                                                                      \
+#define ALLOCATING(name, coroutine, type)                                                          \
     static void *hooked_##name(PARAMETERS)                                                         \
     {                                                                                              \
         struct state *state = enter(COROUTINE_##coroutine, CALLER());                              \
         void *result = CALL_ORIGINAL(name);                                                        \
-        leave(state, first);                                                                       \
+        leave(state, first, result, type);                                                         \
         return result;                                                                             \
     }
+#define CALL(name, coroutine) ALLOCATING(name, coroutine, NULL)
+#define LEND(name, type) ALLOCATING(name, FIRST, type)
 #define GROW(name) CALL(name, FIRST)
-#define BORROW(name)                                                                               \
+#define BORROW(name, type)                                                                         \
     static void *hooked_##name(PARAMETERS)                                                         \
     {                                                                                              \
-        borrow(first, CALLER());                                                                   \
-        return CALL_ORIGINAL(name);                                                                \
+        void *result = CALL_ORIGINAL(name);                                                        \
+        note_borrowing(first, CALLER(), result, type);                                             \
+        return result;                                                                             \
     }
 #define RUN(name)
 #include "collectors/lua/calls.def"
-#undef CALL
-#undef GROW
-#undef BORROW
-#undef RUN
 
 static const char *hooked_lua_pushfstring(lua_State *coroutine, const char *format, ...)
 {
@@ -89,7 +94,7 @@ static const char *hooked_lua_pushfstring(lua_State *coroutine, const char *form
         ((push_fn *)hooks[HOOK_lua_pushvfstring].original)(coroutine, format, arguments);
 
     va_end(arguments);
-    leave(state, coroutine);
+    leave(state, coroutine, pushed, "string");
     return pushed;
 }
 
@@ -106,14 +111,15 @@ static void before_running(struct call *call)
 enum { ONLY_GROWS = 1 };
 
 // clang-format off
-#define CALL(function, coroutine) {.name = #function, .replacement = (any_fn *)hooked_##function},
+#define CALL(function, ...) {.name = #function, .replacement = (any_fn *)hooked_##function},
 #define GROW(function)                                                                             \
     {.name = #function, .replacement = (any_fn *)hooked_##function, .data = ONLY_GROWS},
-#define BORROW(function) CALL(function, FIRST)
+#define LEND CALL
+#define BORROW CALL
 #define RUN(function) {.name = #function, .on_entry = before_running},
 static struct hook hooks[HOOKS] = {
 #include "collectors/lua/calls.def"
-    CALL(lua_pushfstring, FIRST)
+    {.name = "lua_pushfstring", .replacement = (any_fn *)hooked_lua_pushfstring},
 };
 // clang-format on
 

@@ -1,9 +1,9 @@
-/* The three ways in which the collector sees a Lua program: its new states, each state's
- * allocator, and the calls that native code makes into Lua. */
+/* How the collector follows a Lua program: through its new states, each state's allocator, and the
+ * calls that native code makes into Lua. */
 #ifndef GCSTRESS_COLLECTORS_LUA_HOOKS_H
 #define GCSTRESS_COLLECTORS_LUA_HOOKS_H
 
-#include "collectors/lua/api.h"
+#include "collectors/lua/state.h"
 
 /* discovery.c finds each state as it is made, and hides the collector's changes from the program.
  * Where Lua is a library, a state comes from a call that can be hooked. Where it is part of the
@@ -23,5 +23,19 @@ lua_allocate_fn *allocator_unwrapped(lua_allocate_fn *allocate);
  * which coroutine C code has resumed, at far less cost than unwinding the stack. */
 void calls_attach(void);
 void calls_adopt(const struct module *module);
+
+/* arena.c stands before LuaJIT's own allocator in a state whose `arena.is_checked`. A block must be
+ * poisoned before it is freed here. */
+void *arena_allocate(struct state *state, void *data, void *block, size_t old_size, size_t size);
+
+/* Both check the poison of the blocks that are held back, and the first frees them. */
+void arena_drain(struct state *state, void *data);
+void arena_check(struct state *state);
+
+/* verifier.c. Under verifying_fully, the allocator says which state this thread uses, and whether
+ * a block is being freed or moved. A call says what pointer native code has been given. */
+void lua_verifier_attach(void);
+void lua_verifier_enter(struct state *state, bool is_changing);
+void lua_verify_pointer(struct state *state, const void *pointer, const char *type);
 
 #endif

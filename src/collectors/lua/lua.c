@@ -4,6 +4,8 @@
 #include "collectors/lua/visits.h"
 #include "journal/writer.h"
 
+#include <sys/single_threaded.h>
+
 /* A program that has left luaL_openlibs out, as Redis has, keeps its states out of reach. */
 static bool lives_in(const struct module *module)
 {
@@ -28,6 +30,7 @@ static bool attach(const struct module *home)
         collector_offer_kinds(KINDS_OF_EVERY_LUA);
     discovery_attach();
     calls_attach();
+    lua_verifier_attach();
     return true;
 }
 
@@ -83,8 +86,12 @@ static bool adopt(const struct module *module)
 
 static void finish(void)
 {
-    for (struct state *state = states_first(); state; state = state->next)
+    for (struct state *state = states_first(); state; state = state->next) {
         visit_cancel(state);
+        /* Another thread might still be using the state. */
+        if (__libc_single_threaded)
+            arena_check(state);
+    }
     if (!states_first())
         journal_note("Lua is loaded, but no state was found to stress");
 }

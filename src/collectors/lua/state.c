@@ -62,3 +62,12 @@ void state_release(struct state *state)
     /* Pairs with the acquire in state_take. */
     atomic_store_explicit(&state->taken, false, memory_order_release);
 }
+
+void state_find_frame(struct state *state, struct frame *frame)
+{
+    /* Only the allocator can tell that `entered` has been freed. */
+    bool is_entered = state->entered != state->pacer.main && state_is_wrapped(state) &&
+                      coroutine_is_active(state->entered);
+
+    frame_find(frame, is_entered ? state->entered : state->pacer.main);
+}

@@ -3,6 +3,7 @@
 #ifndef GCSTRESS_COLLECTORS_LUA_STATE_H
 #define GCSTRESS_COLLECTORS_LUA_STATE_H
 
+#include "collectors/lua/frames.h"
 #include "collectors/lua/phases.h"
 #include "core/visit.h"
 
@@ -17,6 +18,16 @@ struct state {
     lua_allocate_fn *allocate; /* the program's */
     struct pacer pacer;
 
+    struct {
+        bool is_checked;
+        unsigned turn;
+        struct held_block {
+            void *start;
+            size_t size;
+        } held[512];
+    } arena;
+
+    const void *user;   /* under verifying_fully, stands for the thread that last used the state */
     lua_State *entered; /* the coroutine that native code last ran; NULL once it is freed */
     bool booted;        /* a function in Lua has been seen to run */
 
@@ -57,6 +68,15 @@ static inline bool state_is_wrapped(const struct state *state)
 {
     return lua.lua_getallocf(state->pacer.main, NULL) == state->entry;
 }
+
+/* For the thread that is using the state, which alone may close it. */
+static inline bool state_is_open(struct state *state)
+{
+    return atomic_load_explicit(&state->global, memory_order_relaxed);
+}
+
+/* Finds the innermost function in Lua that the state is running. */
+void state_find_frame(struct state *state, struct frame *frame);
 
 /* For going through all records, taken or not. */
 struct state *states_first(void);

@@ -1,7 +1,6 @@
 #include "collectors/lua/visits.h"
 
 #include "collectors/collector.h"
-#include "collectors/lua/frames.h"
 #include "core/thread.h"
 #include "journal/writer.h"
 
@@ -48,6 +47,7 @@ static void ask(struct state *state, const struct visit *visit, bool whole)
     state->visit = *visit;
     collector_begin(&state->visit);
     /* The program runs on until the check. */
+    this_thread.is_collecting = false;
     uncounted_end();
     pacer_ask(&state->pacer, whole);
     /* Pairs with the acquire in conclude. */
@@ -70,15 +70,6 @@ static bool admit(struct state *state, const struct place *place)
     else if (whole && !state->pacer.asked && pacer_is_mid_cycle(&state->pacer))
         pacer_ask(&state->pacer, true);
     return admitted;
-}
-
-static void find_running(struct state *state, struct frame *frame)
-{
-    /* Only the allocator can tell that `entered` has been freed. */
-    bool is_entered = state->entered != state->pacer.main && state_is_wrapped(state) &&
-                      coroutine_is_active(state->entered);
-
-    frame_find(frame, is_entered ? state->entered : state->pacer.main);
 }
 
 /* For a place that is not itself in an extension. */
@@ -193,7 +184,7 @@ static NOINLINE void visit_frame(struct state *state, size_t tag, size_t size)
 {
     struct frame frame;
 
-    find_running(state, &frame);
+    state_find_frame(state, &frame);
     if (frame_lags(&frame, tag, size) && frame_hook_next(&frame, after_constructor)) {
         state->constructor.call = coroutine_call(frame.coroutine);
         state->constructor.top = lua.lua_gettop(frame.coroutine);
@@ -259,7 +250,7 @@ static NOINLINE void revisit(struct state *state)
     state->latest.awaits_check = false;
     if (!pacer_is_running(&state->pacer) || this_thread.paused || this_thread.uncounted)
         return;
-    find_running(state, &frame);
+    state_find_frame(state, &frame);
 
     struct place place = place_of(state, &frame);
 

@@ -208,6 +208,38 @@ static __attribute__((noinline)) int byte_of(GC_hidden_pointer object)
 }
 
 /* Prints a byte of a dead object: small ones with and without a neighbour, and a large one. */
+/* Writes to one of many dead objects, whose block a live one keeps in use. */
+static void written_byte(void)
+{
+    static void *volatile neighbour;
+    volatile GC_hidden_pointer dead[20];
+
+    GC_disable();
+    for (int i = 0; i < 20; i++) {
+        dead[i] = hidden(GC_malloc, 40);
+        neighbour = GC_malloc(40);
+    }
+    GC_enable();
+    CHECK(neighbour && GC_MALLOC(500));
+    for (int i = 0; i < 20; i++) {
+        if (byte_of(dead[i]) != 1) {
+            *(volatile char *)GC_REVEAL_POINTER(dead[i]) = 1;
+            break;
+        }
+    }
+    CHECK(GC_MALLOC(500));
+}
+
+/* Some of its objects look like poison. */
+static void every_filling(void)
+{
+    static void *volatile kept[8];
+
+    for (int i = 0; i < 1024; i++)
+        kept[i % 8] = memset(GC_MALLOC_ATOMIC(120), i, 120);
+    CHECK(kept[0]);
+}
+
 static void dead_bytes(void)
 {
     static void *volatile neighbour;
@@ -358,6 +390,8 @@ int main(int count, char **arguments)
         {"forked", forked},
         {"bytes", bytes},
         {"dead_bytes", dead_bytes},
+        {"written_byte", written_byte},
+        {"every_filling", every_filling},
         {"threads", threads},
         {"litter_and_allocate", litter_and_allocate},
         {"start_mappings_and_allocate", start_mappings_and_allocate},

@@ -191,6 +191,8 @@ static const char *summary_of(const struct reading *reading)
         return crash_summary(record);
 
     char *summary = expand(reading->row->summary, reading);
+    if (reading->row->suspects[0] == 'b' && reading->diagnosis->holder.type != NULL)
+        return formatted("%s %s", summary, expand("{holder} still pointed into it.", reading));
     if (class != FAULT_OVERFLOW && class != FAULT_USE_AFTER_FREE)
         return summary;
 
@@ -231,6 +233,20 @@ static bool read_holder(const struct reading *reading)
     return holder->field == NULL && !field.has_types;
 }
 
+/* A helper that fetches a pointer and returns it is not the function that keeps it. */
+static void pass_over_accessors(struct backtrace *backtrace)
+{
+    for (size_t i = 0; i < backtrace->depth; i++) {
+        const struct code_frame *frame = &backtrace->frames[i];
+
+        if (frame->owner == CODE_OF_EXTENSION && !frame->is_wrapper && !frame->returns_pointer) {
+            backtrace->frames += i;
+            backtrace->depth -= i;
+            return;
+        }
+    }
+}
+
 static void choose_suspects(const struct reading *reading)
 {
     struct diagnosis *diagnosis = reading->diagnosis;
@@ -239,7 +255,11 @@ static void choose_suspects(const struct reading *reading)
 
     for (size_t i = 0; i < JOURNAL_SUSPECTS; i++)
         APPEND(places, count, backtrace_at(reading->process, reading->record.suspects[i]));
-    for (const char *letter = reading->row->suspects; *letter != '\0'; letter++)
+
+    const char *letter = reading->row->suspects;
+    for (size_t i = 0; *letter == 'b' && i < count; i++)
+        pass_over_accessors(&places[i]);
+    for (letter += *letter == 'b'; *letter != '\0'; letter++)
         if (*letter != 'u' || !(reading->record.flags & JOURNAL_FAULT_NOTICED))
             APPEND(places, count,
                    *letter == 'm'   ? diagnosis->object.made

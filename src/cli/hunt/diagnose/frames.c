@@ -43,7 +43,8 @@ static struct code_frame frame_of(const struct process *process, const struct fr
                                .module = at.module != NULL ? copy_of(at.module->path) : NULL,
                                .address = at.module != NULL ? at.address : 0,
                                .owner = owner_of(process, at.module),
-                               .is_wrapper = is_foreign_source(frame->file)};
+                               .is_wrapper = is_foreign_source(frame->file),
+                               .returns_pointer = frame->returns_pointer};
 }
 
 struct code_frame code_frame_at(const struct process *process, const struct journal_module *module,
@@ -97,6 +98,8 @@ static const char *collection_label(const struct process *process, bool was_runn
 {
     uint32_t kind = process->header.kind;
 
+    if (kind == KIND_EMERGENCY)
+        return was_running ? "by an emergency collection" : "after an emergency collection";
     return formatted("%s a %s collection", was_running ? "by" : "after",
                      kind == KIND_COMPACT                         ? "compacting"
                      : kind == KIND_MINOR || kind == KIND_PROMOTE ? "minor"

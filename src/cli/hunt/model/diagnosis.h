@@ -26,6 +26,7 @@ struct code_frame {
     uint64_t address;   /* as in the module's file; 0 with no module */
     enum code_owner owner;
     bool is_wrapper; /* its source is another project's, as a runtime's headers are */
+    bool returns_pointer;
 };
 
 /* Where something happened: the native stack and the script's line. All zero if it is not known. */
