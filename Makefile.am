@@ -122,7 +122,7 @@ gcstress_SOURCES =
 nodist_gcstress_SOURCES =
 gcstress_CFLAGS = $(AM_CFLAGS) $(COMMAND_CFLAGS)
 # The demangler is linked by its file name, which needs no C++ compiler.
-gcstress_LDADD = libinternal.la $(COMMAND_LIBS) -l:libstdc++.so.6
+gcstress_LDADD = libsearch.a libinternal.la $(COMMAND_LIBS) -l:libstdc++.so.6
 include src/cli/sources.am
 include src/cli/heap/sources.am
 include src/cli/hunt/sources.am

@@ -88,7 +88,7 @@ def test_a_failure_that_a_pipe_or_a_script_hides_is_not_clean(steps, tmp_path, s
 
 def test_a_program_that_is_meant_to_fail_leaves_a_hunt_clean(steps, tmp_path):
     verdict = hunt(tmp_path, ["sh", "-c", '! "$0" segv:', steps], expect=CLEAN).verdict
-    assert "steps died of a signal" in verdict
+    assert "steps: it died of a signal" in verdict
 
 
 def test_a_worker_that_a_runtime_started_may_fail_as_it_likes(steps, tmp_path):
@@ -101,10 +101,11 @@ def test_a_static_program_is_status_5(tmp_path):
     assert "static" in hunt(tmp_path, [program, "x"], expect=UNSTRESSED).verdict.partition(":")[2]
 
 
-def test_a_static_program_beside_a_stressed_one_is_pointed_out(steps, tmp_path):
+@pytest.mark.parametrize("flags, status", [([], UNSTRESSED), (["--focus", "steps"], CLEAN)])
+def test_a_static_program_beside_a_stressed_one_is_pointed_out(steps, tmp_path, flags, status):
     program = compile_to(tmp_path / "helper", "-static", "-DFIXED", FIXTURES / "faults.c")
-    verdict = hunt(tmp_path, ["sh", "-c", '"$0" x && "$1"', program, steps], expect=CLEAN).verdict
-    assert re.search(r"Note: .*helper .*static", " ".join(verdict.split()))
+    verdict = hunt(tmp_path, ["sh", "-c", '"$0" x && "$1"', program, steps], *flags, expect=status).verdict
+    assert re.search(r"helper is static", " ".join(verdict.split()))
 
 
 def test_a_library_that_never_loads_is_status_5(steps, tmp_path):
@@ -183,20 +184,9 @@ def test_address_randomisation_is_off_unless_it_is_kept(steps, tmp_path):
         (tmp_path / "seen").unlink()
 
 
-@pytest.mark.parametrize(
-    "runner, pinned",
-    [
-        ("echo Using --randomly-seed=77", "-x --randomly-seed=77"),
-        ("true", "-x --randomly-seed=1"),
-        ('[ "$PYTEST_ADDOPTS" = -x ] || exit 4', None),
-        ('[ "$PYTEST_ADDOPTS" = -x ] || exit 0', None),
-    ],
-    ids=["shown", "silent", "refused", "refusal hidden"],
-)
-def test_a_shufflers_seed_is_pinned_only_where_it_is_accepted(steps, tmp_path, runner, pinned):
-    command = ["sh", "-c", f'{runner}; "$0" 1:3', steps, "pytest"]
-    found = hunt(tmp_path, command, env={"PYTEST_ADDOPTS": "-x", "SEED": 9}, expect=FOUND)
-    assert (found.plan["seeds"].get("PYTEST_ADDOPTS"), found.plan["seeds"]["SEED"]) == (pinned, "9")
+def test_a_seed_of_the_users_own_is_kept_in_the_plan(steps, tmp_path):
+    seeds = hunt(tmp_path, [steps, "1:3"], env={"SEED": 9}, expect=FOUND).plan["seeds"]
+    assert (seeds["SEED"], seeds["PYTHONHASHSEED"]) == ("9", "0")
 
 
 def test_progress_redraws_one_line_on_a_terminal_and_is_plain_elsewhere(steps, tmp_path):
@@ -211,7 +201,7 @@ def test_progress_redraws_one_line_on_a_terminal_and_is_plain_elsewhere(steps, t
                 shown += os.read(master, 4096)
     os.close(master)
     assert b"\r\033[K[0:0" in shown and b"reducing" in shown
-    assert b"\r\033[KFound: " in shown
+    assert b"\r\033[Ksteps.c:" in shown
 
 
 @pytest.mark.parametrize(
@@ -234,9 +224,10 @@ def test_a_program_with_no_runtime_is_hunted_with_the_checked_heap(tmp_path, fau
     line = 1 + next(i for i, text in enumerate(source.read_text().splitlines()) if "the block" in text)
     command = [compile_to(tmp_path / "program", source), fault]
     found = hunt(tmp_path, command, expect=FOUND)
-    assert f"{fault}:" in found.verdict and f"allocated in main (faults.c:{line})" in found.verdict
+    headline = f": {fault.replace('-', ' ')} in main\n"
+    assert headline in found.verdict and f"made   main (faults.c:{line})" in found.verdict
     assert found.plan["options"]["collector"] == "heap"
-    assert f"{fault}:" in replay(found.path, expect=STILL_FAILS).stdout
+    assert headline in replay(found.path, expect=STILL_FAILS).stdout
 
     compile_to(tmp_path / "program", "-DFIXED", source)
     replay(found.path, expect=FIXED)
@@ -245,4 +236,4 @@ def test_a_program_with_no_runtime_is_hunted_with_the_checked_heap(tmp_path, fau
 
 def test_a_fault_is_found_although_a_script_ignores_it(tmp_path):
     program = compile_to(tmp_path / "program", FIXTURES / "faults.c")
-    assert "overflow:" in hunt(tmp_path, ["sh", "-c", '"$0" overflow; true', program], expect=FOUND).verdict
+    assert "overflow in main" in hunt(tmp_path, ["sh", "-c", '"$0" overflow; true', program], expect=FOUND).verdict

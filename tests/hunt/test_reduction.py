@@ -72,7 +72,7 @@ def test_a_run_that_ends_in_another_way_is_not_the_same_failure(steps, tmp_path)
     found = hunt(tmp_path, [steps, "segv:8,33", "7:2"], expect=FOUND)
     assert found.lines == [8, 33]
     assert (found.plan["failure"]["how"], found.plan["failure"]["code"]) == ("signal", signal.SIGSEGV)
-    assert found.verdict.startswith("Found: SIGSEGV in 10 of 10 runs")
+    assert "\nFound: SIGSEGV in 10 of 10 runs" in found.verdict
 
 
 def test_a_way_of_failing_that_needs_few_sites_is_preferred_to_one_that_needs_many(steps, tmp_path):
@@ -135,16 +135,17 @@ def test_a_hang_is_found_and_reduced(steps, tmp_path):
 
 
 def test_time_spent_in_collections_is_no_hang(steps, tmp_path):
-    command = [steps, "lines=12", "cost=250", "1:12"]
+    command = [steps, "lines=12", "cost=250", "segv:12"]
     found = hunt(tmp_path, command, "--timeout", "2s", expect=FOUND)
-    assert found.plan["failure"]["how"] == "status"
+    assert found.plan["failure"]["how"] == "signal"
 
 
-def test_when_the_budget_ends_the_best_plan_so_far_is_kept(steps, tmp_path):
+@pytest.mark.parametrize("ending, status", [("segv", FOUND), ("1", INCONCLUSIVE)])
+def test_when_the_budget_ends_the_plan_is_kept_and_only_a_crash_is_a_finding(steps, tmp_path, ending, status):
     # Once the reduction has lost a site, every run that passes under stress lasts for ever.
-    script = '"$0" 1:35 || exit; [ "$(wc -l <"${STRESS_SITES#@}")" -lt 2 ] || sleep 1000'
-    command = ["sh", "-c", f'[ -n "$STRESS_SITES" ] || exec "$0" 1:35; {script}', steps]
-    found = hunt(tmp_path, command, "--budget", "6s", "--timeout", "1h", expect=FOUND)
-    assert 35 in found.lines and len(found.lines) > 1
+    is_reducing = '[ -n "$STRESS_SITES" ] && [ -s "${STRESS_SITES#@}" ] && [ -z "$GCSTRESS_STALL" ]'
+    command = ["sh", "-c", f'"$0" {ending}:35 || exit; ! {{ {is_reducing}; }} || sleep 1000', steps]
+    found = hunt(tmp_path, command, "--budget", "8s", "--timeout", "1h", expect=status)
+    assert 35 in found.lines
     assert "cut short" in found.verdict
     replay(found.path, expect=STILL_FAILS)

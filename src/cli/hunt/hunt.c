@@ -25,6 +25,7 @@ static struct flag_value out, budget, timeout, jobs, shard, max_findings, suppre
 static struct subject subject;
 static struct verdict verdict;
 static double started;
+static bool has_bad_out;
 static pid_t reporter; /* this process, until it has given its verdict */
 
 static const struct flag flags[] = {
@@ -100,15 +101,17 @@ static const struct flag flags[] = {
 
 /* The user learns it now, and not after an hour. The hunt goes on, since its verdict is worth
  * having without any file. */
-static void check_folder(const char *flag, const char *path)
+static bool check_folder(const char *flag, const char *path)
 {
     bool was_there = access(path, F_OK) == 0;
     if (path[0] == '\0')
         fail("%s: the name is empty", flag);
-    if (!make_folders(path))
+    bool is_writable = make_folders(path);
+    if (!is_writable)
         tell("%s: cannot write in '%s': %m", flag, path);
     else if (!was_there)
         rmdir(path);
+    return is_writable;
 }
 
 static void check_file(const char *flag, const struct flag_value *file)
@@ -145,7 +148,7 @@ static void conclude(void)
     bool is_shown = fputs(text, stdout) >= 0 && fflush(stdout) == 0;
     if (!is_shown)
         tell("cannot write to standard output: %m");
-    if (!is_saved || !is_shown)
+    if (!is_saved || !is_shown || has_bad_out)
         verdict.status = STATUS_ERROR;
     if (junit.given)
         write_report("--junit", junit.text,
@@ -231,7 +234,7 @@ static int hunt(struct invocation *invocation)
     struct search_options options = search_options_from(&subject.settings);
     if (suppressions.given)
         suppressions_read(suppressions.text);
-    check_folder("--out", out.text);
+    has_bad_out = !check_folder("--out", out.text) && out.given;
     check_file("--junit", &junit);
     check_file("--json", &json);
     pin_seeds();

@@ -34,12 +34,13 @@ struct job {
 static double time_limit(const struct executor *executor, const struct schedule *schedule)
 {
     bool is_new = executor->slowest_survey == 0 || schedule->mode == RUN_SURVEY;
-    /* The journal does not show the time of stalls, or that of the dear checks between collections.
-     */
+    /* The journal shows neither the time of stalls nor that of the dear checks. */
+    double stalls =
+        PATIENCE * PASS_MULTIPLE * (double)schedule->stalls * (double)schedule->stall_ns / 1e9;
     if (executor->learns_time_limit && executor->slowest_plain > 0 &&
-        (is_new || schedule->stall_ns > 0 || schedule->verifies_fully))
-        return SURVEY_SECONDS + SURVEY_MULTIPLE * executor->slowest_plain;
-    return executor->subject->time_limit;
+        (is_new || schedule->verifies_fully))
+        return SURVEY_SECONDS + SURVEY_MULTIPLE * executor->slowest_plain + stalls;
+    return executor->subject->time_limit + stalls;
 }
 
 static void learn_time(struct executor *executor, const struct schedule *schedule,

@@ -1,6 +1,5 @@
 #include "cli/hunt/model/failure.h"
 
-
 #include <string.h>
 #include <sys/wait.h>
 

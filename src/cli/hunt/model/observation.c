@@ -1,6 +1,5 @@
 #include "cli/hunt/model/observation.h"
 
-
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,6 +1,5 @@
 #include "cli/hunt/model/schedule.h"
 
-
 #include <inttypes.h>
 
 char *schedule_label(const struct schedule *schedule)

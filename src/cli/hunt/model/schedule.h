@@ -33,6 +33,7 @@ struct schedule {
     bool unpoisoned;
     bool verifies_fully;
     uint64_t stall_ns; /* to spend in place of each collection */
+    uint64_t stalls;   /* about how many of those there will be */
     const struct variable *variables;
     size_t variable_count;
 };

@@ -1,6 +1,5 @@
 #include "cli/hunt/model/verdict.h"
 
-
 #include <stdlib.h>
 #include <string.h>
 

@@ -141,7 +141,7 @@ static void print_suppression(FILE *out, const struct finding *finding)
         return;
     char *line = by_test ? suppression_for(SUPPRESS_TEST, test->name)
                          : suppression_for(SUPPRESS_NATIVE, native);
-    fprintf(out, "To accept it, put this line in the file of --suppressions:\n  %s\n", line);
+    fprintf(out, "To accept it, give --suppressions a file with the line: %s\n", line);
     free(line);
 }
 
@@ -180,6 +180,8 @@ char *finding_text(const struct finding *finding)
 static void print_set_aside(FILE *out, const struct verdict *verdict)
 {
     size_t count = verdict->set_aside_count;
+    if (!verdict->has_tests && count > 0 && verdict->set_aside[0].why == ASIDE_SUPPRESSED)
+        fputs("A failure was suppressed, and the sites that cause it were left out.\n", out);
     if (count == 0 || !verdict->has_tests)
         return;
     fprintf(out, "Set aside:\n");
@@ -248,7 +250,11 @@ static void print_coverage(FILE *out, const struct verdict *verdict)
     if (!verdict->has_tests && verdict->collections > 0)
         fputs("No test runner was recognised, so the command was hunted as one test.\n", out);
     for (size_t i = 0; i < verdict->notes.count && i < NOTES_SHOWN; i++)
-        print_paragraph(out, "Note: %s.", verdict->notes.items[i]);
+        if (verdict->reason == NULL || strcmp(verdict->reason, verdict->notes.items[i]) != 0)
+            print_paragraph(out, "Note: %s.", verdict->notes.items[i]);
+    if (verdict->notes.count > NOTES_SHOWN)
+        fprintf(out, "There are %zu more notes, which --json lists.\n",
+                verdict->notes.count - NOTES_SHOWN);
     if (verdict->plain.failed > 0 && !verdict->has_tests)
         print_paragraph(out,
                         "The command failed %u of %u runs without stress. A bug that adds little "

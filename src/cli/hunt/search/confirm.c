@@ -2,6 +2,14 @@
 
 #include "platform/map.h"
 
+unsigned baseline_count(const struct baseline *baseline, struct ending ending)
+{
+    unsigned count = 0;
+    for (unsigned i = 0; i < baseline->failure_count; i++)
+        count += same_ending(baseline->failures[i], ending);
+    return count;
+}
+
 bool baseline_is_hopeless(const struct baseline *baseline)
 {
     unsigned failed = baseline->failure_count, runs = baseline->runs;
@@ -71,12 +79,10 @@ void run_baseline(struct inquiry *inquiry, unsigned runs)
 struct tally plain_tally(const struct inquiry *inquiry)
 {
     const struct failure *failure = &inquiry->finding.failure;
-    struct tally tally = {.runs = inquiry->baseline->runs};
-    for (unsigned i = 0; i < inquiry->baseline->failure_count; i++)
-        tally.failed +=
-            failure->evidence != EVIDENCE_PROOF &&
-            (failure->test != NULL || same_ending(inquiry->baseline->failures[i], failure->ending));
-    return tally;
+    const struct baseline *baseline = inquiry->baseline;
+    unsigned failed =
+        failure->test != NULL ? baseline->failure_count : baseline_count(baseline, failure->ending);
+    return (struct tally){failure->evidence == EVIDENCE_PROOF ? 0 : failed, baseline->runs};
 }
 
 static bool must_stop(const struct inquiry *inquiry)
@@ -109,6 +115,7 @@ bool fails_in_control(struct inquiry *inquiry)
     const struct finding *finding = &inquiry->finding;
     struct schedule control = finding->schedule;
     control.stall_ns = STALL_MULTIPLE * inquiry->collection_ns + 1;
+    control.stalls = inquiry->collections;
     control.unpoisoned |= !control.everywhere && distinct_sites(control.spots) == 0;
 
     progress_doing("checking the failure against a control");
@@ -117,10 +124,11 @@ bool fails_in_control(struct inquiry *inquiry)
     enum judgement judgement = UNDECIDED;
     while (judgement == UNDECIDED && !must_stop(inquiry)) {
         struct observation run = observe(&inquiry->search->observer, &control);
-        bool failed = failure_in(&run, finding->failure.test) != NULL;
+        const struct failure *failure = failure_in(&run, finding->failure.test);
+        bool failed = failure != NULL && same_ending(failure->ending, finding->failure.ending);
         judgement = was_halted(&run) ? UNDECIDED : sequential_test_add(&test, failed);
         /* It made no collection, so it is one more run that the test passed without stress. */
-        if (!failed && !was_halted(&run) && finding->failure.test != NULL)
+        if (failure == NULL && !was_halted(&run) && finding->failure.test != NULL)
             inquiry->baseline->runs++;
         observation_free(&run);
     }
@@ -205,8 +213,9 @@ bool confirm(struct inquiry *inquiry)
         struct tally stressed = finding->tally, plain = plain_tally(inquiry);
         progress_doing("confirming: failed %u of %u runs, and %u of %u without stress",
                        stressed.failed, stressed.runs, plain.failed, plain.runs);
+        bool is_erratic = stressed.failed < stressed.runs || plain.failed > 0;
         bool is_sure = stressed.runs >= confirming_runs(inquiry) && stressed.failed > 0 &&
-                       (is_proof || chance_of_luck(stressed, plain) < CONFIRMED_BELOW);
+                       (is_proof || chance_of_luck(stressed, plain) < (is_erratic ? ERRATIC_CONFIRMED_BELOW : CONFIRMED_BELOW));
         if ((!is_sure && is_lost(stressed, plain)) ||
             (finding->failure.test != NULL && plain.failed > 0))
             break;

@@ -59,7 +59,7 @@ enum {
     /* Before a reduction is paid for. With two failures in two runs, luck is then 1 in 21. */
     SCREENING_PLAIN_RUNS = 5,
     /* A control spends this many times a collection's duration, which also covers cold caches. */
-    STALL_MULTIPLE = 3,
+    STALL_MULTIPLE = 2,
     /* The runs of the final schedule. A hang is dear, a suite has many findings, and a proof needs
      * only to be seen to replay. Seven failures beside seven passes are luck once in 3,432. */
     CONFIRMING_RUNS = 10,
@@ -77,8 +77,10 @@ enum {
     DUPLICATES_PER_FINDING = 2,
 };
 
-/* The confirmation looks after every run, which gives luck several chances; hence so small. */
+/* The chance of luck below which a failure is confirmed. If either side has been erratic, the
+ * confirmation looks after each of many runs, and perhaps in several inquiries, so it asks for more. */
 #define CONFIRMED_BELOW 0.0005
+#define ERRATIC_CONFIRMED_BELOW 0.00005
 /* A hunt that is cut short has looked only once. */
 #define LIKELY_BELOW 0.003
 /* A confirmation gives up if luck is this likely after its usual runs, or after three times those.

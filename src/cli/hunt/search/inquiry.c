@@ -1,7 +1,13 @@
 #include "cli/hunt/search/inquiry.h"
 
 /* What has become of a failure so far. */
-enum outcome { STANDS, BY_CHANCE, IN_DOUBT, EXPLAINED };
+enum outcome {
+    STANDS,
+    BY_CHANCE,
+    IN_DOUBT,
+    EXPLAINED, /* it is no bug */
+    ACCEPTED,  /* it is a bug, but one that is suppressed or found already */
+};
 
 static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
 {
@@ -12,8 +18,6 @@ static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
                                   "memory, which stress changes",
         [ASIDE_COUNTS_COLLECTIONS] = "the command fails under stress, but it reads the collector's "
                                      "counters, which stress changes",
-        [ASIDE_SUPPRESSED] = "the command fails in code that is suppressed, and it has no tests by "
-                             "which to hunt the rest",
     };
     struct search *search = inquiry->search;
     const struct finding *finding = &inquiry->finding;
@@ -102,13 +106,24 @@ static void diagnose(struct inquiry *inquiry)
     inquiry->finding.is_diagnosed = true;
 }
 
+/* Keeps later runs from showing the same bug again. */
+static void avoid(struct inquiry *inquiry)
+{
+    leave_out(inquiry->search, inquiry->finding.failure.test);
+    if (inquiry->finding.failure.test == NULL)
+        spots_join(&inquiry->search->avoided, inquiry->finding.schedule.spots);
+}
+
 /* A failure that is accepted or known already needs no confirmation. */
 static enum outcome recognise(struct inquiry *inquiry)
 {
     diagnose(inquiry);
     if (inquiry->finding.is_suppressed)
-        return explain(inquiry, ASIDE_SUPPRESSED);
-    return join_earlier_finding(inquiry, true) ? EXPLAINED : STANDS;
+        set_aside(inquiry->search, inquiry->finding.failure.test, ASIDE_SUPPRESSED);
+    else if (!join_earlier_finding(inquiry, true))
+        return STANDS;
+    avoid(inquiry);
+    return ACCEPTED;
 }
 
 static enum outcome judge_unconfirmed(struct inquiry *inquiry, bool was_likely)
@@ -153,7 +168,7 @@ static enum outcome inquire(struct inquiry *inquiry, const struct observation *o
 {
     const struct finding *finding = &inquiry->finding;
     if (finding->failure.evidence == EVIDENCE_PROOF && join_earlier_finding(inquiry, false))
-        return EXPLAINED;
+        return ACCEPTED;
     /* A test that got as far as a pass has passed the survey, so no run is needed to tell this. */
     if (finding->failure.test != NULL && finding->schedule.spots.count > 0 &&
         check_traits(inquiry) != STANDS)
@@ -164,11 +179,12 @@ static enum outcome inquire(struct inquiry *inquiry, const struct observation *o
     return outcome == STANDS ? reduce_and_confirm(inquiry) : outcome;
 }
 
-static void keep_doubt(struct inquiry *inquiry)
+static void keep_doubt(struct inquiry *inquiry, const char *reason)
 {
     struct verdict *verdict = inquiry->search->verdict;
     if (verdict->doubt != NULL)
         return;
+    inquiry->search->why_in_doubt = reason;
     verdict->doubt = allocate(1, sizeof *verdict->doubt);
     *verdict->doubt = inquiry->finding;
     inquiry->finding = (struct finding){0};
@@ -180,14 +196,12 @@ static void keep_finding(struct inquiry *inquiry)
     struct verdict *verdict = search->verdict;
     struct finding *finding = &inquiry->finding;
     diagnose(inquiry);
-    leave_out(search, finding->failure.test);
-    if (finding->failure.test == NULL && finding->schedule.spots.count > 0)
-        search->collects_outside_tests = false;
+    avoid(inquiry);
 
     if (finding_evidence(finding) == EVIDENCE_RESULT && !finding->failure.reached_native) {
-        doubt_hunt(search, "a result changes with collections, but in code that runs no extension; "
-                           "the script itself may depend on when its garbage is collected");
-        keep_doubt(inquiry);
+        keep_doubt(inquiry,
+                   "a result changes with collections, but in code that runs no extension; "
+                   "the script itself may depend on when its garbage is collected");
         return;
     }
     try_major(inquiry);
@@ -218,6 +232,7 @@ static struct inquiry open_inquiry(struct search *search, const struct schedule 
                                    const struct failure *failure)
 {
     struct inquiry inquiry = {search, .found_by = *schedule,
+                              .collections = collections_of(observation),
                               .collection_ns = observation->collection_ns};
     struct finding *finding = &inquiry.finding;
     struct spot_list spots = collected_spots(observation);
@@ -252,8 +267,11 @@ void follow_up(struct search *search, const struct schedule *schedule,
     inquiry.finding.plain_tally = plain_tally(&inquiry);
     if (outcome == STANDS)
         keep_finding(&inquiry);
+    else if (outcome == IN_DOUBT && search->is_halted)
+        keep_doubt(&inquiry,
+                   formatted("%s before a failure was confirmed", search->world->why_halted));
     else if (outcome == IN_DOUBT)
-        keep_doubt(&inquiry);
+        keep_doubt(&inquiry, "a failure under stress came too seldom to confirm");
 
     if ((outcome == IN_DOUBT || outcome == BY_CHANCE) && !search->is_halted) {
         progress_done(outcome == BY_CHANCE ? "it fails so without stress too"
@@ -261,6 +279,9 @@ void follow_up(struct search *search, const struct schedule *schedule,
     } else if (failure->test == NULL && (outcome == STANDS || outcome == EXPLAINED)) {
         APPEND(search->dismissed, search->dismissed_count, *failure);
         search->is_stopped |= !has_tests(search);
+    } else if (failure->test == NULL && outcome == ACCEPTED &&
+               failure->evidence == EVIDENCE_PROOF) {
+        APPEND(search->dismissed, search->dismissed_count, *failure);
     }
     for (size_t i = 0; i < inquiry.rerun_count; i++)
         free(inquiry.reruns[i].spots.items);

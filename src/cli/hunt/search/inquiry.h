@@ -20,8 +20,8 @@ struct inquiry {
     struct schedule reruns[3]; /* ways to run it again, the cheapest first; they own their spots */
     size_t rerun_count;
     struct baseline *baseline;
-    uint64_t collection_ns;
-    uint64_t collections_everywhere; /* what the failing test would get at all its sites */
+    uint64_t collections, collection_ns; /* of the run that failed */
+    uint64_t collections_everywhere;     /* what the failing test would get at all its sites */
 };
 
 /* isolate.c */

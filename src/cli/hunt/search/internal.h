@@ -50,7 +50,7 @@ struct search {
     struct baseline baseline; /* of the whole command, without the library */
     struct spot_list tests;   /* that the survey saw, in order; none with no known runner */
     struct spot_list left_out;
-    bool collects_outside_tests;
+    struct spot_list avoided;  /* outside any test; they would only show a known bug again */
     struct failure *dismissed; /* outside any test, and explained already */
     size_t dismissed_count, duplicates;
 
@@ -59,7 +59,8 @@ struct search {
     struct spot_list collected;
     size_t processes_failed_in_survey;
     bool fails_anyway, has_lost_journals, is_idle_shard;
-    const char *why_inconclusive, *why_unstressed; /* the first reason of each sort, or NULL */
+    const char *why_inconclusive, *why_in_doubt,
+        *why_unstressed; /* the first reason of each sort, or NULL */
 };
 
 /* search.c */
@@ -103,7 +104,7 @@ void order_spots(const struct search *search, const struct target *target,
 /* planner.c */
 
 struct planned_pass {
-    struct schedule schedule; /* owns its spots */
+    struct schedule schedule; /* owns its spots, and lists them even if it is `everywhere` */
     const struct target *target;
     bool is_required; /* the first of its kind; a hunt without it is not clean */
     uint64_t collections, cost_us;
@@ -164,6 +165,9 @@ void follow_up(struct search *search, const struct schedule *schedule,
 
 /* Runs the command without the library until it has made this many such runs in all. */
 void run_plain(struct search *search, unsigned runs);
+
+/* How many of the runs ended in this way. */
+unsigned baseline_count(const struct baseline *baseline, struct ending ending);
 
 /* Whether the command fails so often that stress could not be told from it. */
 bool baseline_is_hopeless(const struct baseline *baseline);

@@ -7,8 +7,10 @@ struct schedule without_left_out(const struct search *search, const struct sched
     struct schedule rest = *schedule;
     rest.skipped = spots_copy(search->left_out);
     rest.spots = (struct spot_list){0};
-    for (size_t i = 0; i < schedule->spots.count; i++)
-        if (schedule->spots.items[i]->test != NULL || search->collects_outside_tests)
+    rest.everywhere &= search->avoided.count == 0;
+    spots_mark(search->avoided);
+    for (size_t i = 0; i < schedule->spots.count && !rest.everywhere; i++)
+        if (!spot_is_marked(schedule->spots.items[i]))
             APPEND(rest.spots.items, rest.spots.count, schedule->spots.items[i]);
     return rest;
 }
@@ -120,10 +122,17 @@ static bool has_tests_left(const struct search *search, struct spot_list done)
     return false;
 }
 
+static bool is_usual(const struct search *search, const struct observation *observation)
+{
+    const struct failure *failure = failure_in(observation, NULL);
+    return !has_tests(search) && failure != NULL && failure->evidence != EVIDENCE_PROOF &&
+           baseline_count(&search->baseline, failure->ending) > 0;
+}
+
 bool finish_pass(struct search *search, const struct schedule *schedule,
                  struct observation *observation, learn_fn *learn, void *data)
 {
-    bool is_survey = schedule->mode == RUN_SURVEY, is_finished = false;
+    bool is_survey = schedule->mode == RUN_SURVEY, is_finished = false, is_forgiven = false;
     struct spot_list done = spots_copy(search->left_out);
     struct schedule latest = without_left_out(search, schedule);
 
@@ -136,13 +145,20 @@ bool finish_pass(struct search *search, const struct schedule *schedule,
         }
         tell_run(schedule, observation);
 
-        size_t done_before = done.count, new_failures = follow_up_all(search, &latest, observation);
+        /* A command that is known to fail so by itself first gets another chance. */
+        is_forgiven = !is_forgiven && is_usual(search, observation);
+        size_t done_before = done.count;
+        size_t new_failures = is_forgiven ? 0 : follow_up_all(search, &latest, observation);
+        /* With no tests, a proof that is accepted has still let the command run to its end. */
+        bool has_passed = observation->ending.how == ENDED_WELL && !search->is_stopped;
         add_done(search, observation, &done);
-        if (has_tests(search) || observation->failure_count == 0)
+        if (has_tests(search) || has_passed)
             learn(search, observation, data);
 
         bool has_advanced = done.count > done_before;
-        bool was_cut = observation->failure_count > 0 || observation->behind_the_end.count > 0;
+        bool was_cut = has_tests(search)
+                           ? observation->failure_count > 0 || observation->behind_the_end.count > 0
+                           : !has_passed;
         /* A survey cannot know what lies behind a failure until a run shows no more tests. */
         bool may_have_more = !has_tests(search) || has_tests_left(search, done) ||
                              (is_survey && new_failures > 0 && has_advanced);

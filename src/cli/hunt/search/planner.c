@@ -80,7 +80,7 @@ static struct planned_pass *add_pass(struct planner *planner, struct slice slice
     schedule->kind = slice.kind;
     schedule->per_site = slice.per_site != planner->options->per_site ? slice.per_site : 0;
     schedule->everywhere = slice.from == 0 && slice.until == planner->count;
-    for (size_t i = slice.from; i < slice.until && !schedule->everywhere; i++)
+    for (size_t i = slice.from; i < slice.until; i++)
         APPEND(schedule->spots.items, schedule->spots.count, spot_at(planner, slice.kind, i)->spot);
 
     pass.collections = collections_in_slice(planner, slice);

@@ -38,6 +38,9 @@ void set_aside(struct search *search, struct known_test *test, enum aside_reason
     struct verdict *verdict = search->verdict;
     if (test != NULL && is_left_out(search, test))
         return;
+    for (size_t i = 0; test == NULL && i < verdict->set_aside_count; i++)
+        if (verdict->set_aside[i].test == NULL && verdict->set_aside[i].why == why)
+            return;
     APPEND(verdict->set_aside, verdict->set_aside_count, (struct set_aside){test, why});
     search->fails_anyway |= why == ASIDE_FAILS_ANYWAY;
     leave_out(search, test);
@@ -66,12 +69,8 @@ static bool fails_anyway(const struct search *search)
 static void drop_explained_doubt(struct search *search)
 {
     struct finding *doubt = search->verdict->doubt;
-    bool is_explained = !has_tests(search) && fails_anyway(search);
-    if (doubt == NULL || has_tests(search))
-        return;
-    for (unsigned i = 0; i < search->baseline.failure_count; i++)
-        is_explained |= same_ending(search->baseline.failures[i], doubt->failure.ending);
-    if (is_explained) {
+    if (doubt != NULL && !has_tests(search) &&
+        (fails_anyway(search) || baseline_count(&search->baseline, doubt->failure.ending) > 0)) {
         finding_free(doubt);
         free(doubt);
         search->verdict->doubt = NULL;
@@ -82,14 +81,15 @@ static void settle(struct search *search, bool is_complete)
 {
     struct verdict *verdict = search->verdict;
     drop_explained_doubt(search);
-    if (verdict->doubt != NULL && search->is_halted)
-        doubt_hunt(search, "%s before a failure was confirmed", search->world->why_halted);
     if (verdict->doubt != NULL)
-        doubt_hunt(search, "a failure under stress came too seldom to confirm");
+        search->why_inconclusive = search->why_in_doubt;
     if (!is_complete && search->is_halted && !search->is_stopped)
         doubt_hunt(search, "%s before every kind had passed", search->world->why_halted);
     if (!is_complete && !is_over(search))
-        doubt_hunt(search, "the command fails too often to get every kind through it");
+        doubt_hunt(search, "the command fails too often%s to get every kind through it",
+                   verdict->set_aside_count > 0 && !has_tests(search)
+                       ? " in code that is suppressed"
+                       : "");
     coverage_finish(search);
 
     const char *gap = coverage_gap(search, is_complete && !search->is_stopped);
@@ -105,8 +105,10 @@ static void settle(struct search *search, bool is_complete)
 void search_run(struct observer *observer, const struct search_options *options,
                 struct verdict *verdict)
 {
-    struct search search = {
-        {.observe = observe_and_count}, observer, options, verdict, .collects_outside_tests = true};
+    struct search search = {.observer = {.observe = observe_and_count},
+                            .world = observer,
+                            .options = options,
+                            .verdict = verdict};
     verdict->focus = FOCUS_NONE;
     settle(&search, survey(&search) && run_queue(&search));
 
@@ -116,6 +118,7 @@ void search_run(struct observer *observer, const struct search_options *options,
     free(search.baseline.failures);
     free(search.tests.items);
     free(search.left_out.items);
+    free(search.avoided.items);
     free(search.dismissed);
     free(search.collected.items);
 }
