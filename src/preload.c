@@ -238,6 +238,7 @@ static bool adopt(const struct module *module, void *known)
 static void modules_arrived(size_t known)
 {
     selection_survey(known);
+    optional_functions_hook();
     modules_find(adopt, &known);
 }
 
@@ -249,7 +250,6 @@ __attribute__((constructor)) static void before_main(void)
     process_prepare();
     operators_start();
     refuse_unless(selection_arm);
-    optional_functions_hook();
     report_misspelt_options(process_environment(), message_write);
 
     wants_summary = options.summary.number == SUMMARY_ALWAYS ||

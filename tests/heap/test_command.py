@@ -114,6 +114,12 @@ def test_a_pattern_that_does_not_match_suppresses_nothing(suppressed, content):
     assert "230 bytes in 20 blocks leaked" in result.stderr
 
 
+@pytest.mark.parametrize("lines, collector", [("test:a", "purge"), ("test:a\nleak:b", "heap")])
+def test_lines_for_a_hunt_do_not_select_the_heap(leaky, tmp_path, lines, collector):
+    (tmp_path / "accepted").write_text(lines)
+    assert re.search(f" {collector} +glibc ", leaky("--suppressions", tmp_path / "accepted").stderr)
+
+
 def test_only_the_leak_lines_that_matched_nothing_are_named(suppressed):
     result = suppressed(b"leak:lost_list\nleak:^main$\n Leak: absent\ntest:other")
     assert re.findall("matched nothing: (.*)", result.stderr) == ["Leak: absent"]

@@ -51,10 +51,15 @@ void heap_prepare(struct settings *settings)
 {
     if (suppressions.given)
         suppressions_read(suppressions.text);
-    if (settings != NULL && policy.number != LEAKS_OFF && (policy.given || suppressions.given))
+    if (settings == NULL)
+        return;
+
+    /* A file that holds only a hunt's lines does not ask for leaks to be sought. */
+    bool is_only_for_hunts = !has_suppressions(SUPPRESS_LEAK) &&
+                             (has_suppressions(SUPPRESS_TEST) || has_suppressions(SUPPRESS_NATIVE));
+    if (policy.number != LEAKS_OFF && (policy.given || (suppressions.given && !is_only_for_hunts)))
         require_heap(settings, policy.given ? "--leaks" : "--suppressions");
-    if (settings != NULL)
-        settings->judges_leaks = policy.number == LEAKS_FAIL;
+    settings->judges_leaks = policy.number == LEAKS_FAIL;
 }
 
 static struct leaks leaks_to_show(const struct process *process)
