@@ -97,6 +97,7 @@ static NOINLINE unsigned record(const struct launch *launch, bool is_preloaded)
     if (may_use_journal()) {
         uncounted_begin();
         journal_launch(path, traits, !spawns(launch), is_preloaded);
+        journal_launch_behind(path, launch->arguments);
         uncounted_end();
     }
     return traits;

@@ -236,6 +236,7 @@ enum {
     JOURNAL_LAUNCH_STATIC = 1 << 2,
     JOURNAL_LAUNCH_MUSL = 1 << 3,
     JOURNAL_LAUNCH_GO = 1 << 4,
+    JOURNAL_LAUNCH_BEHIND_SETUID = 1 << 5, /* it is an argument of a program such as sudo */
 };
 
 #define JOURNAL_DEFAULT_PATH "/bin:/usr/bin" /* where glibc looks when PATH is unset */

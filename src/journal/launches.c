@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -61,7 +62,7 @@ bool launch_find(char path[LAUNCH_PATH_SIZE], int descriptor, const char *name, 
     }
 }
 
-void journal_launch(const char *path, unsigned traits, bool by_exec, bool is_preloaded)
+static void add_launch(const char *path, uint32_t flags)
 {
     /* The path is whole, so the two strings after it stay empty. */
     size_t size = sizeof(struct journal_launch) + strlen(path) + 3;
@@ -70,11 +71,31 @@ void journal_launch(const char *path, unsigned traits, bool by_exec, bool is_pre
 
     if (!launch)
         return;
-    launch->flags = (by_exec && journal->pid == getpid() ? JOURNAL_LAUNCH_REPLACES : 0) |
-                    (is_preloaded ? 0 : JOURNAL_LAUNCH_UNPRELOADED) |
-                    (traits & PROGRAM_STATIC ? JOURNAL_LAUNCH_STATIC : 0) |
-                    (traits & PROGRAM_MUSL ? JOURNAL_LAUNCH_MUSL : 0) |
-                    (traits & PROGRAM_GO ? JOURNAL_LAUNCH_GO : 0);
-    memcpy(launch->strings, path, strlen(path));
+    launch->flags = flags;
+    memcpy(launch->strings, path, strlen(path) + 1);
     journal_commit(&launch->record, JOURNAL_LAUNCH);
+}
+
+void journal_launch(const char *path, unsigned traits, bool by_exec, bool is_preloaded)
+{
+    add_launch(path, (by_exec && journal->pid == getpid() ? JOURNAL_LAUNCH_REPLACES : 0) |
+                         (is_preloaded ? 0 : JOURNAL_LAUNCH_UNPRELOADED) |
+                         (traits & PROGRAM_STATIC ? JOURNAL_LAUNCH_STATIC : 0) |
+                         (traits & PROGRAM_MUSL ? JOURNAL_LAUNCH_MUSL : 0) |
+                         (traits & PROGRAM_GO ? JOURNAL_LAUNCH_GO : 0));
+}
+
+void journal_launch_behind(char path[LAUNCH_PATH_SIZE], char *const *arguments)
+{
+    struct stat status;
+
+    if (!arguments || !arguments[0] || stat(path, &status) != 0 || !(status.st_mode & S_ISUID) ||
+        status.st_uid == getuid() || prctl(PR_GET_NO_NEW_PRIVS, 0L, 0L, 0L, 0L) == 1)
+        return;
+    for (arguments++; *arguments; arguments++) {
+        if (launch_find(path, AT_FDCWD, *arguments, true)) {
+            add_launch(path, JOURNAL_LAUNCH_BEHIND_SETUID);
+            return;
+        }
+    }
 }

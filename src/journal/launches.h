@@ -15,4 +15,9 @@ bool launch_find(char path[LAUNCH_PATH_SIZE], int descriptor, const char *name, 
 /* Call it before the attempt, with the file's program_traits. */
 void journal_launch(const char *path, unsigned traits, bool by_exec, bool is_preloaded);
 
+/* The loader removes LD_PRELOAD for a set-uid program such as sudo, and so for what that starts.
+ * If `path` is one, this records the first of its arguments that names a program. It overwrites
+ * `path`. */
+void journal_launch_behind(char path[LAUNCH_PATH_SIZE], char *const *arguments);
+
 #endif

@@ -26,7 +26,8 @@ static char *executable_in(const char *folder, const char *path)
     while (strncmp(path, "./", 2) == 0)
         path += 1 + strspn(path + 1, "/");
     bool is_whole = path[0] == '/' || folder[0] == '\0';
-    char *whole = is_whole ? copy_of(path) : formatted("%s/%s", folder[1] ? folder : "", path);
+    const char *slash = strcmp(folder, "/") == 0 ? "" : "/";
+    char *whole = is_whole ? copy_of(path) : formatted("%s%s%s", folder, slash, path);
     struct stat status;
     if (stat(whole, &status) == 0 && S_ISREG(status.st_mode) && access(whole, X_OK) == 0)
         return whole;
