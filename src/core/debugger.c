@@ -21,6 +21,7 @@ enum { GLANCE_NS = 20 * 1000 * 1000, STATUS_HEAD = 256, PID_TEXT = 16 };
 
 static const char *_Atomic link_path; /* NULL once there is nothing to wait for */
 static pid_t command;
+static bool skips_collections;
 
 /* The bare system calls are no cancellation points. */
 static bool is_untraced(void)
@@ -67,6 +68,12 @@ void debugger_await(void)
         wait_if_first(path);
 }
 
+void debugger_await_at_collection(void)
+{
+    if (!skips_collections)
+        debugger_await();
+}
+
 bool debugger_is_coming(void)
 {
     return link_path != NULL;
@@ -88,5 +95,7 @@ void debugger_start(const char *folder)
     text_add(&path, folder);
     text_add(&path, JOURNAL_DEBUGGER_LINK);
     command = (pid_t)strtol(pid, NULL, 10);
+    skips_collections =
+        environment_value(process_environment(), JOURNAL_DEBUGGER_AT_USE_VARIABLE) != NULL;
     link_path = buffer;
 }

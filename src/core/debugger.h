@@ -1,5 +1,6 @@
-/* For `gcstress replay --gdb`: the first of a run's processes to collect or to crash waits here
- * until a debugger has attached. Without JOURNAL_DEBUGGER_VARIABLE, these do nothing. */
+/* For `gcstress replay --gdb`: the first of a run's processes to collect, to prove a fault or to
+ * crash waits here until a debugger has attached. Without JOURNAL_DEBUGGER_VARIABLE, these do
+ * nothing. */
 #ifndef GCSTRESS_CORE_DEBUGGER_H
 #define GCSTRESS_CORE_DEBUGGER_H
 
@@ -8,9 +9,11 @@
 /* `folder` is that of the run's journals. */
 void debugger_start(const char *folder);
 
-/* Keeps errno. */
+/* These keep errno. The second does not wait under --at-use. */
 void debugger_await(void);
+void debugger_await_at_collection(void);
 
+/* True until this process has waited. */
 bool debugger_is_coming(void);
 
 #endif

@@ -88,7 +88,7 @@ void collection_begin(struct visit *visit)
     visit->entry = NULL;
     this_thread.is_collecting = true;
     if (journal_on_disk) {
-        debugger_await();
+        debugger_await_at_collection();
 
         uint64_t crossed = visit->event.crossed;
         struct journal_event event = {

@@ -83,8 +83,9 @@ static bool deserves_guard(void)
 
 void *guarded_malloc(size_t size)
 {
-    if (!atomic_load_explicit(&has_begun, memory_order_relaxed) || !verifying_fully() ||
-        size > GUARD_SIZE_LIMIT || is_guarding || has_ended)
+    if (!(atomic_load_explicit(&has_begun, memory_order_relaxed) ||
+          journal_has_flag(JOURNAL_CALLBACK)) ||
+        !verifying_fully() || size > GUARD_SIZE_LIMIT || is_guarding || has_ended)
         return NULL;
     is_guarding = true;
 

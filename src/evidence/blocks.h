@@ -1,8 +1,9 @@
 /* Under STRESS_VERIFY=full, a runtime's process gets malloc's blocks from guard pages.
  *
  * A guarded block costs a page and several microseconds, so they are rationed. None is given before
- * the code under test arrives. From then on, blocks that an extension asks for have the largest
- * allowance, those of a test that the hunt wants come next, and all others have the least. */
+ * the code under test arrives or a callback is set. From then on, blocks that an extension asks for
+ * have the largest allowance, those of a test that the hunt wants come next, and all others have
+ * the least. */
 #ifndef GCSTRESS_EVIDENCE_BLOCKS_H
 #define GCSTRESS_EVIDENCE_BLOCKS_H
 

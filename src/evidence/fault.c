@@ -205,7 +205,8 @@ void fault_report(const struct fault *fault)
             (fault->class != FAULT_CRASH && !command_reads_journal()))
             tell(fault);
         debugger_await();
-        if (fault->class != FAULT_CRASH)
+        /* A debugger stops at a signal by itself. */
+        if (fault->signal == 0)
             gcstress_fault_breakpoint();
     }
     uncounted_end();

@@ -39,7 +39,8 @@ struct fault {
  * only in its lines of script or in where it was lost is left out. It keeps errno. */
 void fault_report(const struct fault *fault);
 
-/* Does nothing, just after each proof. It is exported for debuggers to stop at. */
+/* Does nothing, just after each proof that no signal made. It is exported for debuggers to stop at.
+ */
 EXPORT void gcstress_fault_breakpoint(void);
 
 void faults_forked(void);

@@ -197,6 +197,8 @@ static void poisoned_sdallocx(void *block, size_t size, int flags)
 
 void poison_start(void)
 {
+    if (poisoning)
+        return;
     poisoning = true;
     /* Another allocator's idea of a block's size would be a guess. */
     if (!module_holds(&backing_module, (void *)backing.malloc_usable_size))

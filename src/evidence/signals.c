@@ -40,6 +40,16 @@ static void die_by_default(int number, const siginfo_t *info)
         raise(number);
 }
 
+/* True if a debugger has attached meanwhile. The instruction then runs again, and it stops there.
+ */
+static bool meets_debugger_at_use(const siginfo_t *info, ucontext_t *context)
+{
+    bool was_coming = debugger_is_coming();
+
+    trap_examine(info, context);
+    return was_coming && !debugger_is_coming();
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     struct disposition *disposition = &dispositions[number];
@@ -49,11 +59,14 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
     /* A child of vfork shares this memory, and one of a bare clone has no journal yet. */
     bool is_own_process = journal->pid == getpid();
+    if (is_own_process && meets_debugger_at_use(info, context)) {
+        errno = saved;
+        return;
+    }
+
     handler_fn *handler = is_own_process && disposition->flags & (int)SA_RESETHAND
                               ? atomic_exchange(&disposition->handler, NULL)
                               : disposition->handler;
-    if (is_own_process)
-        trap_examine(info, context);
     if (!handler && is_own_process) {
         trap_crash(number, info, context);
         debugger_await();

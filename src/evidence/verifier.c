@@ -4,6 +4,7 @@
 #include "core/patterns.h"
 #include "core/thread.h"
 #include "evidence/blocks.h"
+#include "evidence/poison.h"
 #include "evidence/signals.h"
 
 static const struct verifier no_verifier, *attached = &no_verifier;
@@ -19,6 +20,10 @@ void evidence_start(bool (*is_in_extension)(const void *address))
     bool has_heap = trace_count() > 0 && journal_on_disk;
 
     extension_test = is_in_extension;
+    /* A program with a callback has no poison otherwise, and so would have no guard pages. */
+    if (verifying_fully() && options.poison.number == POISON_AUTO && trace_count() == 0 &&
+        !journal_has_flag(JOURNAL_EXCLUDED))
+        poison_start();
     if ((verifying() || has_heap || debugger_is_coming()) && !journal_has_flag(JOURNAL_EXCLUDED) &&
         traces_start())
         signals_start();

@@ -144,15 +144,19 @@ static inline const char *heap_fault_access(uint32_t class, uint32_t flags)
 /* Its name in JSON and in messages; NULL for a crash, and for a number that has no class. */
 static inline const char *fault_class_name(uint32_t class)
 {
-    switch (class) {
-#define FAULT_CLASS(number, name, class_name, ...)                                                 \
-    case (number):                                                                                 \
-        return class_name;
+    static const struct {
+        uint32_t number;
+        const char *name;
+    } classes[] = {
+#define FAULT_CLASS(number, constant, name, ...) {number, name},
 #include "journal/fault_classes.def"
 #undef FAULT_CLASS
-    default:
-        return NULL;
-    }
+    };
+
+    for (size_t i = 0; i < sizeof classes / sizeof *classes; i++)
+        if (classes[i].number == class)
+            return classes[i].name;
+    return NULL;
 }
 
 #endif

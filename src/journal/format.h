@@ -23,6 +23,7 @@
 /* The pid of a command that will start a debugger on the process whose pid is the text of this
  * link, in the journals' folder. */
 #define JOURNAL_DEBUGGER_VARIABLE "GCSTRESS_DEBUGGER"
+#define JOURNAL_DEBUGGER_AT_USE_VARIABLE "GCSTRESS_DEBUGGER_AT_USE" /* not at a collection */
 #define JOURNAL_DEBUGGER_LINK "/debugged"
 
 enum {

@@ -31,13 +31,17 @@ struct replay {
     bool *reached; /* for each landmark, in any run that collected for it */
 };
 
-static struct flag_value gdb, runs, timeout;
+static struct flag_value gdb, at_use, runs, timeout;
 
 static const struct flag flags[] = {
     {.name = "gdb",
      .meaning = "Stop in gdb just before the plan's first collection. The exit status is then 0, "
                 "2 if gdb fails, or 4 if there was no collection and no crash.",
      .value = &gdb},
+    {.name = "at-use",
+     .meaning = "Like --gdb, but with every check on, and stop where the dead object is used or "
+                "the fault is proved.",
+     .value = &at_use},
     {.name = "runs",
      .type = FLAG_NUMBER,
      .value_name = "N",
@@ -286,11 +290,12 @@ static int run_until_clear(struct replay *replay)
 
 static int run_in_debugger(struct replay *replay)
 {
-    const struct plan *plan = &replay->plan;
+    struct plan *plan = &replay->plan;
     if (plan->landmark_count > 0) {
         run_once(replay, false);
         follow_landmarks(replay);
     }
+    plan->schedule.verifies_fully = at_use.given;
     struct debugging run =
         debug(&plan->subject, &plan->schedule, plan->input != NULL ? plan->input : "/dev/null");
     halt_finish();
@@ -298,8 +303,8 @@ static int run_in_debugger(struct replay *replay)
         return is_failure(run.ending) ? REPLAY_ERROR : REPLAY_PASSES;
 
     char *label = ending_label(run.ending);
-    tell("gdb had nothing to stop at: the command ended (%s) with no collection and no crash",
-         label);
+    tell("gdb had nothing to stop at: the command ended (%s) with no %s and no crash", label,
+         at_use.given ? "proof" : "collection");
     free(label);
     return REPLAY_UNCLEAR;
 }
@@ -331,6 +336,7 @@ static struct plan open_plan(const struct invocation *invocation)
 static int replay(struct invocation *invocation)
 {
     static struct replay replay;
+    gdb.given |= at_use.given;
     replay.plan = open_plan(invocation);
     halt_prepare(NEVER);
     replay.reached = allocate(replay.plan.landmark_count + 1, sizeof *replay.reached);
@@ -365,6 +371,7 @@ const struct subcommand replay_subcommand = {
         (const struct definition[]){
             {"gcstress replay gcstress-hunt/plan.json", "See whether the failure is still there."},
             {"gcstress replay --gdb gcstress-hunt/plan.json", "Stop at its first collection."},
+            {"gcstress replay --gdb --at-use gcstress-hunt/plan.json", "Stop at the bad use."},
             {"gcstress replay plan.json -- ruby test/test_writer.rb", "Replay on one test file."},
             {0},
         },

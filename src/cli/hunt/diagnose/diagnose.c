@@ -4,26 +4,120 @@
 #include "cli/hunt/diagnose/frames.h"
 #include "cli/read/suppressions.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-/* With nothing better, the functions in or after which the plan collects are the suspects. */
-static void suspect_sites(struct finding *finding)
+enum {
+    TRIES = 2,         /* for a plan that does not always fail */
+    TELLING_SITES = 3, /* a plan with more says less about the bug than the stack of a crash does */
+};
+
+static const char *const titles[] = {
+    [EVIDENCE_RESULT] = "changed result",
+    [EVIDENCE_POISON] = "poison in a result",
+    [EVIDENCE_CRASH] = "crash",
+};
+
+static bool has_suspect_outside_runtime(const struct diagnosis *diagnosis)
 {
-    static const struct process no_process;
-    struct diagnosis diagnosis =
-        finding->diagnosis != NULL ? *finding->diagnosis : (struct diagnosis){0};
-    struct spot_list spots = finding->schedule.spots;
-    for (size_t i = 0; i < spots.count; i++) {
-        struct native_place anchor = spots.items[i]->site != NULL
-                                         ? site_anchor(spots.items[i]->site)
-                                         : (struct native_place){0};
-        if (anchor.code == NULL || anchor.code->rank > FOCUS_ADDED)
-            continue;
-        struct code_frame frame = code_frame_at(&no_process, anchor.code->module, anchor.address);
-        add_suspect(&diagnosis, &frame);
+    return diagnosis->suspect_count > 0 && diagnosis->suspects[0].owner < CODE_OF_RUNTIME;
+}
+
+/* The dear checks may trip over some other bug first, which must not be given as this one's cause.
+ * A proof that was made outside any test, as at exit, is one that they may place in a test. */
+static const struct diagnosis *diagnosis_in(const struct observation *run,
+                                            const struct finding *finding)
+{
+    const struct failure *own = failure_in(run, finding->failure.test);
+
+    if (finding->failure.evidence == EVIDENCE_PROOF) {
+        bool is_placed =
+            finding->failure.test != NULL && own != NULL && own->evidence == EVIDENCE_PROOF;
+
+        for (size_t i = 0; i < run->failure_count && !is_placed; i++)
+            if (run->failures[i].evidence == EVIDENCE_PROOF)
+                return run->failures[i].diagnosis;
+        return is_placed ? own->diagnosis : NULL;
     }
-    if (diagnosis.suspect_count > 0)
-        finding->diagnosis = memcpy(allocate(1, sizeof diagnosis), &diagnosis, sizeof diagnosis);
+
+    const struct diagnosis *found = own != NULL ? own->diagnosis : NULL;
+    if (found == NULL || !found->is_proof)
+        return finding->failure.evidence == EVIDENCE_CRASH ? found : NULL;
+    return has_suspect_outside_runtime(found) || found->lost.how != NULL ||
+                   distinct_sites(finding->schedule.spots) == 0
+               ? found
+               : NULL;
+}
+
+/* Why a run with the dear checks proved nothing, in sentences. */
+static const char *why_unproved(const struct observation *run, const struct finding *finding,
+                                const struct observer *observer)
+{
+    struct draft draft;
+    FILE *out = draft_open(&draft);
+
+    if (was_halted(run))
+        fprintf(out, "It was not diagnosed, since %s.", observer->why_halted);
+    else if (run->why_incomplete != NULL)
+        fprintf(out, "It was not fully diagnosed, since %s.", run->why_incomplete);
+    else if (run->ending.how == ENDED_BY_HANG && finding->failure.ending.how != ENDED_BY_HANG)
+        fputs("It was not diagnosed, since the run with every check took too long.", out);
+    else if (failure_in(run, finding->failure.test) == NULL)
+        fputs("The object is not known, since the failure did not come with every check on.", out);
+    else
+        fputs("The object is not known, since no check saw it being lost or used.", out);
+    for (size_t i = 0; i < run->notes.count; i++)
+        fprintf(out, "%s%s%s", i == 0 ? " That run noted: " : "; ", run->notes.items[i],
+                i + 1 == run->notes.count ? "." : "");
+    return draft_close(&draft);
+}
+
+/* Returns the fullest diagnosis, or NULL. Sets `why` unless that is a new proof. */
+static const struct diagnosis *run_with_every_check(const struct finding *finding,
+                                                    struct observer *observer, const char **why)
+{
+    struct schedule schedule = finding->schedule;
+    const struct diagnosis *found = NULL;
+    bool is_settled = false;
+
+    schedule.verifies_fully = true;
+    for (int i = 0; i < TRIES && !is_settled; i++) {
+        struct observation run = observe(observer, &schedule);
+
+        found = diagnosis_in(&run, finding);
+        *why = found != NULL && found->is_proof ? NULL : why_unproved(&run, finding, observer);
+        is_settled = run.failure_count > 0 || was_halted(&run);
+        observation_free(&run);
+    }
+    return found != NULL ? found : finding->failure.diagnosis;
+}
+
+/* A bug that a collection sets off lies most often in a function in or after which that collection
+ * ran. So without a proof those come first, and then the frames of a crash. */
+static void suspect_sites(struct diagnosis *diagnosis, struct spot_list spots)
+{
+    struct backtrace *places = NULL;
+    size_t count = 0;
+    bool are_sites_first = distinct_places(spots) <= TELLING_SITES;
+
+    APPEND(places, count, diagnosis->lost);
+    if (!are_sites_first)
+        APPEND(places, count, diagnosis->used);
+    for (size_t i = 0; i < spots.count; i++) {
+        const struct known_site *site = spots.items[i]->site;
+        struct native_place anchor = site != NULL ? site_anchor(site) : (struct native_place){0};
+
+        if (anchor.code != NULL)
+            APPEND(places, count,
+                   backtrace_of_site(anchor.code->module, anchor.address,
+                                     anchor.code->is_extension || anchor.code->rank <= FOCUS_ADDED
+                                         ? CODE_OF_EXTENSION
+                                         : CODE_OF_RUNTIME));
+    }
+    APPEND(places, count, diagnosis->used);
+    diagnosis->suspect_count = 0;
+    add_suspects(diagnosis, places, count);
+    free(places);
 }
 
 static bool is_suppressed(const struct diagnosis *diagnosis)
@@ -42,16 +136,25 @@ static bool is_suppressed(const struct diagnosis *diagnosis)
 
 void diagnose_finding(struct finding *finding, struct observer *observer)
 {
-    struct schedule schedule = finding->schedule;
-    schedule.verifies_fully = true;
-    struct observation run = observe(observer, &schedule);
-    const struct failure *failure = failure_in(&run, finding->failure.test);
-    if (failure != NULL && failure->diagnosis != NULL &&
-        failure->evidence >= finding->failure.evidence)
-        finding->diagnosis = failure->diagnosis;
-    observation_free(&run);
+    const char *why = NULL;
+    const struct diagnosis *found = run_with_every_check(finding, observer, &why);
+    struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
 
-    if (finding_evidence(finding) != EVIDENCE_PROOF || first_suspect(finding->diagnosis) == NULL)
-        suspect_sites(finding);
-    finding->is_suppressed = is_suppressed(finding->diagnosis);
+    *diagnosis =
+        found != NULL ? *found : (struct diagnosis){.title = titles[finding->failure.evidence]};
+    if (found == NULL && finding->failure.ending.how == ENDED_BY_HANG)
+        diagnosis->title = "hang";
+    if (!diagnosis->is_proof || !has_suspect_outside_runtime(diagnosis)) {
+        struct diagnosis by_sites = *diagnosis;
+
+        suspect_sites(&by_sites, finding->schedule.spots);
+        if (!diagnosis->is_proof || diagnosis->suspect_count == 0 ||
+            has_suspect_outside_runtime(&by_sites))
+            *diagnosis = by_sites;
+    }
+    /* A proof from the cheap checks may say all that there is to say. */
+    if (!diagnosis->is_proof || diagnosis->object.made.depth == 0)
+        diagnosis->why_less = why;
+    finding->diagnosis = diagnosis;
+    finding->is_suppressed = is_suppressed(diagnosis);
 }

@@ -205,8 +205,7 @@ static const char *summary_of(const struct reading *reading)
     return whole;
 }
 
-/* Returns whether debug information might have told more. */
-static bool read_holder(const struct reading *reading)
+static void read_holder(const struct reading *reading)
 {
     const struct process *process = reading->process;
     const struct journal_full_fault *record = &reading->record;
@@ -230,7 +229,7 @@ static bool read_holder(const struct reading *reading)
     holder->structure = field.structure;
     if (field.name != NULL)
         holder->field = field.name;
-    return holder->field == NULL && !field.has_types;
+    holder->lacks_types = holder->field == NULL && !field.has_types;
 }
 
 /* A helper that fetches a pointer and returns it is not the function that keeps it. */
@@ -270,16 +269,15 @@ static void choose_suspects(const struct reading *reading)
     free(places);
 }
 
-static const char *gap_of(const struct diagnosis *diagnosis, bool lacks_field)
+static const char *test_name(const struct process *process, uint64_t id)
 {
-    const struct code_frame *first = diagnosis->suspect_count > 0 ? diagnosis->suspects : NULL;
+    const struct journal_test *test;
 
-    if (first != NULL && first->file == NULL && first->owner != CODE_OF_RUNTIME)
-        return formatted("%s has no debug information. For source lines and the names of fields, "
-                         "build it with -g and do not strip it.",
-                         path_name(first->module));
-    return lacks_field ? "For the name of the field, build the code that defines it with -g."
-                       : NULL;
+    for (size_t at = 0; (test = process_next_record(process, &at, JOURNAL_TEST, sizeof *test));)
+        if (test->id == id)
+            return checked(
+                strndup(test->name, test->record.size - offsetof(struct journal_test, name)));
+    return NULL;
 }
 
 static void fill_in(const struct reading *reading)
@@ -295,6 +293,7 @@ static void fill_in(const struct reading *reading)
         .class_name = reading->row->name,
         .title = reading->row->title,
         .test_id = record->test,
+        .test_name = test_name(process, record->test),
         .signal = record->signal,
         .fault_address = record->address,
         .object = {type == NULL && record->fault.size > 0 ? "block" : type,
@@ -309,11 +308,10 @@ static void fill_in(const struct reading *reading)
     if (record->flags & JOURNAL_FAULT_OF_HEAP && fault_read(process, &heap_fault))
         diagnosis->heap_fault = fault_json(&heap_fault);
 
-    bool lacks_field = read_holder(reading);
+    read_holder(reading);
     choose_suspects(reading);
     diagnosis->summary = summary_of(reading);
     diagnosis->advice = expand(reading->row->advice, reading);
-    diagnosis->gap = gap_of(diagnosis, lacks_field);
 }
 
 const struct diagnosis *next_diagnosis(const struct process *process, size_t *cursor)

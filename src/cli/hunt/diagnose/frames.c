@@ -34,27 +34,17 @@ static enum code_owner owner_of(const struct process *process, const struct jour
     return is_installed(module->path) ? CODE_OF_LIBRARY : CODE_OF_EXTENSION;
 }
 
-static struct code_frame frame_of(const struct process *process, const struct frame *frame,
-                                  struct location at)
+static struct code_frame frame_of(const struct frame *frame, struct location at,
+                                  enum code_owner owner)
 {
     return (struct code_frame){.function = frame->function,
                                .file = frame->file,
                                .line = frame->line,
                                .module = at.module != NULL ? copy_of(at.module->path) : NULL,
                                .address = at.module != NULL ? at.address : 0,
-                               .owner = owner_of(process, at.module),
+                               .owner = owner,
                                .is_wrapper = is_foreign_source(frame->file),
                                .returns_pointer = frame->returns_pointer};
-}
-
-struct code_frame code_frame_at(const struct process *process, const struct journal_module *module,
-                                uint64_t return_address)
-{
-    const struct frame *frame = frame_at(module, return_address);
-
-    while (frame->caller != NULL && is_foreign_source(frame->file))
-        frame = frame->caller;
-    return frame_of(process, frame, (struct location){module, return_address});
 }
 
 struct frame_list {
@@ -62,11 +52,20 @@ struct frame_list {
     size_t count;
 };
 
-static void add_frames(struct frame_list *list, const struct process *process, struct location at)
+static void add_frames(struct frame_list *list, struct location at, enum code_owner owner)
 {
     for (const struct frame *frame = frame_at(at.module, at.address); frame != NULL;
          frame = frame->caller)
-        APPEND(list->items, list->count, frame_of(process, frame, at));
+        APPEND(list->items, list->count, frame_of(frame, at, owner));
+}
+
+struct backtrace backtrace_of_site(const struct journal_module *module, uint64_t return_address,
+                                   enum code_owner owner)
+{
+    struct frame_list list = {0};
+
+    add_frames(&list, (struct location){module, return_address}, owner);
+    return (struct backtrace){.frames = list.items, .depth = list.count};
 }
 
 static bool is_extension(const struct process *process, struct location at)
@@ -130,9 +129,9 @@ static struct backtrace read_backtrace(const struct process *process, journal_re
 
     struct frame_list list = {0};
     if (!has_extension && is_extension(process, call))
-        add_frames(&list, process, call);
+        add_frames(&list, call, CODE_OF_EXTENSION);
     for (size_t i = 0; i < stack.depth; i++)
-        add_frames(&list, process, stack.frames[i]);
+        add_frames(&list, stack.frames[i], owner_of(process, stack.frames[i].module));
 
     const char *script = process_text(process, context.script);
     backtrace.frames = list.items;
@@ -161,7 +160,8 @@ static bool is_same_function(const struct code_frame *one, const struct code_fra
     return one->address == other->address;
 }
 
-void add_suspect(struct diagnosis *diagnosis, const struct code_frame *frame)
+/* Unless there are enough, or its function is already among them. */
+static void add_suspect(struct diagnosis *diagnosis, const struct code_frame *frame)
 {
     if (frame->module == NULL || diagnosis->suspect_count == SUSPECT_LIMIT)
         return;

@@ -5,9 +5,9 @@
 #include "cli/hunt/model/diagnosis.h"
 #include "journal/reader.h"
 
-/* The frame of a site or of any other return address, as a suspect is given. */
-struct code_frame code_frame_at(const struct process *process, const struct journal_module *module,
-                                uint64_t return_address);
+/* The frame of one return address, and those that it was inlined into. */
+struct backtrace backtrace_of_site(const struct journal_module *module, uint64_t return_address,
+                                   enum code_owner owner);
 
 /* A stack's record, with its script. Where no frame is an extension's, as after a tail call, the
  * call into an extension that was running is put first. */
@@ -15,9 +15,6 @@ struct backtrace backtrace_at(const struct process *process, journal_ref stack);
 
 /* The same for where an object was lost, which also says by or after which collection. */
 struct backtrace backtrace_of_loss(const struct process *process, journal_ref stack);
-
-/* Adds a suspect, unless there are enough or its function is already among them. */
-void add_suspect(struct diagnosis *diagnosis, const struct code_frame *frame);
 
 /* Adds the innermost function of each backtrace in turn, and then their callers. An extension's
  * come before a library's, and the runtime's are taken only if there is no other. */

@@ -7,23 +7,10 @@
 #include "cli/read/labels.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-static char *test_name(const struct process *process, uint64_t id)
-{
-    const struct journal_test *test;
-
-    for (size_t cursor = 0;
-         (test = process_next_record(process, &cursor, JOURNAL_TEST, sizeof *test));)
-        if (test->id == id)
-            return checked(
-                strndup(test->name, test->record.size - offsetof(struct journal_test, name)));
-    return NULL;
-}
 
 static bool is_first_showing(json_t *shown, const struct diagnosis *diagnosis)
 {
-    char *headline = diagnosis_headline(diagnosis, NULL);
+    char *headline = diagnosis_headline(diagnosis);
     bool is_first = json_object_get(shown, headline) == NULL;
 
     json_object_set_new(shown, headline, json_true());
@@ -47,10 +34,8 @@ void print_diagnoses(FILE *out, const struct process *process, bool with_crashes
             free(name);
         }
 
-        char *test = test_name(process, diagnosis->test_id);
-        print_diagnosis(out, diagnosis, test);
+        print_diagnosis(out, diagnosis, NULL);
         print_sentences(out, diagnosis->advice);
-        free(test);
     }
     json_decref(shown);
 }
@@ -61,15 +46,13 @@ json_t *diagnoses_json(const struct process *process)
     const struct diagnosis *diagnosis;
 
     for (size_t cursor = 0; (diagnosis = next_diagnosis(process, &cursor)) != NULL;) {
-        char *test = test_name(process, diagnosis->test_id);
         json_t *object = checked(
             json_pack("{s:s, s:o, s:o}", "evidence", diagnosis->is_proof ? "proof" : "crash",
-                      "test", json_text(test), "signal",
+                      "test", json_text(diagnosis->test_name), "signal",
                       diagnosis->signal ? json_integer(diagnosis->signal) : json_null()));
 
         add_diagnosis_json(object, diagnosis);
         json_array_append_new(array, object);
-        free(test);
     }
     return array;
 }

@@ -20,11 +20,12 @@
 enum { PID_TEXT = 16 };
 
 /* Runtimes use many signals for their own ends. */
-static const char script[] = "set pagination off\n"
-                             "set print thread-events off\n"
-                             "handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\n"
-                             "break gcstress_breakpoint\n"
-                             "continue\n";
+#define SCRIPT                                                                                     \
+    "set pagination off\n"                                                                         \
+    "set print thread-events off\n"                                                                \
+    "handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\n"                              \
+    "break %s\n"                                                                                   \
+    "continue\n"
 
 struct redirected_launch {
     const struct launch *launch;
@@ -79,13 +80,18 @@ struct debugging debug(const struct subject *subject, const struct schedule *sch
     char *folder = formatted("%s/0000", subject->scratch);
     char *link = formatted("%s" JOURNAL_DEBUGGER_LINK, folder), waiting[PID_TEXT] = "";
     char *script_path = formatted("%s/commands.gdb", subject->scratch);
+    const char *stop =
+        schedule->verifies_fully ? "gcstress_fault_breakpoint" : "gcstress_breakpoint";
     FILE *file = fopen(script_path, "we");
-    if (file == NULL || fputs(script, file) < 0 || fclose(file) != 0)
+    if (file == NULL || fprintf(file, SCRIPT, stop) < 0 || fclose(file) != 0)
         fail("cannot write %s: %m", script_path);
 
     int status = 0;
     descendants_adopt();
-    pid_t command = start_command(subject_launch(subject, schedule, folder), input);
+    struct launch launch = subject_launch(subject, schedule, folder);
+    if (schedule->verifies_fully)
+        environment_set(&launch.environment, JOURNAL_DEBUGGER_AT_USE_VARIABLE, "1");
+    pid_t command = start_command(launch, input);
     while (readlink(link, waiting, sizeof waiting - 1) < 0 && !halted() &&
            waitpid(command, &status, WNOHANG) == 0)
         halt_pause();

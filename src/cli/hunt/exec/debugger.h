@@ -10,7 +10,8 @@ struct debugging {
 };
 
 /* Returns once the run's processes are gone. `input` is a file for the command to read, since the
- * terminal is gdb's. */
+ * terminal is gdb's. With a schedule that verifies fully, gdb stops at the first proof or crash
+ * instead of at a collection. */
 struct debugging debug(const struct subject *subject, const struct schedule *schedule,
                        const char *input);
 

@@ -44,13 +44,14 @@ struct diagnosis {
     const char *title;      /* as in "missing mark" */
     const char *summary;    /* a sentence that says what was seen */
     const char *advice;
-    const char *gap; /* a sentence that says why it knows less, and how to get more */
+    const char *why_less; /* sentences that say why the dear checks added nothing */
 
     struct code_frame suspects[SUSPECT_LIMIT]; /* the likeliest first */
     size_t suspect_count;
 
     uint64_t test_id; /* of the test that was running, or 0 */
-    int signal;       /* of a crash, or 0 */
+    const char *test_name;
+    int signal; /* of a crash, or 0 */
     uint64_t fault_address;
 
     struct {
@@ -61,6 +62,7 @@ struct diagnosis {
         const char *type;      /* as the script knows it, or "static variable" */
         const char *structure; /* its type in C */
         const char *field;
+        bool lacks_types; /* debug information might have named the field */
         bool has_offset;
         uint64_t offset;
         struct backtrace made;

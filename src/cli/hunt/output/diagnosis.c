@@ -45,7 +45,7 @@ static const char *path_for_editor(const char *file)
     return path;
 }
 
-char *diagnosis_headline(const struct diagnosis *diagnosis, const char *test)
+char *diagnosis_headline(const struct diagnosis *diagnosis)
 {
     const struct code_frame *first = diagnosis->suspect_count > 0 ? diagnosis->suspects : NULL;
     struct draft draft;
@@ -58,15 +58,10 @@ char *diagnosis_headline(const struct diagnosis *diagnosis, const char *test)
         put_printable(out, path_name(first->module));
         fprintf(out, "+0x%" PRIx64 ": ", first->address);
     }
-    fputs(diagnosis->title != NULL ? diagnosis->title : "failure", out);
+    fputs(diagnosis->title, out);
     if (first != NULL && first->function != NULL) {
         fputs(" in ", out);
         put_printable(out, first->function);
-    }
-    if (test != NULL) {
-        fputs(" (", out);
-        put_printable(out, test);
-        fputc(')', out);
     }
     return draft_close(&draft);
 }
@@ -134,12 +129,35 @@ static void put_backtrace(FILE *out, const char *verb, const struct backtrace *b
     fputc('\n', out);
 }
 
+static void put_way_to_more(FILE *out, const struct diagnosis *diagnosis)
+{
+    const struct code_frame *first = diagnosis->suspects;
+
+    if (diagnosis->suspect_count > 0 && first->file == NULL && first->owner != CODE_OF_RUNTIME) {
+        char *advice = formatted("%s has no debug information. For source lines and the names of "
+                                 "fields, build it with -g and do not strip it.",
+                                 path_name(first->module));
+
+        print_sentences(out, advice);
+        free(advice);
+    } else if (diagnosis->holder.lacks_types) {
+        print_sentences(out, "For the name of the field, build the code that defines it with -g.");
+    }
+}
+
 void print_diagnosis(FILE *out, const struct diagnosis *diagnosis, const char *test)
 {
-    char *headline = diagnosis_headline(diagnosis, test);
+    char *headline = diagnosis_headline(diagnosis);
 
-    fprintf(out, "%s\n", headline);
+    fputs(headline, out);
     free(headline);
+    test = diagnosis->test_name != NULL ? diagnosis->test_name : test;
+    if (test != NULL) {
+        fputs(" (", out);
+        put_printable(out, test);
+        fputc(')', out);
+    }
+    fputc('\n', out);
     print_sentences(out, diagnosis->summary);
     put_backtrace(out, "made", &diagnosis->object.made, false);
     put_backtrace(out, "holder", &diagnosis->holder.made, false);
@@ -153,7 +171,8 @@ void print_diagnosis(FILE *out, const struct diagnosis *diagnosis, const char *t
     }
     if (diagnosis->suspect_count > 1)
         fputs(".\n", out);
-    print_sentences(out, diagnosis->gap);
+    print_sentences(out, diagnosis->why_less);
+    put_way_to_more(out, diagnosis);
 }
 
 static json_t *frames_json(const struct code_frame *frames, size_t count)
@@ -213,6 +232,8 @@ void add_diagnosis_json(json_t *finding, const struct diagnosis *diagnosis)
 
     if (diagnosis == NULL)
         diagnosis = &unknown;
+    if (diagnosis->test_name != NULL)
+        json_object_set_new(finding, "test", json_text(diagnosis->test_name));
     json_object_set_new(finding, "class", json_text(diagnosis->class_name));
     json_object_set_new(finding, "suspects",
                         frames_json(diagnosis->suspects, diagnosis->suspect_count));
