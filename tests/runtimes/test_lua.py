@@ -182,7 +182,7 @@ def test_four_seeds_take_a_line_that_runs_once_through_every_phase(lua):
     options = {"factor": 1, "per_site": 2, "loading": "off"}
     assert script(lua, "missing_barrier.lua", **options).stdout == "ok\n"
     results = [
-        script(lua, "missing_barrier.lua", kind="step", seed=seed, **options) for seed in range(4)
+        script(lua, "missing_barrier.lua", kind="step", seed=seed, **options) for seed in range(1, 5)
     ]
     has_bug = release_of(lua) <= (5, 4, 8)
     assert sum(result.returncode != 0 for result in results) == has_bug

@@ -22,7 +22,7 @@ enum { MOST_VISITS_OF_A_STAY = 12 };
 enum phase phase_choose(struct site_counters counters)
 {
     const struct journal_site *site = counters.site;
-    uint64_t seed = options.seed.number, visit = counters.in_test->visits;
+    uint64_t seed = options.seed.number - 1, visit = counters.in_test->visits;
     uint64_t offset = seed < PHASES
                           ? site->line + site->address - (uint64_t)(63 - __builtin_clzll(visit | 1))
                           : hash_number(hash_number(site->id, visit), seed / PHASES);

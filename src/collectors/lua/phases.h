@@ -16,8 +16,8 @@ enum phase {
     PHASES
 };
 
-/* Depends only on the site, the number of its visit and STRESS_SEED. Seeds 4n to 4n + 3 give each
- * visit every phase. */
+/* Depends only on the site, the number of its visit and STRESS_SEED. Seeds 1 to 4, 5 to 8 and so on
+ * give each visit every phase. */
 enum phase phase_choose(struct site_counters counters);
 
 /* The program's stay in a phase, during which no visit collects. It is over when zero. */

@@ -29,8 +29,11 @@ any_fn *node_wrap(any_fn *function, thunk_fn *run);
  * for each callback into an addon, where the callback can be told from others.
  *
  * This starts a callback on this thread. `info` is its napi_callback_info or FunctionCallbackInfo.
- * Either argument may be NULL if it is not known. */
+ * `function` is NULL if it is not known. */
 void node_script_enter(const void *info, const void *function);
+
+/* Tells that the call of the latest place runs JavaScript. */
+void node_script_run(void);
 
 /* Sets the line, and the script, which lasts until this thread's next call. */
 void node_script_describe(struct isolate *isolate, struct napi_env *env, struct place *place);

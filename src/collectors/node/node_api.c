@@ -66,9 +66,7 @@ static void on_get_cb_info(struct call *call)
 static void on_running_script(struct call *call)
 {
     on_allocating(call);
-    /* The script may call back into an addon from another line. */
-    if (sites_wanted())
-        node_script_enter(NULL, NULL);
+    node_script_run();
 }
 
 /* napi_queue_async_work would be closer, but a finalizer may call it from inside a collection. */

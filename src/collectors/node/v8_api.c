@@ -17,9 +17,7 @@ static void on_allocating(struct call *call)
 static void on_running_script(struct call *call)
 {
     on_allocating(call);
-    /* The script may call back into an addon from another line. */
-    if (sites_wanted())
-        node_script_enter(NULL, NULL);
+    node_script_run();
 }
 
 /* V8 may collect just before it calls a function of an addon. */
