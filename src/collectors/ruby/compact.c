@@ -1,4 +1,4 @@
-#include "collectors/ruby/compact.h"
+#include "collectors/ruby/kinds.h"
 
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/threads.h"
@@ -12,7 +12,7 @@ static struct {
     VALUE compact_count, heap_available_slots, heap_marked_slots;
 } symbols;
 
-static enum { IDLE, AWAITING_COURIER, COMPACTING } phase;
+static enum { IDLE, AWAITING_FINALIZER, COMPACTING } phase;
 static int raised;
 
 /* Objects move only into free slots, but some versions never give back the pages that they add. */
@@ -48,25 +48,25 @@ static void compact_now(void)
     ruby.rb_protect(move_everything, 0, &raised);
 }
 
-static void courier_died(void *unused)
+static void compact_in_finalizer(void *unused)
 {
     (void)unused;
-    if (phase == AWAITING_COURIER)
+    if (phase == AWAITING_FINALIZER)
         compact_now();
 }
 
-/* A method call takes delivery of Thread#raise, Thread#kill and Timeout, and a postponed job would
- * swallow them. Ruby holds them back while it runs finalizers, so where there are other threads,
- * the compaction is the finalizer of an object that is made to die. */
-static NOINLINE void send_courier(void)
+/* Thread#raise, Thread#kill and Timeout take effect during a method call, and would be lost inside
+ * a postponed job. Ruby defers them while it runs finalizers. So where there are other threads, the
+ * compaction runs as the finalizer of an object that nothing refers to. */
+static NOINLINE void make_object_to_finalize(void)
 {
-    static const struct data_type courier = {.name = "gcstress", .dfree = courier_died};
+    static const struct data_type type = {.name = "gcstress", .dfree = compact_in_finalizer};
 
     /* Ruby 4.0 may crash if a finalizer ends on another native thread than it began on. */
     if (ruby.rb_thread_lock_native_thread)
         ruby.rb_thread_lock_native_thread();
-    ruby.rb_data_typed_object_wrap(0, &phase, &courier);
-    phase = AWAITING_COURIER;
+    ruby.rb_data_typed_object_wrap(0, &phase, &type);
+    phase = AWAITING_FINALIZER;
 }
 
 bool ruby_compact(void)
@@ -80,7 +80,7 @@ bool ruby_compact(void)
     if (ruby.rb_thread_alone()) {
         compact_now();
     } else {
-        send_courier();
+        make_object_to_finalize();
         scrub_dead_stack();
         ruby.rb_gc_start();
     }
@@ -108,7 +108,7 @@ void ruby_compact_forked(void)
     phase = IDLE;
 }
 
-/* As in a program that embeds Ruby without ruby_options, which defines much of GC. */
+/* That happens in a program that embeds Ruby without ruby_options, which defines much of GC. */
 void ruby_compact_finish(void)
 {
     if (raised)

@@ -1,4 +1,3 @@
-#include "collectors/ruby/entries.h"
 
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/calls.h"
@@ -8,19 +7,21 @@
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
 
-static void enter_maker(struct call *call)
+#include <string.h>
+
+static void enter_constructor(struct call *call)
 {
     /* A register that is no argument may still hold an object that the extension has let go of. */
     for (size_t unused = call->hook->data; unused < COUNT_OF(call->arguments); unused++)
         call->arguments[unused] = 0;
-    ruby_place_at_maker(call->caller);
+    ruby_place_at_constructor(call->caller);
 }
 
-static void enter_wrapper(struct call *call)
+static void enter_data_constructor(struct call *call)
 {
-    enter_maker(call);
+    enter_constructor(call);
     if (ruby_verifier_is_on)
-        ruby_verifier_see_wrap(call->caller);
+        ruby_verifier_see_wrap(call->caller, strstr(call->hook->name, "zalloc"));
 }
 
 static void enter_reader(struct call *call)
@@ -45,67 +46,67 @@ static void register_address(VALUE *variable)
     (void)object;
 }
 
-/* In 3.1 to 4.0, a maker always makes an object, and does so before it has finished reading what
- * its arguments point to. A reader may allocate before it has finished. */
+/* In 3.1 to 4.0, a constructor always makes an object, and does so before it has finished reading
+ * what its arguments point to. A reader only may allocate before it has finished reading. */
 // clang-format off
-#define MAKER(function, arity) {.name = #function, .on_entry = enter_maker, .data = (arity)}
-#define WRAPPER(function, arity) {.name = #function, .on_entry = enter_wrapper, .data = (arity)}
+#define CONSTRUCTOR(function, arity) {.name = #function, .on_entry = enter_constructor, .data = (arity)}
+#define DATA_CONSTRUCTOR(function, arity) {.name = #function, .on_entry = enter_data_constructor, .data = (arity)}
 #define READER(function) {.name = #function, .on_entry = enter_reader}
 #define ALLOCATOR(function) {.name = #function, .on_entry = enter_allocator}
 // clang-format on
 enum { VARIADIC = 6 };
 
 static struct hook entries[] = {
-    MAKER(rb_str_new, 2),
-    MAKER(rb_str_new_cstr, 1),
-    MAKER(rb_str_new_static, 2),
-    MAKER(rb_usascii_str_new, 2),
-    MAKER(rb_usascii_str_new_cstr, 1),
-    MAKER(rb_usascii_str_new_static, 2),
-    MAKER(rb_utf8_str_new, 2),
-    MAKER(rb_utf8_str_new_cstr, 1),
-    MAKER(rb_utf8_str_new_static, 2),
-    MAKER(rb_enc_str_new, 3),
-    MAKER(rb_enc_str_new_cstr, 2),
-    MAKER(rb_enc_str_new_static, 3),
-    MAKER(rb_external_str_new, 2),
-    MAKER(rb_external_str_new_cstr, 1),
-    MAKER(rb_external_str_new_with_enc, 3),
-    MAKER(rb_locale_str_new, 2),
-    MAKER(rb_locale_str_new_cstr, 1),
-    MAKER(rb_filesystem_str_new, 2),
-    MAKER(rb_filesystem_str_new_cstr, 1),
-    MAKER(rb_str_buf_new, 1),
-    MAKER(rb_str_buf_new_cstr, 1),
-    MAKER(rb_str_dup, 1),
-    MAKER(rb_str_plus, 2),
-    MAKER(rb_str_subseq, 3),
-    MAKER(rb_sprintf, VARIADIC),
-    MAKER(rb_enc_sprintf, VARIADIC),
-    MAKER(rb_vsprintf, 2),
-    MAKER(rb_ary_new, 0),
-    MAKER(rb_ary_new_capa, 1),
-    MAKER(rb_ary_new_from_args, VARIADIC),
-    MAKER(rb_ary_new_from_values, 2),
-    MAKER(rb_ary_dup, 1),
-    MAKER(rb_assoc_new, 2),
-    MAKER(rb_hash_new, 0),
-    MAKER(rb_hash_new_capa, 1),
-    MAKER(rb_hash_dup, 1),
-    WRAPPER(rb_data_object_wrap, 4),
-    WRAPPER(rb_data_object_zalloc, 4),
-    WRAPPER(rb_data_typed_object_wrap, 3),
-    WRAPPER(rb_data_typed_object_zalloc, 3),
-    MAKER(rb_obj_alloc, 1),
-    MAKER(rb_class_new_instance, 3),
-    MAKER(rb_struct_new, VARIADIC),
-    MAKER(rb_range_new, 3),
-    MAKER(rb_time_new, 2),
-    MAKER(rb_time_nano_new, 2),
-    MAKER(rb_proc_new, 2),
-    MAKER(rb_exc_new, 3),
-    MAKER(rb_exc_new_cstr, 2),
-    MAKER(rb_raise, VARIADIC),
+    CONSTRUCTOR(rb_str_new, 2),
+    CONSTRUCTOR(rb_str_new_cstr, 1),
+    CONSTRUCTOR(rb_str_new_static, 2),
+    CONSTRUCTOR(rb_usascii_str_new, 2),
+    CONSTRUCTOR(rb_usascii_str_new_cstr, 1),
+    CONSTRUCTOR(rb_usascii_str_new_static, 2),
+    CONSTRUCTOR(rb_utf8_str_new, 2),
+    CONSTRUCTOR(rb_utf8_str_new_cstr, 1),
+    CONSTRUCTOR(rb_utf8_str_new_static, 2),
+    CONSTRUCTOR(rb_enc_str_new, 3),
+    CONSTRUCTOR(rb_enc_str_new_cstr, 2),
+    CONSTRUCTOR(rb_enc_str_new_static, 3),
+    CONSTRUCTOR(rb_external_str_new, 2),
+    CONSTRUCTOR(rb_external_str_new_cstr, 1),
+    CONSTRUCTOR(rb_external_str_new_with_enc, 3),
+    CONSTRUCTOR(rb_locale_str_new, 2),
+    CONSTRUCTOR(rb_locale_str_new_cstr, 1),
+    CONSTRUCTOR(rb_filesystem_str_new, 2),
+    CONSTRUCTOR(rb_filesystem_str_new_cstr, 1),
+    CONSTRUCTOR(rb_str_buf_new, 1),
+    CONSTRUCTOR(rb_str_buf_new_cstr, 1),
+    CONSTRUCTOR(rb_str_dup, 1),
+    CONSTRUCTOR(rb_str_plus, 2),
+    CONSTRUCTOR(rb_str_subseq, 3),
+    CONSTRUCTOR(rb_sprintf, VARIADIC),
+    CONSTRUCTOR(rb_enc_sprintf, VARIADIC),
+    CONSTRUCTOR(rb_vsprintf, 2),
+    CONSTRUCTOR(rb_ary_new, 0),
+    CONSTRUCTOR(rb_ary_new_capa, 1),
+    CONSTRUCTOR(rb_ary_new_from_args, VARIADIC),
+    CONSTRUCTOR(rb_ary_new_from_values, 2),
+    CONSTRUCTOR(rb_ary_dup, 1),
+    CONSTRUCTOR(rb_assoc_new, 2),
+    CONSTRUCTOR(rb_hash_new, 0),
+    CONSTRUCTOR(rb_hash_new_capa, 1),
+    CONSTRUCTOR(rb_hash_dup, 1),
+    DATA_CONSTRUCTOR(rb_data_object_wrap, 4),
+    DATA_CONSTRUCTOR(rb_data_object_zalloc, 4),
+    DATA_CONSTRUCTOR(rb_data_typed_object_wrap, 3),
+    DATA_CONSTRUCTOR(rb_data_typed_object_zalloc, 3),
+    CONSTRUCTOR(rb_obj_alloc, 1),
+    CONSTRUCTOR(rb_class_new_instance, 3),
+    CONSTRUCTOR(rb_struct_new, VARIADIC),
+    CONSTRUCTOR(rb_range_new, 3),
+    CONSTRUCTOR(rb_time_new, 2),
+    CONSTRUCTOR(rb_time_nano_new, 2),
+    CONSTRUCTOR(rb_proc_new, 2),
+    CONSTRUCTOR(rb_exc_new, 3),
+    CONSTRUCTOR(rb_exc_new_cstr, 2),
+    CONSTRUCTOR(rb_raise, VARIADIC),
     READER(rb_str_cat),
     READER(rb_str_cat_cstr),
     READER(rb_str_buf_cat),

@@ -1,4 +1,4 @@
-#include "collectors/ruby/job.h"
+#include "collectors/ruby/places.h"
 
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
@@ -11,17 +11,18 @@
 #define NO_HANDLE UINT_MAX
 
 /* A collection leaves Ruby jobs of its own, such as finalizers. If what they allocate brought the
- * next collection at once, the program might never go on. So our job first sits out this many
- * turns, which Ruby takes without leaving the place. */
-enum { SETTLING_TURNS = 2 };
+ * next collection at once, the program might never go on. So our job then does nothing this many
+ * times, and asks for itself again, until those have run. */
+enum { RUNS_SKIPPED_AFTER_COLLECTION = 2 };
 
 /* A method such as IO.select allocates, and starts over if it then finds an interrupt waiting. So
- * a job that may be in such a loop ignores this many askings, or until there is a new object. */
-enum { ASKINGS_OF_A_RETRY = 64 };
+ * where the program may be in such a loop, the job is not triggered for this many requests, or
+ * until there is a new object. */
+enum { ASKS_IGNORED_IN_RETRY = 64 };
 
 static void (*work)(void);
 static unsigned handle = NO_HANDLE;
-static unsigned turns_to_sit_out, askings_to_ignore;
+static unsigned runs_to_skip, asks_to_ignore;
 static uint64_t objects_at_last_run, requests_at_last_run;
 
 static void run_job(void *unused);
@@ -34,7 +35,7 @@ void ruby_job_trigger(void)
         ruby.rb_postponed_job_register_one(0, run_job, NULL);
 }
 
-/* Not if a script is at work, nor if an extension has allocated and then returned. */
+/* A retry makes no objects. An extension that has allocated and returned is not retrying either. */
 static bool may_be_retrying(void)
 {
     return ruby_objects_counted() == objects_at_last_run &&
@@ -46,15 +47,15 @@ static void run_job(void *unused)
     (void)unused;
     if (!work)
         return;
-    if (turns_to_sit_out > 0) {
-        if (--turns_to_sit_out > 0)
+    if (runs_to_skip > 0) {
+        if (--runs_to_skip > 0)
             ruby_job_trigger();
         return;
     }
 
     int saved = errno;
 
-    askings_to_ignore = may_be_retrying() ? ASKINGS_OF_A_RETRY : 0;
+    asks_to_ignore = may_be_retrying() ? ASKS_IGNORED_IN_RETRY : 0;
     work();
     objects_at_last_run = ruby_objects_counted();
     requests_at_last_run = ruby_requests_made();
@@ -63,15 +64,15 @@ static void run_job(void *unused)
 
 void ruby_job_ask(void)
 {
-    if (askings_to_ignore > 0 && ruby_objects_counted() == objects_at_last_run)
-        askings_to_ignore--;
+    if (asks_to_ignore > 0 && ruby_objects_counted() == objects_at_last_run)
+        asks_to_ignore--;
     else
         ruby_job_trigger();
 }
 
-void ruby_job_collects(void)
+void ruby_job_will_collect(void)
 {
-    turns_to_sit_out = SETTLING_TURNS;
+    runs_to_skip = RUNS_SKIPPED_AFTER_COLLECTION;
     ruby_job_trigger();
 }
 

@@ -1,9 +1,7 @@
 #include "collectors/ruby/kinds.h"
 
 #include "collectors/ruby/api.h"
-#include "collectors/ruby/compact.h"
 #include "collectors/ruby/requests.h"
-#include "collectors/ruby/settings.h"
 #include "journal/writer.h"
 #include "platform/stack/stack.h"
 
@@ -11,30 +9,30 @@
 enum { OLD_AGE = 3 };
 
 /* More than any limit that RUBY_GC_MALLOC_LIMIT would sensibly set. */
-static const ssize_t PRESSURE_BYTES = (ssize_t)1 << 44;
-static bool under_pressure;
+static const ssize_t ADDED_MALLOC_BYTES = (ssize_t)1 << 44;
+static bool has_added_malloc_bytes;
 
 static VALUE major_gc_count, compact_count, heap_live_slots;
 
-static void relieve_pressure(VALUE unused, void *event)
+static void take_back_malloc_bytes(VALUE unused, void *event)
 {
     (void)unused;
     (void)event;
-    if (under_pressure) {
-        under_pressure = false;
-        ruby.rb_gc_adjust_memory_usage(-PRESSURE_BYTES);
+    if (has_added_malloc_bytes) {
+        has_added_malloc_bytes = false;
+        ruby.rb_gc_adjust_memory_usage(-ADDED_MALLOC_BYTES);
     }
 }
 
-/* Ruby answers a malloc past its limit with a minor collection, unless a major one is overdue.
- * The pressure is gone again as that begins, before Ruby could tune its limits by it. */
+/* When its count of malloc's bytes passes a limit, Ruby runs a minor collection, unless a major one
+ * is overdue. The added bytes are taken back as it begins, or Ruby would raise the limit. */
 static void collect_minor(void)
 {
-    under_pressure = true;
-    ruby.rb_gc_adjust_memory_usage(PRESSURE_BYTES);
+    has_added_malloc_bytes = true;
+    ruby.rb_gc_adjust_memory_usage(ADDED_MALLOC_BYTES);
     scrub_dead_stack();
     ruby.ruby_xfree(ruby.ruby_xmalloc(1));
-    relieve_pressure(0, NULL);
+    take_back_malloc_bytes(0, NULL);
     /* Finishes the sweep, which Ruby would do lazily. */
     ruby_collector_is_off();
 }
@@ -74,12 +72,13 @@ void ruby_kinds_start(void)
     heap_live_slots = ruby_symbol("heap_live_slots");
     /* The first call of rb_gc_stat allocates, which is not legal at every place. */
     ruby_report_live_objects();
-    ruby.rb_add_event_hook2(relieve_pressure, EVENT_GC_ENTER, ruby.nil, HOOK_SAFE | HOOK_RAW_ARG);
+    ruby.rb_add_event_hook2(take_back_malloc_bytes, EVENT_GC_ENTER, ruby.nil,
+                            HOOK_SAFE | HOOK_RAW_ARG);
 }
 
 void ruby_kinds_stop(void)
 {
-    ruby.rb_remove_event_hook(relieve_pressure);
+    ruby.rb_remove_event_hook(take_back_malloc_bytes);
 }
 
 bool ruby_collector_is_off(void)

@@ -84,7 +84,7 @@ void ruby_objects_stop(void)
     ruby.rb_remove_event_hook(on_dead_object);
 }
 
-void ruby_objects_shift(void)
+void ruby_objects_skip_free_slots(void)
 {
     enum { FEWEST = 8, STRIDE = 7, PERIOD = 31 };
     static const struct data_type filler = {.name = "gcstress"};

@@ -10,10 +10,11 @@
 void ruby_objects_start(void (*before_ractor)(void));
 void ruby_objects_stop(void);
 
-/* After a collection, still uncounted. When collections come close together, the next object takes
- * the slot that has just been freed. In a test that is the expected value, and a stale reference
- * then compares equal to it. So this passes over a varying number of free slots of each size. */
-void ruby_objects_shift(void);
+/* Call it after a collection, while still uncounted. When collections come close together, the next
+ * object takes the slot that has just been freed. In a test that is the expected value, and a stale
+ * reference then compares equal to it. So this passes over a varying number of free slots of each
+ * size. */
+void ruby_objects_skip_free_slots(void);
 
 /* How many objects have been put on the clock. */
 uint64_t ruby_objects_counted(void);

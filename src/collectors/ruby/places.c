@@ -3,11 +3,9 @@
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
 #include "collectors/ruby/extensions.h"
-#include "collectors/ruby/job.h"
 #include "collectors/ruby/kinds.h"
 #include "collectors/ruby/objects.h"
 #include "collectors/ruby/script.h"
-#include "collectors/ruby/settings.h"
 #include "collectors/ruby/threads.h"
 #include "collectors/ruby/verifier/verifier.h"
 #include "core/callback.h"
@@ -89,14 +87,14 @@ static ALWAYS_INLINE bool collect(void *where)
         !(ruby_verifier_is_on ? ruby_verify_collection(run_kind, where) : run_kind(where)))
         return false;
     if (*(enum where *)where != IN_CALL)
-        ruby_objects_shift();
+        ruby_objects_skip_free_slots();
     return true;
 }
 
 static ALWAYS_INLINE void run_visit(struct visit *visit, enum where where)
 {
     if (where == IN_JOB)
-        ruby_job_collects();
+        ruby_job_will_collect();
     collector_run(visit, collect, &where);
 }
 
@@ -125,7 +123,7 @@ static NOINLINE void visit_place(enum where where, const void *native)
         run_visit(&visit, where);
 }
 
-/* The gaps in our own frames must not show the collector what earlier calls left there. */
+/* The stack is scrubbed first, since stale pointers in our own frames would keep objects alive. */
 static void visit_if_due(enum where where, const void *native)
 {
     if (visit_is_due()) {
@@ -193,9 +191,8 @@ static bool skips_job_in_library(void)
     return jobs % LONGEST_GAP_IN_LIBRARY != 0 && (jobs & (jobs - 1)) != 0;
 }
 
-/* It scrubs even if the call that has just returned took the visit. The script's next block would
- * build its frames over what that call left, and their gaps would be roots for as long as it ran.
- */
+/* It scrubs the stack even if nothing is due. Otherwise the frames of the script's next block would
+ * enclose stale pointers from the last call, and those would be roots for as long as it ran. */
 static void at_job(void)
 {
     static unsigned jobs;
@@ -267,7 +264,7 @@ static bool is_in_call(const void *caller, const void **native)
     return ruby_itself_is_under_test() && ruby_script_activity() == IN_METHOD_FOR_SCRIPT;
 }
 
-void ruby_place_at_maker(const void *caller)
+void ruby_place_at_constructor(const void *caller)
 {
     if (!may_collect())
         return;

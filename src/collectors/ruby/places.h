@@ -8,6 +8,8 @@
 
 #include "collectors/ruby/calls.h"
 
+/* places.c */
+
 /* An extension has been loaded, and its Init function is about to run. It needs no GVL. */
 void ruby_places_expect_extension(void);
 
@@ -20,7 +22,7 @@ void ruby_places_ask_for_job(void);
 
 /* An extension is entering a function that makes an object before it does anything else, or one
  * that may allocate. */
-void ruby_place_at_maker(const void *caller);
+void ruby_place_at_constructor(const void *caller);
 void ruby_place_at_reader(const void *caller);
 
 /* An extension calls Ruby from outside any of its methods, as from its Init function. */
@@ -36,5 +38,29 @@ void ruby_place_at_return(const struct ruby_method *method);
 
 /* The last at_exit block has run. */
 void ruby_place_at_exit(void);
+
+/* entries.c: hooks on the functions through which an extension, or Ruby itself, allocates.
+ *
+ * Hooks inside Ruby see nearly every object. Hooks on an extension's imports come earlier, while no
+ * frame of Ruby's is on the stack. A stale pointer in such a frame could keep an object alive. */
+
+void ruby_entries_attach(const struct module *home);
+
+/* Hooks a module other than Ruby's own, and returns whether it imports any of these functions. */
+bool ruby_entries_adopt(const struct module *module);
+
+/* job.c: the postponed job. Ruby runs it at its next check for interrupts, where it would also
+ * switch threads and run finalizers. However often it is asked for, the program makes progress. */
+
+void ruby_job_start(void (*run)(void));
+void ruby_job_stop(void);
+
+/* All three need the GVL. The first may be called inside malloc, and is ignored for a while where
+ * the program may be retrying a method. The second is never ignored. */
+void ruby_job_ask(void);
+void ruby_job_trigger(void);
+
+/* The job calls this just before it collects. */
+void ruby_job_will_collect(void);
 
 #endif

@@ -32,7 +32,7 @@ static bool is_legal(const void *caller)
 }
 
 /* The caller serves the request, and then ends the uncounted stretch. */
-static void arrive(size_t size, const void *caller)
+static void begin_request(size_t size, const void *caller)
 {
     int saved = errno;
 
@@ -42,7 +42,7 @@ static void arrive(size_t size, const void *caller)
     uncounted_begin();
 }
 
-static void *served(void *block, size_t size)
+static void *end_request(void *block, size_t size)
 {
     if (ruby_verifier_is_on && this_thread.uncounted == 1)
         ruby_verifier_see_block(block, size);
@@ -54,14 +54,14 @@ static void *malloc_for_ruby(size_t size)
 {
     if (!is_legal(CALLER()))
         return malloc(size);
-    arrive(size, CALLER());
+    begin_request(size, CALLER());
 
     void *block = malloc(size);
 
-    /* So that marking a field before it is set fails, whatever the block held before. */
+    /* Marking a field before it is set then fails, whatever the block held before. */
     if (block && poisoning)
         poison_fill(block, POISON_FRESH, size);
-    return served(block, size);
+    return end_request(block, size);
 }
 
 static void *calloc_for_ruby(size_t count, size_t size)
@@ -73,16 +73,16 @@ static void *calloc_for_ruby(size_t count, size_t size)
     if (!is_legal(CALLER()))
         return calloc(count, size);
     /* Ruby has refused a product that overflows. */
-    arrive(count * size, CALLER());
-    return served(calloc(count, size), count * size);
+    begin_request(count * size, CALLER());
+    return end_request(calloc(count, size), count * size);
 }
 
 static void *realloc_for_ruby(void *block, size_t size)
 {
     if (!is_legal(CALLER()))
         return realloc(block, size);
-    arrive(size, CALLER());
-    return served(realloc(block, size), size);
+    begin_request(size, CALLER());
+    return end_request(realloc(block, size), size);
 }
 
 bool ruby_requests_attach(const struct module *home)
@@ -99,7 +99,7 @@ bool ruby_requests_attach(const struct module *home)
 
 void ruby_requests_start(void (*at_request)(const void *caller))
 {
-    /* A collection in here would teach us the collector's own calls. */
+    /* During a collection, the collector's own calls of malloc would be taken for legal ones. */
     VALUE was_disabled = ruby.rb_gc_disable();
 
     mode = LEARNING;

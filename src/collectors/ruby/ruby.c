@@ -2,15 +2,12 @@
  */
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"
-#include "collectors/ruby/compact.h"
-#include "collectors/ruby/entries.h"
 #include "collectors/ruby/extensions.h"
 #include "collectors/ruby/kinds.h"
 #include "collectors/ruby/objects.h"
 #include "collectors/ruby/places.h"
 #include "collectors/ruby/requests.h"
 #include "collectors/ruby/script.h"
-#include "collectors/ruby/settings.h"
 #include "collectors/ruby/threads.h"
 #include "collectors/ruby/verifier/verifier.h"
 #include "core/test.h"
@@ -24,8 +21,8 @@
 static struct module ruby_home;
 static bool started;
 
-/* With no more collections, poison could show only faults that they did not cause. Ruby has one:
- * a Ractor's thread may read its Ractor just after that was freed. */
+/* Poison ends with the collections, or it would show faults that stress did not cause. Ruby has
+ * such a fault: a Ractor's thread may read its Ractor just after that was freed. */
 static void stop_stressing(void)
 {
     ruby_places_close();

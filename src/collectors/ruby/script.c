@@ -36,7 +36,8 @@ static const char *text_of(VALUE string)
     return ruby.rb_string_value_ptr(&string);
 }
 
-/* As in gems/rake-13.0.6/, but not a folder of projects that happens to be called gems. */
+/* It looks for a version, as in gems/rake-13.0.6/, since a folder of projects may be called gems.
+ */
 static bool is_in_a_gem(const char *path)
 {
     for (const char *name = path; (name = strstr(name, "/gems/"));) {
@@ -94,7 +95,7 @@ static bool has_sites(const struct file *file)
     return file && (file->origin == ORIGIN_USER || file->origin == ORIGIN_WRAPPER);
 }
 
-/* Not `load`: RubyGems starts every installed program with it. */
+/* `load` does not count, since RubyGems starts every installed program with it. */
 static bool is_require(int frame)
 {
     VALUE name = ruby.rb_profile_frame_method_name(frames[frame]);

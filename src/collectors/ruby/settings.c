@@ -1,4 +1,4 @@
-#include "collectors/ruby/settings.h"
+#include "collectors/ruby/kinds.h"
 
 #include "collectors/collector.h"
 #include "collectors/ruby/api.h"

@@ -16,7 +16,7 @@ static bool has_tasks;
 static VALUE main_thread, original_group, original_set_name;
 static ID bind_call;
 
-/* Of the Ruby thread that this native thread runs. */
+/* These describe the Ruby thread that this native thread runs. */
 static THREAD_LOCAL struct gcstress_task *running;
 static THREAD_LOCAL bool is_uncounted_for_compactor;
 
@@ -26,7 +26,7 @@ static THREAD_LOCAL struct {
     struct gcstress_task *task;
 } unstarted;
 
-/* Ruby's scheduler orders its uses. */
+/* The task that is compacting. Only threads that hold the GVL use it, so it orders nothing. */
 static struct gcstress_task *_Atomic compactor;
 
 static const char *default_name(VALUE thread)
@@ -95,7 +95,7 @@ static VALUE call(VALUE receiver, const char *method)
     return ruby.rb_funcallv(receiver, ruby.rb_intern(method), 0, NULL);
 }
 
-/* A thread joins a group as it starts. */
+/* A thread that has no group has not started yet, and has nowhere to keep a task. */
 static struct gcstress_task *task_to_name(VALUE thread)
 {
     VALUE group = ruby.rb_funcallv(original_group, bind_call, 1, &thread);
@@ -127,7 +127,7 @@ static VALUE set_name(VALUE thread, VALUE name)
     return kept;
 }
 
-/* As Ruby defined it, whatever a subclass does. */
+/* Gives the method as Ruby defined it, whatever a subclass does. */
 static VALUE original_method(VALUE thread_class, const char *name)
 {
     VALUE symbol = ruby_symbol(name);

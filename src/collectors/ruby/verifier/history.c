@@ -3,8 +3,6 @@
 #include "platform/map.h"
 #include "platform/pages.h"
 
-#include <unwind.h>
-
 /* Each of these limits is worth about two seconds. */
 enum { BIRTH_LIMIT = 2000000 };
 enum { WORDS_PER_LOOK = 1 << 15, WORD_LIMIT = 1 << 29 };
@@ -82,22 +80,6 @@ trace_id storer_of(const uintptr_t *word)
     uintptr_t record = map_get(&stores, (uintptr_t)word);
 
     return is_recorded(word, record) ? (trace_id)(record & ((1 << TRACE_BITS) - 1)) : NO_TRACE;
-}
-
-const void *extension_frame_of(trace_id id)
-{
-    const struct trace *trace = id != NO_TRACE ? trace_of(id) : NULL;
-
-    for (size_t i = 0; trace && i < trace->depth; i++)
-        if (extension_holds(trace->frames[i]))
-            return trace->frames[i];
-    return NULL;
-}
-
-bool is_same_function(const void *a, const void *b)
-{
-    return a && b &&
-           _Unwind_FindEnclosingFunction((void *)a) == _Unwind_FindEnclosingFunction((void *)b);
 }
 
 trace_id storing_line(trace_id store, trace_id made)

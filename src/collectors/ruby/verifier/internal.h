@@ -119,9 +119,19 @@ trace_id storer_of(const uintptr_t *word);
  * lies in the same function. */
 trace_id storing_line(trace_id store, trace_id made);
 
-/* These two need no GVL. The first gives the innermost such return address, or NULL. */
+/* stack.c */
+
+/* Watches the pointers into objects on this thread's stack, from the caller's frame outwards. */
+void stack_watch(void);
+
+/* The rest needs no GVL. This gives the innermost return address in an extension, or NULL. */
 const void *extension_frame_of(trace_id id);
+const void *function_around(const void *address);
 bool is_same_function(const void *a, const void *b);
+
+/* The innermost function of an extension that was on both stacks, from one and the same caller. It
+ * is given at its line in `earlier`. */
+trace_id common_function(trace_id earlier, trace_id later);
 
 /* barriers.c */
 
@@ -139,6 +149,10 @@ void barriers_check(const struct region *region);
 
 /* Begins to watch the words of a region that refer to objects. */
 void stale_watch(const struct region *region);
+
+/* Names the function that has a pointer into a watched object. */
+void stale_set_borrower(VALUE object, trace_id borrower);
+
 void stale_see_dead_object(VALUE object);
 void stale_follow_compaction(void);
 

@@ -22,10 +22,14 @@ enum { CHILDREN_LIMIT = 1 << 16 };
 
 /* Each holds a block's address above its size. Any thread may clear one, as it frees the block. */
 static _Atomic uint64_t recent[RECENT_BLOCKS];
+static const void *_Atomic recent_callers[RECENT_BLOCKS];
 static _Atomic unsigned recent_turn;
 static struct allocator inner;
 
-static THREAD_LOCAL bool expects_block, expects_holder;
+/* Set as an extension calls Ruby, until Ruby makes the block or the object that it has asked for.
+ */
+static THREAD_LOCAL const void *block_caller;
+static THREAD_LOCAL bool expects_holder;
 
 /* They are added under the loader's lock, while the GVL is held too. */
 static struct {
@@ -53,10 +57,14 @@ static size_t recent_size(uint64_t entry)
     return entry & ((1 << SIZE_BITS) - 1);
 }
 
-static void *remember_block(void *block, size_t size)
+static void *remember_block(void *block, size_t size, const void *caller)
 {
-    if (block && size >= sizeof(VALUE) && size >> SIZE_BITS == 0)
-        recent[recent_turn++ % RECENT_BLOCKS] = (uint64_t)(uintptr_t)block << SIZE_BITS | size;
+    if (block && size >= sizeof(VALUE) && size >> SIZE_BITS == 0) {
+        unsigned turn = recent_turn++ % RECENT_BLOCKS;
+
+        recent_callers[turn] = caller;
+        recent[turn] = (uint64_t)(uintptr_t)block << SIZE_BITS | size;
+    }
     return block;
 }
 
@@ -123,38 +131,40 @@ struct region struct_of(struct holder *holder)
 
 static void *malloc_for_extension(size_t size)
 {
-    return remember_block(malloc(size), size);
+    return remember_block(malloc(size), size, CALLER());
 }
 
 static void *calloc_for_extension(size_t count, size_t size)
 {
-    return remember_block(calloc(count, size), count * size);
+    return remember_block(calloc(count, size), count * size, CALLER());
 }
 
 static void enter_xmalloc(struct call *call)
 {
-    (void)call;
-    expects_block = true;
+    block_caller = call->caller;
 }
 
 void ruby_verifier_see_block(void *block, size_t size)
 {
-    if (!expects_block)
+    const void *caller = block_caller;
+
+    if (!caller)
         return;
-    expects_block = false;
+    block_caller = NULL;
     /* The latest holder's struct may be about to leave the recent blocks. */
     if (recent_turn % (RECENT_BLOCKS / 2) == 0 && ruby_threads_hold_gvl() && latest)
         struct_of(latest);
-    remember_block(block, size);
+    remember_block(block, size, caller);
 }
 
-void ruby_verifier_see_wrap(const void *caller)
+void ruby_verifier_see_wrap(const void *caller, bool makes_struct)
 {
     const struct ruby_method *method = ruby_running_method();
 
     if (method && !extension_holds(caller))
         caller = ruby_method_address(method);
     expects_holder = verifying_fully() || ruby_extension_is_under_test(caller);
+    block_caller = makes_struct ? caller : NULL;
 }
 
 static void unlink_holder(struct holder *holder)
@@ -197,8 +207,6 @@ void holders_see_new_object(VALUE object)
         unused_holders = holder->older;
     *holder = (struct holder){.object = object, .made = trace_new_holder(), .is_new = true};
     link_holder(holder);
-    /* For the struct that rb_data_typed_object_zalloc is about to ask for. */
-    expects_block = true;
 }
 
 struct holder *holder_of(VALUE object)
@@ -215,7 +223,7 @@ void holders_touch(VALUE object)
 {
     struct holder *holder = holder_of(object);
 
-    expects_block = false;
+    block_caller = NULL;
     if (holder) {
         unlink_holder(holder);
         link_holder(holder);
@@ -365,8 +373,12 @@ size_t memory_each_region(void (*visit)(const struct region *region), size_t bud
         for (struct holder *holder = latest; holder != end && count++ < 4 * RECENT_BLOCKS;
              holder = holder->older)
             is_struct |= holder->data == region.words;
-        if (!is_struct && (!guard_holds(region.words) || is_first_visit(region.words)))
-            show(&region, 0);
+        if (is_struct || region.size == 0 ||
+            (guard_holds(region.words) && !is_first_visit(region.words)))
+            continue;
+        if (region.made == NO_TRACE)
+            region.made = trace_of_place(&(struct place){.native = recent_callers[i]});
+        show(&region, 0);
     }
     memory_each_static_region(show_statics);
     return search.shown;

@@ -18,11 +18,11 @@ struct watch {
     struct region region;
     size_t index;
     uintptr_t value;
-    struct watch *first; /* of those for the same object, which has the next four */
+    struct watch *first; /* of those for the same object, which has the next five */
     VALUE object;
     enum { UNCHANGED, DIED, MOVED } fate;
     const char *object_type;
-    trace_id made;
+    trace_id made, borrower;
 
     const char *holder_type;
     trace_id storer;
@@ -87,6 +87,14 @@ void stale_watch(const struct region *region)
     }
 }
 
+void stale_set_borrower(VALUE object, trace_id borrower)
+{
+    struct watch *first = (struct watch *)map_get(&watched, object);
+
+    if (first)
+        first->borrower = borrower;
+}
+
 void stale_see_dead_object(VALUE object)
 {
     struct watch *first = watch_count > 0 ? (struct watch *)map_get(&watched, object) : NULL;
@@ -137,11 +145,11 @@ static void add_suspects(struct fault *fault, const struct watch *watch)
     else if (fault->class != FAULT_RUBY_NOT_UPDATED && fault->class != FAULT_RUBY_LOST_TO_BARRIER &&
              wrapping.dmark)
         *suspect++ = trace_of_function(wrapping.dmark);
-    if (watch->storer != NO_TRACE)
+    if (watch->region.kind == STACK)
+        *suspect++ = watch->first->borrower;
+    else if (watch->storer != NO_TRACE)
         *suspect++ = storing_line(watch->storer, watch->first->made);
-    else if (fault->class == FAULT_RUBY_NOT_WRAPPED && ruby_running_method())
-        *suspect++ =
-            trace_of_place(&(struct place){.native = ruby_method_address(ruby_running_method())});
+
     if (fault->class == FAULT_RUBY_NOT_UPDATED)
         *suspect = trace_of_function(wrapping.dmark);
 }

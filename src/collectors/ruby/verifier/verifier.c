@@ -7,13 +7,8 @@
 #include "evidence/guard.h"
 #include "evidence/tag.h"
 
-#include <unwind.h>
-
 /* How many words a collection's search may read. Each keeps it to a fraction of that collection. */
 enum { WORDS_FOR_MINOR = 1 << 15, WORDS_FOR_MAJOR = 1 << 19, WORDS_WHEN_FULL = 1 << 22 };
-
-/* Enough to pass Ruby's allocator, a library and the extension that called it. */
-enum { STACK_FRAMES = 32 };
 
 static const char WRAPPED_STRUCT[] = "wrapped struct";
 
@@ -70,31 +65,6 @@ static void check_region(const struct region *region)
     stale_watch(region);
 }
 
-struct stack_walk {
-    uintptr_t end;
-    unsigned frames;
-};
-
-static _Unwind_Reason_Code pass_frame(struct _Unwind_Context *context, void *data)
-{
-    struct stack_walk *walk = data;
-
-    /* The alternate stack of a signal handler lies elsewhere. */
-    if (_Unwind_GetCFA(context) - walk->end < 1 << 20)
-        walk->end = _Unwind_GetCFA(context);
-    return ++walk->frames < STACK_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
-/* Ruby does not see a pointer into the middle of a slot, such as to a short string's bytes. */
-static NOINLINE void watch_stack(void)
-{
-    uintptr_t start = (uintptr_t)__builtin_dwarf_cfa();
-    struct stack_walk walk = {start, 0};
-
-    _Unwind_Backtrace(pass_frame, &walk);
-    stale_watch(&(struct region){STACK, (uintptr_t *)start, walk.end - start, NULL, NO_TRACE});
-}
-
 static NOINLINE void begin_collection(void)
 {
     bool is_minor = collector_kind == KIND_MINOR || collector_kind == KIND_PROMOTE;
@@ -117,7 +87,7 @@ NOINLINE bool ruby_verify_collection(collect_fn *collect, void *data)
         return collect(data);
     begin_collection();
     if (verifying_fully())
-        watch_stack();
+        stack_watch();
 
     bool has_collected = collect(data);
 
@@ -203,22 +173,6 @@ static void locate(struct place *place)
     place->call = method ? ruby_method_address(method) : NULL;
 }
 
-/* The innermost function of an extension that was on both stacks, from one and the same caller. It
- * is given at its line in `earlier`. */
-static trace_id common_function(trace_id earlier, trace_id later)
-{
-    const struct trace *a = earlier != NO_TRACE ? trace_of(earlier) : NULL;
-    const struct trace *b = later != NO_TRACE ? trace_of(later) : NULL;
-
-    for (size_t i = 0; a && b && i + 1 < a->depth; i++) {
-        for (size_t j = 0; j + 1 < b->depth && extension_holds(a->frames[i]); j++)
-            if (a->frames[i + 1] == b->frames[j + 1] &&
-                is_same_function(a->frames[i], b->frames[j]))
-                return trace_of_place(&(struct place){.native = a->frames[i]});
-    }
-    return NO_TRACE;
-}
-
 /* Whether the method that was running when the object was lost is still running. */
 static bool was_lost_in_this_call(const struct fault *fault)
 {
@@ -244,8 +198,15 @@ static void explain(struct fault *fault, const void *address)
             fault->class = FAULT_RUBY_FREED_BUFFER;
     }
     if (fault->class == FAULT_RUBY_MISSING_GUARD || fault->class == FAULT_RUBY_MOVED_IN_CALL) {
+        /* The function that made the object may have passed on only a pointer into it. */
+        trace_id borrower = fault->suspects[0] != NO_TRACE
+                                ? fault->suspects[0]
+                                : common_function(fault->lost, fault->used);
+
         fault->suspects[0] = common_function(fault->object.made, fault->used);
-        fault->suspects[1] = common_function(fault->lost, fault->used);
+        fault->suspects[1] = borrower;
+        /* The borrower's line may lie in a helper that was inlined. */
+        fault->suspects[2] = trace_of_function(function_around(extension_frame_of(borrower)));
     }
 }
 

@@ -33,7 +33,7 @@ void ruby_verifier_see_dead_object(VALUE object);
 void ruby_verifier_see_call_outside_method(void);
 
 /* An extension is entering a function that wraps a struct in a new object. */
-void ruby_verifier_see_wrap(const void *caller);
+void ruby_verifier_see_wrap(const void *caller, bool makes_struct);
 
 /* The xmalloc family has served a request. It needs no GVL. */
 void ruby_verifier_see_block(void *block, size_t size);
