@@ -124,6 +124,11 @@ void host_forked(void)
     atomic_flag_clear(&ended);
 }
 
+void host_collection_beginning(void)
+{
+    trace_record_collection();
+}
+
 void host_test_ending(void)
 {
     poison_check(FOUND_AT_TEST_END);

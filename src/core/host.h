@@ -9,6 +9,9 @@ void host_start(void);
 /* Once in each forked child, before its first request is counted. */
 void host_forked(void);
 
+/* Just before each collection, under STRESS_VERIFY=full and with a journal. */
+void host_collection_beginning(void);
+
 /* Just before each test ends. */
 void host_test_ending(void);
 

@@ -2,6 +2,7 @@
 
 #include "core/callback.h"
 #include "core/debugger.h"
+#include "core/host.h"
 #include "core/thread.h"
 #include "journal/events.h"
 #include "journal/writer.h"
@@ -101,6 +102,8 @@ void collection_begin(struct visit *visit)
         atomic_store_explicit(&latest_collection_site, event.site, memory_order_relaxed);
         visit->entry = event_begin(&event);
         visit->number = event.number;
+        if (options.verify.number == VERIFY_FULL)
+            host_collection_beginning();
     }
     gcstress_breakpoint();
 }

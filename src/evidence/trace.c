@@ -290,6 +290,19 @@ trace_id trace_here(void)
     return trace_with(&place);
 }
 
+void trace_record_collection(void)
+{
+    const void *frames[VERIFIER_DEPTH];
+    struct stack_start start = STACK_START();
+    size_t depth = stack_capture(&start, frames, VERIFIER_DEPTH);
+    struct trace_context context = {.flags = JOURNAL_BEGINS_COLLECTION};
+    int saved = errno;
+
+    if (count != 0)
+        trace_ref(intern(context.flags, NULL, frames, depth, &context)->id);
+    errno = saved;
+}
+
 trace_id trace_of_place(const struct place *place)
 {
     return trace_of_frames(&place->native, place->native != NULL, place);

@@ -32,6 +32,9 @@ trace_id trace_of_function(const void *function);
 /* Return addresses, innermost first, with the script, line and call of `place`. */
 trace_id trace_of_frames(const void *const *frames, size_t depth, const struct place *place);
 
+/* Puts the stack of a collection that is beginning in the journal, for a finding with no proof. */
+void trace_record_collection(void);
+
 struct trace_context {
     const void *call;
     const char *script;

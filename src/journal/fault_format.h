@@ -41,7 +41,8 @@ struct journal_stack {
 };
 
 enum {
-    JOURNAL_IN_COLLECTION = 1 << 0, /* the forced collection at `site` was running */
+    JOURNAL_IN_COLLECTION = 1 << 0,     /* the forced collection at `site` was running */
+    JOURNAL_BEGINS_COLLECTION = 1 << 1, /* it is the stack at which a forced collection began */
 };
 
 /* This follows a stack's frames, if the record has room for it. */

@@ -61,6 +61,16 @@ def test_a_runtime_s_own_report_of_a_crash_does_not_hide_the_stack(verified, run
     assert any(name in crash["suspects"][0]["module"] for name in ("fiddle", "_ctypes"))
 
 
+def test_a_trap_in_webassembly_is_no_crash(verified):
+    module = "0061736d0100000001060160017f017f030201000503010001070501016600000a0901070020002802000b"
+    script = f"""
+        const module = new WebAssembly.Module(Buffer.from("{module}", "hex"))
+        try {{ new WebAssembly.Instance(module).exports.f(1e8) }} catch (error) {{ console.log(error.name) }}
+    """
+    seen = verified(need("node"), "-e", script)
+    assert (seen.result.returncode, seen.result.stdout, seen.diagnoses) == (0, "RuntimeError\n", [])
+
+
 def test_run_under_the_heap_shows_the_stack_of_a_crash(program, line_of):
     result = gcstress("run", "--collector", "heap", "--", program("handlers.c"), "unhandled")
     assert result.returncode == -signal.SIGSEGV

@@ -1,10 +1,11 @@
 """A finding names its suspects, and says why it has less when it does."""
 
 import json
+import re
 
 import planted_cases
 import pytest
-from support import LINK_SHIM, TESTS, compile_to, gcstress, need
+from support import LINK_SHIM, SOURCE, TESTS, compile_to, gcstress, need
 
 PROGRAMS = TESTS / "evidence/programs"
 FIELDS = {
@@ -46,11 +47,12 @@ def test_a_vm_with_a_callback_gets_its_three_places_and_gdb_stops_at_the_use(tmp
     finding, _ = hunt(tmp_path, vm)
     assert (finding["evidence"], finding["suspects"][0]["function"]) == ("proof", "add")
     assert functions(finding["object"]["made"])[:2] == ["number", "add"]
+    assert "_start" not in functions(finding["object"]["made"])
     assert functions(finding["lost"])[0] == "collect"
 
     need("gdb")
     words = ["replay", "--gdb", "--at-use", "gcstress-hunt"]
-    result = gcstress(*words, cwd=tmp_path, stdin="backtrace 1\nquit\n")
+    result = gcstress(*words, cwd=tmp_path, stdin="set width 0\nbacktrace 1\nquit\n")
     if "ptrace: Operation not permitted" in result.stderr:
         pytest.skip("this system allows no debugger")
     [top] = [line for line in result.stdout.splitlines() if "#0 " in line]
@@ -96,3 +98,10 @@ def test_without_debug_information_a_field_has_only_its_offset(tmp_path, verifie
     holder = holder_in(verified, library, "nested")
     assert (holder["field"], holder["offset"]) == (None, 48)
     assert holder_in(verified, library, "global")["field"] is None
+
+
+def test_the_manual_lists_every_class():
+    rows = (SOURCE / "src/journal/fault_classes.def").read_text()
+    classes = set(re.findall(r'^FAULT_CLASS\(\d+, \w+,\s+"([a-z-]+)"', rows, re.MULTILINE))
+    listed = set(re.findall(r"^\| `([a-z-]+)` \|", (SOURCE / "docs/findings.md").read_text(), re.MULTILINE))
+    assert "overflow" in classes and classes <= listed

@@ -72,29 +72,36 @@ static const char *why_unproved(const struct observation *run, const struct find
     return draft_close(&draft);
 }
 
-/* Returns the fullest diagnosis, or NULL. Sets `why` unless that is a new proof. */
-static const struct diagnosis *run_with_every_check(const struct finding *finding,
-                                                    struct observer *observer, const char **why)
+/* What the run with every check showed. */
+struct rerun {
+    const struct diagnosis *diagnosis; /* or NULL */
+    const char *why_unproved;          /* NULL with a proof */
+    struct backtrace collection;
+};
+
+static struct rerun run_with_every_check(const struct finding *finding, struct observer *observer)
 {
     struct schedule schedule = finding->schedule;
-    const struct diagnosis *found = NULL;
+    struct rerun rerun = {0};
     bool is_settled = false;
 
     schedule.verifies_fully = true;
     for (int i = 0; i < TRIES && !is_settled; i++) {
         struct observation run = observe(observer, &schedule);
 
-        found = diagnosis_in(&run, finding);
-        *why = found != NULL && found->is_proof ? NULL : why_unproved(&run, finding, observer);
+        rerun = (struct rerun){diagnosis_in(&run, finding), .collection = run.collection};
+        if (rerun.diagnosis == NULL || !rerun.diagnosis->is_proof)
+            rerun.why_unproved = why_unproved(&run, finding, observer);
         is_settled = run.failure_count > 0 || was_halted(&run);
         observation_free(&run);
     }
-    return found != NULL ? found : finding->failure.diagnosis;
+    return rerun;
 }
 
 /* A bug that a collection sets off lies most often in a function in or after which that collection
  * ran. So without a proof those come first, and then the frames of a crash. */
-static void suspect_sites(struct diagnosis *diagnosis, struct spot_list spots)
+static void suspect_sites(struct diagnosis *diagnosis, struct spot_list spots,
+                          struct backtrace collection)
 {
     struct backtrace *places = NULL;
     size_t count = 0;
@@ -114,6 +121,7 @@ static void suspect_sites(struct diagnosis *diagnosis, struct spot_list spots)
                                          ? CODE_OF_EXTENSION
                                          : CODE_OF_RUNTIME));
     }
+    APPEND(places, count, collection);
     APPEND(places, count, diagnosis->used);
     diagnosis->suspect_count = 0;
     add_suspects(diagnosis, places, count);
@@ -136,8 +144,9 @@ static bool is_suppressed(const struct diagnosis *diagnosis)
 
 void diagnose_finding(struct finding *finding, struct observer *observer)
 {
-    const char *why = NULL;
-    const struct diagnosis *found = run_with_every_check(finding, observer, &why);
+    struct rerun rerun = run_with_every_check(finding, observer);
+    const struct diagnosis *found =
+        rerun.diagnosis != NULL ? rerun.diagnosis : finding->failure.diagnosis;
     struct diagnosis *diagnosis = allocate(1, sizeof *diagnosis);
 
     *diagnosis =
@@ -147,14 +156,14 @@ void diagnose_finding(struct finding *finding, struct observer *observer)
     if (!diagnosis->is_proof || !has_suspect_outside_runtime(diagnosis)) {
         struct diagnosis by_sites = *diagnosis;
 
-        suspect_sites(&by_sites, finding->schedule.spots);
+        suspect_sites(&by_sites, finding->schedule.spots, rerun.collection);
         if (!diagnosis->is_proof || diagnosis->suspect_count == 0 ||
             has_suspect_outside_runtime(&by_sites))
             *diagnosis = by_sites;
     }
     /* A proof from the cheap checks may say all that there is to say. */
     if (!diagnosis->is_proof || diagnosis->object.made.depth == 0)
-        diagnosis->why_less = why;
+        diagnosis->why_less = rerun.why_unproved;
     finding->diagnosis = diagnosis;
     finding->is_suppressed = is_suppressed(diagnosis);
 }

@@ -106,6 +106,14 @@ static const char *collection_label(const struct process *process, bool was_runn
                                                                   : "major");
 }
 
+/* Beyond this frame lies only the executable's entry point. */
+static bool is_start_up(struct location at)
+{
+    const char *function = frame_at(at.module, at.address)->function;
+
+    return function != NULL && strncmp(function, "__libc_start_", strlen("__libc_start_")) == 0;
+}
+
 static struct backtrace read_backtrace(const struct process *process, journal_ref ref, bool is_loss)
 {
     struct stack stack = stack_at(process, ref);
@@ -130,7 +138,7 @@ static struct backtrace read_backtrace(const struct process *process, journal_re
     struct frame_list list = {0};
     if (!has_extension && is_extension(process, call))
         add_frames(&list, call, CODE_OF_EXTENSION);
-    for (size_t i = 0; i < stack.depth; i++)
+    for (size_t i = 0; i < stack.depth && !is_start_up(stack.frames[i]); i++)
         add_frames(&list, stack.frames[i], owner_of(process, stack.frames[i].module));
 
     const char *script = process_text(process, context.script);
@@ -149,6 +157,19 @@ struct backtrace backtrace_at(const struct process *process, journal_ref stack)
 struct backtrace backtrace_of_loss(const struct process *process, journal_ref stack)
 {
     return read_backtrace(process, stack, true);
+}
+
+void read_collection_stack(const struct process *process, struct backtrace *backtrace)
+{
+    for (size_t i = process->record_count; i-- > 0;) {
+        const struct placed_record *placed = &process->records[i];
+
+        if (placed->record->type == JOURNAL_STACK &&
+            stack_context_at(process, placed->ref).flags & JOURNAL_BEGINS_COLLECTION) {
+            *backtrace = backtrace_at(process, placed->ref);
+            return;
+        }
+    }
 }
 
 static bool is_same_function(const struct code_frame *one, const struct code_frame *other)

@@ -16,6 +16,9 @@ struct backtrace backtrace_at(const struct process *process, journal_ref stack);
 /* The same for where an object was lost, which also says by or after which collection. */
 struct backtrace backtrace_of_loss(const struct process *process, journal_ref stack);
 
+/* Under STRESS_VERIFY=full, sets the newest distinct stack at which a process collected, if any. */
+void read_collection_stack(const struct process *process, struct backtrace *backtrace);
+
 /* Adds the innermost function of each backtrace in turn, and then their callers. An extension's
  * come before a library's, and the runtime's are taken only if there is no other. */
 void add_suspects(struct diagnosis *diagnosis, const struct backtrace *backtraces, size_t count);

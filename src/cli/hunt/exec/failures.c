@@ -129,6 +129,7 @@ static void read_diagnoses(struct observation *observation, const struct member 
 {
     const struct process *process = &member->process;
     const struct diagnosis *diagnosis;
+    read_collection_stack(process, &observation->collection);
     for (size_t at = 0; (diagnosis = next_diagnosis(process, &at)) != NULL;) {
         struct known_test *test = test_of(process, diagnosis);
         struct failure *failure = find(observation, test);

@@ -53,11 +53,12 @@ struct observation {
     struct program_run *programs; /* but for those that the schedule left alone */
     size_t program_count;
 
-    size_t failed_processes;    /* that no runtime had started, whatever the command's status */
-    const char *failed_process; /* the name of the last of them */
-    struct names notes;         /* what the library says that it left out */
-    char *why_incomplete;       /* a clause, if a journal was lost or the like */
-    char *why_unstressed;       /* a clause, if a run that was to collect did not */
+    size_t failed_processes;     /* that no runtime had started, whatever the command's status */
+    const char *failed_process;  /* the name of the last of them */
+    struct backtrace collection; /* where one began, if the schedule verifies fully */
+    struct names notes;          /* what the library says that it left out */
+    char *why_incomplete;        /* a clause, if a journal was lost or the like */
+    char *why_unstressed;        /* a clause, if a run that was to collect did not */
 
     struct output output;
     uint64_t collection_ns; /* the mean; only to be handed back as a stall */

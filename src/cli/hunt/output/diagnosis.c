@@ -82,26 +82,23 @@ void print_sentences(FILE *out, const char *sentences)
     free(text);
 }
 
-/* Only the frames that a user can change are shown, if the stack has any. */
-static enum code_owner owner_to_show(const struct backtrace *backtrace)
+static bool has_frame_to_show(const struct backtrace *backtrace, enum code_owner owner)
 {
-    enum code_owner nearest = CODE_OF_SYSTEM;
-
     for (size_t i = 0; i < backtrace->depth; i++)
-        if (backtrace->frames[i].owner < nearest)
-            nearest = backtrace->frames[i].owner;
-    if (nearest >= CODE_OF_RUNTIME && (backtrace->script != NULL || backtrace->how != NULL))
-        return CODE_OF_EXTENSION;
-    return nearest > CODE_OF_LIBRARY ? nearest : CODE_OF_LIBRARY;
+        if (backtrace->frames[i].owner <= owner && !backtrace->frames[i].is_wrapper)
+            return true;
+    return false;
 }
 
+/* Shows the frames of `owner` and of those before it. With CODE_OF_SYSTEM that is the whole stack.
+ */
 static void put_backtrace(FILE *out, const char *verb, const struct backtrace *backtrace,
-                          bool is_whole)
+                          enum code_owner owner)
 {
-    enum code_owner owner = is_whole ? CODE_OF_SYSTEM : owner_to_show(backtrace);
+    bool is_whole = owner == CODE_OF_SYSTEM;
     size_t shown = 0, limit = is_whole ? CRASH_FRAMES_SHOWN : FRAMES_SHOWN;
 
-    if (!backtrace_is_known(backtrace))
+    if (!has_frame_to_show(backtrace, owner) && backtrace->script == NULL && backtrace->how == NULL)
         return;
     fprintf(out, "    %-*s", VERB_COLUMNS, verb);
     if (backtrace->how != NULL)
@@ -116,9 +113,6 @@ static void put_backtrace(FILE *out, const char *verb, const struct backtrace *b
         else if (backtrace->how != NULL)
             fputs(" in ", out);
         put_frame(out, frame);
-        /* What follows main is libc's start-up. */
-        if (frame->function != NULL && strcmp(frame->function, "main") == 0)
-            break;
     }
     if (backtrace->script != NULL) {
         fputs(shown > 0 ? ", at " : backtrace->how != NULL ? " at " : "at ", out);
@@ -159,12 +153,16 @@ void print_diagnosis(FILE *out, const struct diagnosis *diagnosis, const char *t
     }
     fputc('\n', out);
     print_sentences(out, diagnosis->summary);
-    put_backtrace(out, "made", &diagnosis->object.made, false);
-    put_backtrace(out, "holder", &diagnosis->holder.made, false);
+
+    /* The runtime's frames only distract, unless the bug may be the runtime's own. */
+    bool has_own = diagnosis->suspect_count > 0 && diagnosis->suspects[0].owner < CODE_OF_RUNTIME;
+    enum code_owner owner = has_own ? CODE_OF_LIBRARY : CODE_OF_RUNTIME;
+    put_backtrace(out, "made", &diagnosis->object.made, owner);
+    put_backtrace(out, "holder", &diagnosis->holder.made, owner);
     put_backtrace(out, diagnosis->lost_verb != NULL ? diagnosis->lost_verb : "freed",
-                  &diagnosis->lost, false);
+                  &diagnosis->lost, owner);
     put_backtrace(out, diagnosis->used_verb != NULL ? diagnosis->used_verb : "used",
-                  &diagnosis->used, !diagnosis->is_proof);
+                  &diagnosis->used, diagnosis->is_proof ? owner : CODE_OF_SYSTEM);
     for (size_t i = 1; i < diagnosis->suspect_count; i++) {
         fputs(i == 1 ? "  Also suspect: " : " and ", out);
         put_frame(out, &diagnosis->suspects[i]);
