@@ -12,8 +12,11 @@
 #define PRELOAD "LD_PRELOAD"
 #define JOURNAL_VARIABLE "STRESS_JOURNAL"
 
-/* Beside the remembered variables: LD_PRELOAD, the test's name, and the final NULL. */
-enum { ADDED_ENTRIES = 3 };
+/* In an environment, the entries that were put back come after this one. */
+#define MARKER VARIABLE_PREFIX "RESTORED"
+
+/* Beside the remembered variables: the marker, LD_PRELOAD, the test's name, and the final NULL. */
+enum { ADDED_ENTRIES = 4 };
 
 static struct {
     char **variables; /* ends in NULL; NULL outside a hunt */
@@ -68,17 +71,56 @@ static const char *own_preload(const char *list)
     return starts_with(list, both) ? both : library;
 }
 
-void inheritance_start(void)
+/* The entry for LD_PRELOAD as the starter gave it, or NULL if it gave none. */
+static char *given_preload(char *entry)
+{
+    const char *list = entry + sizeof PRELOAD;
+
+    if (!starts_with(list, own.preload))
+        return entry;
+    list += strlen(own.preload);
+
+    char *given = list[0] ? pages_carve(strlen(entry)) : NULL;
+    if (given)
+        stpcpy(stpcpy(given, PRELOAD "="), list + 1);
+    return given;
+}
+
+/* The kernel's array stays as it is. Go reads that one, and so passes the variables on. */
+static bool hide_restored(void)
+{
+    size_t count = count_of(environ), size = (count + 1) * sizeof *environ, kept = 0;
+    char **whole = pages_carve(size), **shown = pages_carve(size);
+    bool is_restored = false;
+
+    if (!whole || !shown)
+        return false;
+    process_pin_environment(memcpy(whole, environ, size));
+    for (size_t i = 0; i < count; i++) {
+        is_restored |= sets(whole[i], MARKER);
+        if (is_restored && sets(whole[i], PRELOAD))
+            shown[kept] = given_preload(whole[i]);
+        else if (!is_restored || !is_ours(whole[i]))
+            shown[kept] = whole[i];
+        kept += shown[kept] != NULL;
+    }
+    environ = shown;
+    return true;
+}
+
+bool inheritance_start(void)
 {
     char **environment = process_environment();
 
     if (!environment_value(environment, HUNTING_VARIABLE) || !options.journal.text)
-        return;
+        return false;
     own.preload = own_preload(environment_value(environment, PRELOAD));
     own.variables = pages_carve((count_of(environment) + 1) * sizeof *own.variables);
     for (; own.variables && *environment; environment++)
-        if (is_ours(*environment) && (own.variables[own.count] = kept_copy(*environment)))
+        if (is_ours(*environment) && !sets(*environment, MARKER) &&
+            (own.variables[own.count] = kept_copy(*environment)))
             own.count++;
+    return own.variables && environment_value(environ, MARKER) && hide_restored();
 }
 
 static bool gives_another(char *const *given, const char *name)
@@ -130,9 +172,8 @@ static bool is_given(char *const *given, const char *entry)
 
 static bool changes_preload(const struct inheritance *inheritance)
 {
-    if (preloads_library(inheritance->given))
-        return inheritance->is_unloadable;
-    return inheritance->is_followed && !inheritance->is_unloadable;
+    return preloads_library(inheritance->given) ? inheritance->is_unloadable
+                                                : inheritance->is_followed;
 }
 
 size_t inheritance_size(const struct inheritance *inheritance)
@@ -201,6 +242,8 @@ char **inheritance_build(const struct inheritance *inheritance, void *room, size
     for (char *const *entry = inheritance->given; entry && *entry; entry++)
         if (!(has_new_preload && sets(*entry, PRELOAD)) && !(test && sets(*entry, TEST_VARIABLE)))
             add_entry(&builder, *entry);
+    if (inheritance->is_followed && !environment_value(inheritance->given, MARKER))
+        add_entry(&builder, MARKER "=");
     if (has_new_preload)
         add_preload(&builder, environment_value(inheritance->given, PRELOAD));
     if (test)

@@ -2,7 +2,8 @@
  *
  * In a hunt, the library and its variables are put back where the starter left them out, as tox
  * and `env -i` do. A variable that the starter gives is never changed, and an environment that
- * another gcstress has prepared is left alone.
+ * another gcstress has prepared is left alone. The library in the new program hides what was put
+ * back, so that the program sees only what it was given.
  *
  * Only inheritance_start allocates or takes a lock, so a child of vfork may call the rest. */
 #ifndef GCSTRESS_INTERPOSE_INHERITANCE_H
@@ -11,8 +12,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Remembers the variables, before the program can change them. */
-void inheritance_start(void);
+/* Remembers the variables, before the program can change them. Returns whether it hid any. */
+bool inheritance_start(void);
 
 struct inheritance {
     char *const *given; /* by the starter; may be NULL */

@@ -82,8 +82,18 @@ static bool may_use_journal(void)
     return !this_thread.uncounted && *process_generation != 0;
 }
 
-/* Its frame is large, and is given back before the new environment takes its room. */
-static NOINLINE unsigned record(const struct launch *launch, bool is_preloaded)
+static uint32_t launch_flags(const struct launch *launch)
+{
+    uint32_t flags = !spawns(launch) && journal->pid == getpid() ? JOURNAL_LAUNCH_REPLACES : 0;
+
+    if (inheritance_follows(NULL))
+        return inheritance_follows(launch->environment) ? flags : flags | JOURNAL_LAUNCH_NESTED;
+    return preloads_library(launch->environment) ? flags : flags | JOURNAL_LAUNCH_UNPRELOADED;
+}
+
+/* Returns the program's traits. Its frame is large, and is given back before the new environment
+ * takes its room. */
+static NOINLINE unsigned record(const struct launch *launch)
 {
     char path[LAUNCH_PATH_SIZE];
     bool searched = launch->function == CALL_execvpe || launch->function == CALL_posix_spawnp;
@@ -96,23 +106,27 @@ static NOINLINE unsigned record(const struct launch *launch, bool is_preloaded)
     unsigned traits = program_traits(path);
     if (may_use_journal()) {
         uncounted_begin();
-        journal_launch(path, traits, !spawns(launch), is_preloaded);
+        journal_launch(path, traits, launch_flags(launch));
         journal_launch_behind(path, launch->arguments);
         uncounted_end();
     }
     return traits;
 }
 
-static struct inheritance inheritance_of(char *const *given)
+static struct inheritance inheritance_of(char *const *given, unsigned traits)
 {
-    struct inheritance inheritance = {.given = given, .is_followed = inheritance_follows(given)};
+    /* musl's loader refuses to start a program whose LD_PRELOAD holds a library for glibc. */
+    struct inheritance inheritance = {.given = given, .is_unloadable = traits & PROGRAM_MUSL};
 
-    if (inheritance.is_followed && *process_generation != 0)
-        inheritance.test = test_current_name();
-    if (inheritance.is_followed && !inheritance_is_reachable()) {
+    if (inheritance.is_unloadable || !inheritance_follows(given))
+        return inheritance;
+    if (!inheritance_is_reachable()) {
         journal_set_flag(JOURNAL_LOST_CHILD, true);
         inheritance.is_unloadable = true;
+        return inheritance;
     }
+    inheritance.is_followed = true;
+    inheritance.test = *process_generation != 0 ? test_current_name() : NULL;
     return inheritance;
 }
 
@@ -133,12 +147,8 @@ static void release(struct mapping *mapping)
 static int launch_program(const struct launch *launch)
 {
     int saved = errno;
-    struct inheritance inheritance = inheritance_of(launch->environment);
-    unsigned traits =
-        record(launch, inheritance.is_followed || preloads_library(launch->environment));
+    struct inheritance inheritance = inheritance_of(launch->environment, record(launch));
 
-    /* musl's loader refuses to start a program whose LD_PRELOAD holds a library for glibc. */
-    inheritance.is_unloadable |= (traits & PROGRAM_MUSL) != 0;
     release(&left_behind);
 
     size_t size = inheritance_size(&inheritance);
@@ -258,7 +268,7 @@ static void add_quoted(struct text *text, const char *word)
 static struct mapping prepare_shell(const char *command)
 {
     int saved = errno;
-    struct inheritance inheritance = inheritance_of(environ);
+    struct inheritance inheritance = inheritance_of(environ, 0);
     const char *test = inheritance.test;
 
     inheritance.test = NULL;
@@ -307,18 +317,25 @@ static struct hook hooks[CALLS] = {FUNCTIONS(AS_HOOK)};
 
 void launching_start(void (*leaving)(const int *status))
 {
-    struct module libc;
+    struct module libc = {0};
 
+    module_at((void *)execv, &libc);
     announce = leaving;
-    inheritance_start();
     hooks_resolve(hooks, CALLS, NULL);
     /* A program's own execv, such as a test's mock, must still be the one that is called. */
-    for (size_t i = FIRST_REBUILT; i < CALLS && module_at((void *)execv, &libc); i++)
+    for (size_t i = FIRST_REBUILT; i < CALLS; i++)
         if (!module_holds(&libc, (void *)hooks[i].original))
             hooks[i].original = NULL;
+
+    bool has_hidden = inheritance_start();
     /* Outside a hunt these two have nothing to put back. */
     if (!inheritance_follows(NULL))
         hooks[CALL_system].original = hooks[CALL_popen].original = NULL;
+    /* With the variables hidden, a function that a program finds with dlsym must put them back too.
+     */
+    for (size_t i = 0; i < CALLS && has_hidden; i++)
+        if (module_holds(&libc, (void *)hooks[i].original))
+            hooks_publish(&hooks[i], 1, &libc);
 }
 
 void launching_adopt(const struct module *module)

@@ -238,6 +238,7 @@ enum {
     JOURNAL_LAUNCH_MUSL = 1 << 3,
     JOURNAL_LAUNCH_GO = 1 << 4,
     JOURNAL_LAUNCH_BEHIND_SETUID = 1 << 5, /* it is an argument of a program such as sudo */
+    JOURNAL_LAUNCH_NESTED = 1 << 6,        /* in a hunt, with the variables of another gcstress */
 };
 
 #define JOURNAL_DEFAULT_PATH "/bin:/usr/bin" /* where glibc looks when PATH is unset */

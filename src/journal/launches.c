@@ -76,11 +76,9 @@ static void add_launch(const char *path, uint32_t flags)
     journal_commit(&launch->record, JOURNAL_LAUNCH);
 }
 
-void journal_launch(const char *path, unsigned traits, bool by_exec, bool is_preloaded)
+void journal_launch(const char *path, unsigned traits, uint32_t flags)
 {
-    add_launch(path, (by_exec && journal->pid == getpid() ? JOURNAL_LAUNCH_REPLACES : 0) |
-                         (is_preloaded ? 0 : JOURNAL_LAUNCH_UNPRELOADED) |
-                         (traits & PROGRAM_STATIC ? JOURNAL_LAUNCH_STATIC : 0) |
+    add_launch(path, flags | (traits & PROGRAM_STATIC ? JOURNAL_LAUNCH_STATIC : 0) |
                          (traits & PROGRAM_MUSL ? JOURNAL_LAUNCH_MUSL : 0) |
                          (traits & PROGRAM_GO ? JOURNAL_LAUNCH_GO : 0));
 }

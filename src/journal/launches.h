@@ -5,6 +5,7 @@
 #define GCSTRESS_JOURNAL_LAUNCHES_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum { LAUNCH_PATH_SIZE = 1024 }; /* the caller's stack may be small */
 
@@ -12,8 +13,8 @@ enum { LAUNCH_PATH_SIZE = 1024 }; /* the caller's stack may be small */
  * there is none. May change errno. */
 bool launch_find(char path[LAUNCH_PATH_SIZE], int descriptor, const char *name, bool searched);
 
-/* Call it before the attempt, with the file's program_traits. */
-void journal_launch(const char *path, unsigned traits, bool by_exec, bool is_preloaded);
+/* Call it before the attempt, with the file's program_traits and the other JOURNAL_LAUNCH flags. */
+void journal_launch(const char *path, unsigned traits, uint32_t flags);
 
 /* The loader removes LD_PRELOAD for a set-uid program such as sudo, and so for what that starts.
  * If `path` is one, this records the first of its arguments that names a program. It overwrites

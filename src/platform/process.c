@@ -18,12 +18,21 @@ char **process_arguments(void)
     return (char **)__libc_stack_end + 1;
 }
 
+static char **pinned_environment;
+
+void process_pin_environment(char **environment)
+{
+    pinned_environment = environment;
+}
+
 char **process_environment(void)
 {
     static char *none[1];
 
     if (getauxval(AT_SECURE))
         return none;
+    if (pinned_environment)
+        return pinned_environment;
     return environ ? environ : process_arguments() + *(long *)__libc_stack_end + 1;
 }
 

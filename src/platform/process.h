@@ -11,6 +11,9 @@
 char **process_arguments(void);
 char **process_environment(void);
 
+/* Makes process_environment return this from now on, whatever the program sees. For start-up. */
+void process_pin_environment(char **environment);
+
 /* The first argument without its folders, as it was at the first call. */
 const char *process_own_name(void);
 

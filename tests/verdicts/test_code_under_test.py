@@ -81,11 +81,29 @@ def test_a_user_who_is_not_told_where_the_files_of_a_hunt_are_cannot_find_them(o
     assert os.listdir(open_folder / "tmp") == []
 
 
-def test_a_user_who_cannot_enter_tmpdir_is_never_part_of_a_pass(open_folder):
+def test_a_user_who_cannot_enter_tmpdir_is_followed_all_the_same(open_folder):
     (open_folder / "tmp").mkdir(0o700)
     script = f"./correct && {' '.join(AS_NOBODY)} sh -c ./overflow"
-    result = hunt(open_folder, ["sh", "-c", script], env={"TMPDIR": open_folder / "tmp"}, expect=None)
-    assert result.status == FOUND or (result.status == INCONCLUSIVE and "TMPDIR" in result.verdict)
+    hunt(open_folder, ["sh", "-c", script], env={"TMPDIR": open_folder / "tmp"}, expect=FOUND)
+
+
+def test_a_child_that_cannot_reach_the_journals_is_never_part_of_a_pass(open_folder):
+    (open_folder / "tmp").mkdir()
+    (open_folder / "tmp").chmod(0o755)
+    hidden = "mount -t tmpfs none tmp && ./overflow"
+    if run([need("unshare"), "-rm", "sh", "-c", hidden], cwd=open_folder).returncode != 0:
+        pytest.skip("this user cannot mount a tmpfs in a namespace here")
+    command = ["sh", "-c", f"./correct && unshare -rm sh -c '{hidden}'"]
+    assert "sandbox" in hunt(open_folder, command, env={"TMPDIR": open_folder / "tmp"}, expect=INCONCLUSIVE).verdict
+
+
+def test_a_program_that_expects_an_empty_environment_passes(folder):
+    hunt(folder, ["sh", "-c", './correct && test -z "$(env -i env)"'], expect=CLEAN)
+
+
+def test_a_program_under_another_gcstress_is_never_part_of_a_pass(folder):
+    result = hunt(folder, [need(COMMAND), "run", "--factor=1", "--", "./overflow"], expect=UNSTRESSED)
+    assert re.search(r"another\s+gcstress", result.verdict)
 
 
 def test_a_program_behind_a_set_uid_wrapper_is_never_part_of_a_pass(open_folder, tmp_path):

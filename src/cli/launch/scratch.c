@@ -21,20 +21,54 @@ enum { PASSABLE = 0711 };
 
 static char *folder;
 
+/* Which file is preloaded for each library. */
+static struct choice {
+    const char *library, *chosen;
+} * choices;
+static size_t choice_count;
+
+/* Takes over the path of an empty temporary folder. */
+static void make_scratch_in(char *parent)
+{
+    uint64_t secret[2];
+    if (getentropy(secret, sizeof secret) != 0)
+        fail("cannot choose a name for a folder in %s: %m", parent);
+    free(folder);
+    folder = formatted("%s/%016" PRIx64 "%016" PRIx64, parent, secret[0], secret[1]);
+    if (mkdir(folder, 0) != 0 || chmod(folder, PASSABLE) != 0 || chmod(parent, PASSABLE) != 0)
+        fail("cannot make a folder in %s: %m; set TMPDIR to a folder that you can write", parent);
+    free(parent);
+    choice_count = 0;
+}
+
 char *scratch_folder(void)
 {
-    if (folder == NULL) {
-        char *parent = temporary_folder();
-        uint64_t secret[2];
-        if (getentropy(secret, sizeof secret) != 0)
-            fail("cannot choose a name for a folder in %s: %m", parent);
-        folder = formatted("%s/%016" PRIx64 "%016" PRIx64, parent, secret[0], secret[1]);
-        if (mkdir(folder, 0) != 0 || chmod(folder, PASSABLE) != 0 || chmod(parent, PASSABLE) != 0)
-            fail("cannot make a folder in %s: %m; set TMPDIR to a folder that you can write",
-                 parent);
-        free(parent);
-    }
+    if (folder == NULL)
+        make_scratch_in(temporary_folder());
     return copy_of(folder);
+}
+
+/* Whether every user has this access to a file, and can enter each folder above it. */
+static bool is_open_to_all(const char *file, mode_t access)
+{
+    char *path = realpath(file, NULL);
+    struct stat status;
+    bool is_open = path != NULL && stat(path, &status) == 0 && (status.st_mode & access);
+    for (char *slash; is_open && (slash = strrchr(path, '/')) != path;) {
+        *slash = '\0';
+        is_open = stat(path, &status) == 0 && (status.st_mode & S_IXOTH);
+    }
+    free(path);
+    return is_open;
+}
+
+bool scratch_move_within_reach(void)
+{
+    if (is_open_to_all(folder, S_IXOTH) || !is_open_to_all(P_tmpdir, S_IXOTH) ||
+        access(P_tmpdir, W_OK) != 0)
+        return false;
+    make_scratch_in(temporary_folder_in(P_tmpdir));
+    return true;
 }
 
 /* The mode is exact, whatever the umask. */
@@ -67,19 +101,6 @@ FILE *create_shared_file(const char *path)
     return file >= 0 ? fdopen(file, "w") : NULL;
 }
 
-static bool others_can_read(const char *library)
-{
-    char *path = realpath(library, NULL);
-    struct stat status;
-    bool can = path != NULL && stat(path, &status) == 0 && (status.st_mode & S_IROTH);
-    for (char *slash; can && (slash = strrchr(path, '/')) != path;) {
-        *slash = '\0';
-        can = stat(path, &status) == 0 && (status.st_mode & S_IXOTH);
-    }
-    free(path);
-    return can;
-}
-
 /* A copy must leave most of the room to the journals. */
 static bool folder_can_hold(off_t size)
 {
@@ -105,21 +126,17 @@ static bool copy_library(const char *library, const char *copy)
 
 const char *readable_by_all(const char *library)
 {
-    static struct choice {
-        const char *library, *chosen;
-    } * choices;
-    static size_t count;
     /* Any other user changes only through a set-uid program, which ignores LD_PRELOAD. */
     if (library == NULL || folder == NULL || geteuid() != 0)
         return library;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < choice_count; i++)
         if (strcmp(choices[i].library, library) == 0)
             return choices[i].chosen;
 
     char *copy = formatted("%s/%s", folder, path_name(library));
-    bool is_copied = !others_can_read(library) && copy_library(library, copy);
-    APPEND(choices, count, (struct choice){library, is_copied ? copy : library});
+    bool is_copied = !is_open_to_all(library, S_IROTH) && copy_library(library, copy);
+    APPEND(choices, choice_count, (struct choice){library, is_copied ? copy : library});
     if (!is_copied)
         free(copy);
-    return choices[count - 1].chosen;
+    return choices[choice_count - 1].chosen;
 }

@@ -12,6 +12,10 @@
  * like a temporary_folder. The caller frees the path. */
 char *scratch_folder(void);
 
+/* Makes a new one in /tmp if other users cannot enter TMPDIR. Returns whether it did. The old one
+ * stays until exit. */
+bool scratch_move_within_reach(void);
+
 /* Makes a folder directly inside it for the journals of one run. False with errno set. */
 bool make_journal_folder(const char *path);
 

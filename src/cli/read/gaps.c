@@ -32,6 +32,14 @@ const char *unforced_runtime(const struct process *process)
     return runtime;
 }
 
+bool has_lost_child(const struct tree *tree)
+{
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->members[i].process.header.flags & JOURNAL_LOST_CHILD)
+            return true;
+    return false;
+}
+
 static char *why_process_incomplete(const struct process *process)
 {
     const struct journal_header *header = &process->header;
@@ -39,10 +47,9 @@ static char *why_process_incomplete(const struct process *process)
         return formatted("the journal of %s could not grow, as on a full disk",
                          process_name(process));
     if (header->flags & JOURNAL_LOST_CHILD)
-        return formatted(
-            "a child of %s could not reach the library or the journals, as after a "
-            "change of user or of root folder; set TMPDIR to a folder that it can enter",
-            process_name(process));
+        return formatted("a child of %s could not reach the library or the folder of journals, as "
+                         "after chroot or in a sandbox",
+                         process_name(process));
     if (header->records_lost > 0)
         return formatted("the journal of %s reached its limit of %d MiB", process_name(process),
                          JOURNAL_LIMIT >> 20);

@@ -10,6 +10,9 @@
  * static string; NULL if there is none. */
 const char *unforced_runtime(const struct process *process);
 
+/* Whether some child could not reach the library or the journals, as after a change of user. */
+bool has_lost_child(const struct tree *tree);
+
 /* NULL if every journal is whole and the checked heap checked every block. Else a clause in lower
  * case, which the caller frees. */
 char *why_incomplete(const struct tree *tree);

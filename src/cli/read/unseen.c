@@ -66,6 +66,10 @@ static void add_if_unseen(struct unseen_list *list, const struct member *starter
                                   path);
         unseen.is_aside = !unseen.replaced || (starter->process.header.flags & JOURNAL_FORKED);
     }
+    if (unseen.reason == NULL && (launch->flags & JOURNAL_LAUNCH_NESTED))
+        unseen.reason = formatted("%s was started by another gcstress, or with a STRESS_JOURNAL of "
+                                  "its own, so this hunt cannot stress it",
+                                  path);
     if (unseen.reason == NULL && (launch->flags & JOURNAL_LAUNCH_BEHIND_SETUID))
         unseen.reason = formatted("%s was started by a set-uid program, for which the loader drops "
                                   "LD_PRELOAD; run gcstress itself as that user",

@@ -5,6 +5,8 @@
 #include "cli/hunt/exec/halt.h"
 #include "cli/hunt/exec/journals.h"
 #include "cli/hunt/output/progress.h"
+#include "cli/launch/scratch.h"
+#include "cli/read/gaps.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -105,6 +107,7 @@ static void finish(struct executor *executor, struct job *job)
     if (!was_halted(observation) && job->schedule->mode != RUN_PLAIN) {
         tree_read(&tree, job->folder, EVENTS_READ);
         read_journals(observation, &tree, executor->subject, job->schedule);
+        executor->has_lost_child |= has_lost_child(&tree);
     }
     if (job->schedule->mode == RUN_PLAIN && executor->usual.length == 0)
         executor->usual = capture_output(&job->result->capture);
@@ -169,6 +172,15 @@ static void execute(struct observer *observer, const struct schedule *schedules,
 {
     struct executor *executor = (struct executor *)observer;
     run_all(executor, schedules, observations, count);
+    if (executor->has_lost_child && scratch_move_within_reach()) {
+        free(executor->subject->scratch);
+        executor->subject->scratch = scratch_folder();
+        for (size_t i = 0; i < count; i++) {
+            observation_free(&observations[i]);
+            observations[i] = (struct observation){0};
+        }
+        run_all(executor, schedules, observations, count);
+    }
     for (size_t i = 0; i < count; i++)
         if (observations[i].ending.how == ENDED_BY_HANG && executor->learns_time_limit &&
             !executor->has_seen_hang && !schedules[i].verifies_fully)

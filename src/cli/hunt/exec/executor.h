@@ -13,7 +13,7 @@ struct executor {
     bool echoes;            /* the user sees the output as it comes */
 
     double slowest_plain, slowest_survey;
-    bool has_seen_hang;
+    bool has_seen_hang, has_lost_child;
     struct output usual; /* of the first run without the library */
 };
 
