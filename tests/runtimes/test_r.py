@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import struct
 import sys
 from pathlib import Path
 
 import planted_cases
 import pytest
+from direct_binding import bind_directly
 from planted_hunts import hunt_and_replay
 from support import compile_to, need, need_runtime, report, run, stress, summaries
 
@@ -58,23 +58,6 @@ def collections_by_gcinfo(result):
     """R's own count of all its collections, and the level of each that it announced."""
     found = re.findall(r"Garbage collection (\d+) = .* \(level (\d)\)", result.stderr)
     return int(found[-1][0]), [int(level) for _, level in found]
-
-
-def bind_directly(library, copy):
-    """Does to a library's calls to its own functions what Ubuntu's -Bsymbolic-functions does."""
-    image = bytearray(library.read_bytes())
-    table = run([need("readelf"), "-rW", library]).stdout
-    own = re.findall(r"^(\w+) +(\w+) R_X86_64_JUMP_SLOT +(0*[1-9a-f]\w*) (\w+)", table, re.M)
-    addresses = {name: int(address, 16) for _, _, address, name in own}
-    code = run([need("objdump"), "-d", "-j", ".text", library]).stdout
-    for at, name in re.findall(r"^ *(\w+):\te[89] .*<(\w+)@plt>$", code, re.M):
-        if name in HOOKED:
-            struct.pack_into("<i", image, int(at, 16) + 1, addresses[name] - int(at, 16) - 5)
-    for slot, info, _, name in own:
-        if name in HOOKED:
-            entry = image.index(struct.pack("<QQ", int(slot, 16), int(info, 16)))
-            struct.pack_into("<Q", image, entry + 8, int(own[0][1], 16))
-    copy.write_bytes(image)
 
 
 @pytest.mark.parametrize("case", planted_cases.cases("r"))
@@ -234,7 +217,7 @@ def test_r_cmd_is_stressed_through_its_wrappers(rscript, tmp_path):
 
 def test_r_is_stressed_alike_when_it_calls_itself_without_imports(tmp_path):
     home = Path(run([need("R"), "RHOME"]).stdout.strip())
-    bind_directly(home / "lib" / "libR.so", tmp_path / "libR.so")
+    bind_directly(home / "lib" / "libR.so", tmp_path / "libR.so", HOOKED)
     *_, script, library = planted_cases.build("r/finalized_parent", tmp_path).command
     command = [home / "bin/exec/R", "--vanilla", "--no-echo", "-f", script, "--args", library]
 

@@ -2,13 +2,17 @@
 
 import ctypes.util
 import functools
+import re
+import shutil
 import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from direct_binding import bind_directly
 from planted_cases import RUBY_HEADERS, build, includes
-from support import TESTS, compile_to, need, need_runtime, report, run, stress, summaries, summary
+from runtime_evidence import Call, diagnoses, survey
+from support import CPU, TESTS, compile_to, need, need_runtime, report, run, stress, summaries, summary
 
 DATA = Path(__file__).parent / "ruby"
 VERSIONS = ["3.1", "3.2", "3.3", "3.4", "4.0"]
@@ -19,6 +23,24 @@ FINDS = {
     "missing_write_barrier": "minor",
     "moved_reference": "compact",
 }
+# The kind that shows each planted bug, its class, and the function that its fix changes.
+DIAGNOSES = {
+    "incremental_barrier": ("minor", "missing-write-barrier", "slot_swap"),
+    "missing_guard": ("major", "missing-guard", "slices"),
+    "missing_mark": ("major", "missing-mark", "label_make"),
+    "missing_write_barrier": ("minor", "missing-write-barrier", "cell_fill"),
+    "moved_during_call": ("compact", "missing-guard", "bracket_first"),
+    "moved_reference": ("compact", "moved-reference", "note_make"),
+    "tail_call": ("minor", "missing-mark", "box_make"),
+    "unlisted_allocation": ("major", "missing-guard", "is_filled"),
+}
+ALLOCATORS = [
+    "rb_wb_protected_newobj_of",
+    "rb_ec_wb_protected_newobj_of",
+    "rb_wb_unprotected_newobj_of",
+    "rb_newobj_of",
+    "rb_data_typed_object_zalloc",
+]
 FAULTS = [
     "short_string",
     "last_call",
@@ -76,8 +98,16 @@ class Ruby:
 
     @functools.cached_property
     def faults(self):
-        buggy = self.extension("faults", self.folder / "buggy")
+        buggy = self.extension("faults", self.folder / "buggy", "-g")
         return buggy, self.extension("faults", self.folder / "fixed", "-DFIXED")
+
+    @functools.cached_property
+    def holders(self):
+        buggy = self.extension("holders", self.folder / "buggy", "-g")
+        return buggy, self.extension("holders", self.folder / "fixed", "-DFIXED")
+
+    def diagnose(self, folder, *words, library, **options):
+        return diagnoses(self.command(*words), folder, env=LEAN, in_=library, **options)
 
     def assert_only_the_fault_bites(self, *words, **options):
         buggy, fixed = self.faults
@@ -314,17 +344,203 @@ def test_an_embedded_ruby_that_cannot_compact_says_so(ruby):
 
 
 @debians
-def test_an_unknown_version_is_left_alone_and_named(ruby, tmp_path):
+def test_an_older_version_is_left_alone_and_named(ruby, tmp_path):
     library = bytearray(ruby.library().read_bytes())
     offset = int(ruby.offset_of("ruby_api_version"), 16)
     assert struct.unpack_from("2i", library, offset) == (3, 1)
-    struct.pack_into("2i", library, offset, 9, 7)
+    struct.pack_into("2i", library, offset, 2, 7)
     (tmp_path / ctypes.util.find_library("ruby-3.1")).write_bytes(library)
 
     result = stress([ruby.program, "--version"], env={"LD_LIBRARY_PATH": tmp_path}, factor=1)
 
     assert result.stdout.startswith("ruby 3.1") and summary(result).collections == 0
-    assert "ruby 9.7 is an unknown version" in summary(result).notes
+    assert "ruby 2.7 is too old" in summary(result).notes
+
+
+def remove_export(image, library, name):
+    """Makes dlsym and gcstress miss a function, by giving its symbol no value."""
+    table = run([need("readelf"), "-SW", "--dyn-syms", library]).stdout
+    start = int(re.search(r"\.dynsym +DYNSYM +\w+ (\w+)", table)[1], 16)
+    index = int(re.search(rf"(\d+):.* {name}$", table, re.M)[1])
+    struct.pack_into("Q", image, start + 24 * index + 8, 0)
+
+
+@pytest.mark.parametrize("ruby", ["4.0"], indirect=True)
+@pytest.mark.parametrize("case", ["missing_guard", "moved_reference"])
+def test_a_later_version_gets_what_its_public_functions_allow(ruby, case, tmp_path):
+    image = bytearray(ruby.library().read_bytes())
+    struct.pack_into("2i", image, int(ruby.offset_of("ruby_api_version"), 16), 4, 1)
+    # Ruby's built-in scripts are compiled, and each begins with the version that it is for.
+    image = image.replace(b"YARB" + struct.pack("2i", 4, 0), b"YARB" + struct.pack("2i", 4, 1))
+    remove_export(image, ruby.library(), "rb_postponed_job_register_one")  # as 4.1 does
+    # The interpreter finds its library, and that its standard library, relative to itself.
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "bin").mkdir()
+    for file in ruby.library().parent.iterdir():
+        if not file.name.startswith("libruby"):
+            (tmp_path / "lib" / file.name).symlink_to(file)
+    (tmp_path / "lib/libruby.so.4.0").write_bytes(image)
+    later = shutil.copy(ruby.program, tmp_path / "bin")
+    options = HUNTING | {"kind": FINDS[case], "in_": "ext.so", "verify": "on", "summary": "always"}
+    buggy, fixed = (build(f"ruby/{case}", tmp_path / str(n), n, ruby.program) for n in (0, 1))
+
+    assert run([later, *buggy.command[1:]], LEAN).stdout == "ok\n"
+    assert_bitten(stress([later, *buggy.command[1:]], env=LEAN, **options))
+    result = stress([later, *fixed.command[1:]], env=LEAN, **options)
+    assert_stressed_and_ok(result)
+    assert "ruby 4.1 is newer than this gcstress" in summary(result).notes
+
+
+@pytest.fixture(scope="module")
+def directly_bound(tmp_path_factory):
+    """The environment in which Debian's ruby calls its own allocator as a static one does."""
+    if CPU != "x86_64":
+        pytest.skip("the test rewrites x86-64 code")
+    folder = tmp_path_factory.mktemp("libruby")
+    library = Ruby("3.1", folder).library()
+    bind_directly(library, folder / ctypes.util.find_library("ruby-3.1"), ALLOCATORS)
+    return LEAN | {"LD_LIBRARY_PATH": folder}
+
+
+@pytest.mark.parametrize("case", DIAGNOSES)
+def test_a_ruby_that_calls_itself_directly_shows_every_planted_bug(directly_bound, case, tmp_path):
+    kind, class_, _ = DIAGNOSES[case]
+    buggy = build(f"ruby/{case}", tmp_path)
+    _, found = diagnoses(buggy.command, tmp_path, env=directly_bound, kind=kind, in_="ext.so")
+
+    assert found[0]["class"] == class_
+
+
+@debians
+def test_a_ruby_that_calls_itself_directly_has_the_place_before_a_literal(ruby, directly_bound):
+    ruby.assert_only_the_fault_bites("faults.rb", "only_a_literal_between", env=directly_bound)
+
+
+@pytest.mark.parametrize("ruby", ["3.1", "3.3", "4.0"], indirect=True)
+@pytest.mark.parametrize("case", ["missing_guard", "missing_mark"])
+def test_a_planted_bug_is_diagnosed_under_yjit(ruby, case, tmp_path):
+    if ruby.ask("RubyVM.const_defined?(:YJIT)") != "true":
+        pytest.skip("this Ruby has no YJIT")
+    env = {"RUBYOPT": "--disable-gems --yjit --yjit-call-threshold=1"}
+    check_planted_diagnosis(ruby, case, tmp_path, env)
+
+
+def check_planted_diagnosis(ruby, case, folder, env):
+    kind, class_, suspect = DIAGNOSES[case]
+    buggy, fixed = (build(f"ruby/{case}", folder / str(n), n, ruby.program) for n in (0, 1))
+    options = {"env": env, "kind": kind, "in_": "ext.so", "per_site": 1}
+    found = diagnoses(buggy.command, folder, **options)[1][0]
+    result, none = diagnoses(fixed.command, folder, **options)
+
+    assert (found["class"], found["suspects"][0]["function"]) == (class_, suspect)
+    assert found["object"]["type"] in ("String", "Hash")
+    assert (result.stdout, none) == ("ok\n", [])
+
+
+@oldest_and_newest
+@pytest.mark.parametrize("case", DIAGNOSES)
+def test_a_planted_bug_is_laid_to_the_function_that_its_fix_changes(ruby, case, tmp_path):
+    check_planted_diagnosis(ruby, case, tmp_path, LEAN)
+
+
+def test_a_missing_barrier_is_proved_in_a_run_that_passes(ruby, tmp_path):
+    buggy = build("ruby/missing_write_barrier", tmp_path, interpreter=ruby.program)
+    result, found = diagnoses(buggy.command, tmp_path, "on", LEAN, kind="major", per_site=1)
+
+    assert result.stdout == "ok\n"
+    assert (found[0]["holder"]["type"], found[0]["suspects"][0]["function"]) == ("Cell", "cell_fill")
+
+
+@pytest.mark.parametrize(
+    "ruby, case, kind, class_, suspect, field",
+    [
+        ("3.1", "skipped_field", "major", "missing-mark", "mark_first", "second"),
+        ("3.3", "embedded_struct", "major", "missing-mark", "mark_first", "second"),
+        ("4.0", "embedded_struct", "compact", "missing-mark", "mark_first", "second"),
+        ("3.2", "field_not_updated", "compact", "moved-reference", "update_first", "second"),
+        ("3.4", "kept_by_library", "compact", "moved-reference", "mark_first", "context"),
+        ("3.1", "kept_bytes", "major", "missing-mark", "first_byte", None),
+    ],
+    indirect=["ruby"],
+)
+def test_a_stale_word_names_its_field(ruby, case, kind, class_, suspect, field, tmp_path):
+    options = {"library": "holders.so", "kind": kind, "per_site": 1}
+    buggy, fixed = (["-I", folder, "holders.rb", case] for folder in ruby.holders)
+    found = ruby.diagnose(tmp_path, *buggy, **options)[1][0]
+    result, none = ruby.diagnose(tmp_path, *fixed, **options)
+
+    assert (found["class"], found["suspects"][0]["function"]) == (class_, suspect)
+    assert (found["holder"] or {}).get("field") == field
+    assert (result.stdout, none) == ("ok\n", [])
+
+
+@oldest_and_newest
+@pytest.mark.parametrize("case", ["stale_but_unused", "no_barrier_needed"])
+def test_the_verifier_is_silent_where_no_harm_can_come(ruby, case, tmp_path):
+    words = ["-I", ruby.holders[0], "holders.rb", case]
+    result, found = ruby.diagnose(tmp_path, *words, library="holders.so", kind="major", per_site=1)
+
+    assert (result.stdout, found) == ("ok\n", [])
+
+
+@pytest.mark.parametrize(
+    "ruby, fault, kind, class_, suspect, variable",
+    [
+        ("3.1", "unregistered_static", "major", "unregistered-global", "Init_faults", "greeting"),
+        ("3.4", "moved_class", "compact", "unregistered-global", "Init_faults", "cached_class"),
+        ("3.2", "short_string", "major", "missing-guard", "short_string", None),
+    ],
+    indirect=["ruby"],
+)
+def test_globals_and_short_strings_are_diagnosed(ruby, fault, kind, class_, suspect, variable, tmp_path):
+    words = ["-I", ruby.faults[0], "faults.rb", fault]
+    found = ruby.diagnose(tmp_path, *words, library="faults.so", kind=kind)[1][0]
+
+    assert found["class"] == class_ and suspect in [frame["function"] for frame in found["suspects"]]
+    assert (found["holder"] or {}).get("field") == variable
+
+
+@pytest.mark.parametrize("ruby", ["3.4"], indirect=True)
+@pytest.mark.parametrize(
+    "name, kind, class_, holder",
+    [
+        ("json", "minor", "missing-write-barrier", "JSON::Ext::Generator::State"),
+        ("stringio", "minor", "missing-write-barrier", "StringIO"),
+        ("psych", "compact", "moved-reference", "Psych::Emitter"),
+        ("zlib", "compact", "moved-reference", "Zlib::Inflate"),
+        ("bigdecimal", "compact", "moved-reference", "BigDecimal"),
+    ],
+)
+def test_the_known_bugs_of_bundled_extensions_are_named(ruby, name, kind, class_, holder, tmp_path):
+    if ruby.ask("RUBY_VERSION") != "3.4.8":
+        pytest.skip("a later Ruby may have the fix")
+    command = ruby.command(f"bundled/{name}.rb")
+    library = {"json": "generator"}.get(name, name)
+    found = diagnoses(command, tmp_path, kind=kind, per_site=1, focus=f"{library}.so")[1][0]
+
+    assert (found["class"], found["holder"]["type"]) == (class_, holder)
+
+
+@oldest_and_newest
+def test_a_survey_lays_tail_calls_callbacks_and_returns_to_their_methods(ruby, tmp_path):
+    found = survey(ruby.command("calls.rb"), tmp_path, ruby.folder / "probe.so", LEAN)
+    inside = {Call("jump_to_bignum", 2, False), Call("jump_to_block", 4, False)}
+    after = [("jump_to_block", 3), ("kept", 6), ("allocate_thing", 7), ("raise_error", 8), ("kept", 10)]
+
+    assert found.calls >= inside | {Call(function, line, True) for function, line in after}
+    assert not [call for call in found.calls if call.line == 9]
+    assert 5_000 < found.live_objects < 100_000
+
+
+@oldest_and_newest
+def test_objects_move_inside_rubys_own_methods_while_no_extension_is_under_test(ruby):
+    script = 'n = GC.stat(:compact_count); "abcd".chars; p GC.stat(:compact_count) - n'
+    alone, beside_probe = (
+        int(ruby.stress(*words, "-e", script, kind="compact", in_="", loading="off").stdout)
+        for words in ([], ["-rprobe"])
+    )
+
+    assert alone >= beside_probe + 4
 
 
 @pytest.mark.parametrize(

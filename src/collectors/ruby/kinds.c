@@ -50,7 +50,7 @@ static bool collect_major(VALUE counter)
 /* This is the collection that Ruby runs under GC.auto_compact. */
 static bool collect_major_and_compact(void)
 {
-    int was_on = *ruby_auto_compact;
+    unsigned char was_on = *ruby_auto_compact;
 
     *ruby_auto_compact = 1;
 

@@ -47,7 +47,7 @@ void ruby_compact_finish(void);
 
 /* Ruby's own variable behind GC.auto_compact. It is NULL unless the kind is `compact`, before Ruby
  * has compiled its first script, and where it could not be found. */
-extern HIDDEN int *ruby_auto_compact;
+extern HIDDEN unsigned char *ruby_auto_compact;
 
 /* `home` must last. */
 void ruby_settings_start(const struct module *home);

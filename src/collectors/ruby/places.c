@@ -162,9 +162,9 @@ static NOINLINE void visit_after_call(enum where where)
 
 /* Only the job can move every object, so this has it run at once. That would also deliver what
  * other threads have sent to this one, too early, so it is done only where there are none. */
-static NOINLINE void visit_after_call_from_outside_job(void)
+static NOINLINE void visit_after_call_from_outside_job(bool may_run_job)
 {
-    if (collector_kind != KIND_COMPACT || !ruby.rb_thread_alone()) {
+    if (collector_kind != KIND_COMPACT || !may_run_job || !ruby.rb_thread_alone()) {
         if (collects_outside_jobs())
             visit_after_call(BETWEEN_CALLS);
     } else if (!has_visit_for_job && admit_after_call(&for_job)) {
@@ -332,10 +332,10 @@ void ruby_place_at_entry(const struct ruby_method *method)
     tail_caller = NULL;
     if (sites_wanted() && !method->is_standard)
         ruby_script_calls_extension();
-    /* Ruby checks for no interrupts around an allocation function. */
-    if (after_call.jobs_to_wait > 0 && !method->is_allocator) {
+    if (after_call.jobs_to_wait > 0) {
         scrub_dead_stack();
-        visit_after_call_from_outside_job();
+        /* Ruby checks for no interrupts around an allocation function. */
+        visit_after_call_from_outside_job(!method->is_allocator);
     }
 }
 
@@ -363,7 +363,7 @@ void ruby_place_at_exit(void)
         return;
     ruby_report_live_objects();
     if (after_call.jobs_to_wait > 0)
-        visit_after_call_from_outside_job();
+        visit_after_call_from_outside_job(true);
 }
 
 void ruby_places_open(void)

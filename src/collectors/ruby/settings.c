@@ -6,7 +6,7 @@
 #include "journal/writer.h"
 #include "platform/pages.h"
 
-int *ruby_auto_compact;
+unsigned char *ruby_auto_compact;
 
 static const struct module *ruby_home;
 static VALUE gc_module, original_config, allow_full_mark;
@@ -17,27 +17,29 @@ static void set_auto_compact(bool on)
     ruby.rb_funcallv(gc_module, ruby.rb_intern("auto_compact="), 1, &(VALUE){on ? QTRUE : QFALSE});
 }
 
-/* In 3.1 to 4.0 the setting is a static int. It is the only one that follows the method. */
-static int *find_auto_compact_in(int *words, size_t count)
+/* The setting is a static int in 3.1 to 3.4, and a bool in 4.0. Either way, it is the only byte
+ * that follows the method. */
+static unsigned char *find_auto_compact_in(unsigned char *bytes, size_t count)
 {
-    enum { TRIALS = 4 };
+    static const bool trials[] = {true, false, false, true, false};
     bool *ruled_out = pages_map(count);
-    int *found = NULL;
+    unsigned char *found = NULL;
     size_t candidates = 0;
 
-    for (int trial = 1; ruled_out && trial <= TRIALS; trial++) {
-        set_auto_compact(trial % 2);
-        candidates = 0;
-        for (size_t i = 0; i < count; i++) {
-            ruled_out[i] |= words[i] != trial % 2;
-            if (!ruled_out[i]) {
-                found = &words[i];
-                candidates++;
-            }
+    if (!ruled_out)
+        return NULL;
+    for (size_t trial = 0; trial < COUNT_OF(trials); trial++) {
+        set_auto_compact(trials[trial]);
+        for (size_t i = 0; i < count; i++)
+            ruled_out[i] |= bytes[i] != trials[trial];
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!ruled_out[i]) {
+            found = &bytes[i];
+            candidates++;
         }
     }
-    if (ruled_out)
-        pages_unmap(ruled_out, count);
+    pages_unmap(ruled_out, count);
     return candidates == 1 ? found : NULL;
 }
 
@@ -49,8 +51,7 @@ static VALUE find_auto_compact(VALUE unused)
     for (size_t i = 0; i < count && !ruby_auto_compact; i++)
         if (segments[i].p_type == PT_LOAD && segments[i].p_flags & PF_W)
             ruby_auto_compact = find_auto_compact_in(
-                (int *)ROUND_UP(ruby_home->bias + segments[i].p_vaddr, sizeof(int)),
-                segments[i].p_memsz / sizeof(int) - 1);
+                (unsigned char *)(ruby_home->bias + segments[i].p_vaddr), segments[i].p_memsz);
     return unused;
 }
 

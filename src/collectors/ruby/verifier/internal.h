@@ -28,6 +28,7 @@ struct wrapping {
     void *data;
     const struct data_type *type; /* NULL for untyped data */
     const void *dmark, *dfree;    /* NULL if there is no such function in an extension */
+    VALUE variables;              /* from 4.0, the object that has its instance variables; or 0 */
     bool has_marking;             /* by a function, or by a list of offsets */
     bool frees_data, is_embedded;
 };

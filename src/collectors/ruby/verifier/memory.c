@@ -273,8 +273,12 @@ struct children children_of(const struct holder *holder)
     struct children children = {
         objects ? objects : (objects = pages_map(CHILDREN_LIMIT * sizeof(VALUE))), 0};
 
+    VALUE variables = wrapping_of(holder->object).variables;
+
     if (objects)
         ruby.rb_objspace_reachable_objects_from(holder->object, add_child, &children);
+    if (objects && variables)
+        ruby.rb_objspace_reachable_objects_from(variables, add_child, &children);
     return children;
 }
 

@@ -13,7 +13,8 @@ enum { TYPED_FLAG_LIMIT = 3, TYPED_FLAG_EMBEDDED = 2, TYPE_POINTER_EMBEDDED = 1 
 /* Ruby's pages are aligned to 16 KiB in 3.1, and to 64 KiB in 3.2 to 4.0. */
 enum { GRANULE_BYTES = 16 << 10, PAGE_LIMIT = 1 << 18 };
 
-/* RData. RTypedData has its type, and a flag or another reference, in place of the functions. */
+/* RData. In place of the functions, RTypedData has its type and a flag, or from 4.0, its instance
+ * variables and its type. */
 struct data_object {
     struct object_header header;
     uintptr_t dmark, dfree;
@@ -143,6 +144,7 @@ struct wrapping wrapping_of(VALUE object)
     } else if (ruby.version->flags_typed_data && slot->header.flags & FL_TYPED_DATA) {
         wrapping.type = (const struct data_type *)(dfree & ~(uintptr_t)TYPE_POINTER_EMBEDDED);
         wrapping.is_embedded = dfree & TYPE_POINTER_EMBEDDED;
+        wrapping.variables = dmark;
     }
     if (wrapping.is_embedded)
         wrapping.data = &slot->data;

@@ -1,0 +1,22 @@
+# Usage: holders.rb CASE
+require "holders"
+PINNING, MOVABLE, PROTECTED, UNPROTECTED_LATER, EMBEDDED = 0, 1, 2, 3, 4
+
+def things(type, &fill) = Array.new(6) { |i| Thing.make(type, "first #{i}").tap(&fill) }
+def kept(type) = things(type) { _1.set_second("x" * 3) }.all? { _1.second.size == 3 }
+
+good =
+  case ARGV.first
+  when "skipped_field" then kept(PINNING)
+  when "embedded_struct" then kept(EMBEDDED)
+  when "field_not_updated" then kept(MOVABLE)
+  when "kept_by_library" then things(PINNING, &:open_handle).all? { _1.call_back.equal?(_1) }
+  when "kept_bytes" then things(PINNING) { _1.keep_bytes("x" * 2000) }.all? { _1.first_byte == 120 }
+  when "stale_but_unused" then things(PINNING) { _1.set_second("x" * 3) }.size == 6
+  when "no_barrier_needed"
+    things(PROTECTED) { _1.set_first(_1) } && things(PROTECTED) { _1.set_first(nil) } &&
+      things(PROTECTED) { _1.set_first(String) } &&
+      things(PROTECTED) { _1.set_first(_1.instance_variable_set(:@kept, "x" * 3)) } &&
+      things(UNPROTECTED_LATER) { _1.unprotect.set_first("x" * 3) }
+  end
+puts "ok" if good && Array.new(9) { "filler #{_1}" }
