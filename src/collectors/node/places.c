@@ -7,13 +7,16 @@
 #include "platform/lock.h"
 #include "platform/map.h"
 
+#include <string.h>
+
 /* V8 allocates its objects inline, out of sight, so each place adds this much to the clock. It also
  * stands for an object's size where a hunt asks for the number of live ones. */
 enum { OBJECT_BYTES = 64 };
 
 static THREAD_LOCAL struct {
-    const void *latest_call; /* the latest return address in an addon */
-    bool awaits_script;      /* after_script has been queued, and has yet to run */
+    const void *latest_call;          /* the latest return address in an addon */
+    const void *first_in_initializer; /* the first place of an addon that is being loaded */
+    bool awaits_script;               /* after_script has been queued, and has yet to run */
     uint64_t visits;
 } thread;
 
@@ -43,6 +46,22 @@ static struct place place_of_call(const void *caller)
     return (struct place){.call = place.call ? place.call : thread.latest_call};
 }
 
+/* With V8's interface, an initializer makes a call for each name that it exports. They may be half
+ * of an addon's places, and all that they make is held by one handle scope. So they are one site.
+ */
+static void merge_initializer(struct place *place)
+{
+    static const char loader[] = "node:internal/modules/";
+    struct module addon;
+
+    if (!place->script || strncmp(place->script, loader, strlen(loader)) != 0)
+        thread.first_in_initializer = NULL;
+    else if (module_at(place->native, &addon) && module_holds(&addon, thread.first_in_initializer))
+        place->native = thread.first_in_initializer;
+    else
+        thread.first_in_initializer = place->native;
+}
+
 bool node_admit(struct visit *visit, const void *caller, struct napi_env *env)
 {
     struct isolate *isolate = v8_current_isolate();
@@ -60,6 +79,8 @@ bool node_admit(struct visit *visit, const void *caller, struct napi_env *env)
     thread.awaits_script = true;
     if (sites_wanted())
         node_script_describe(isolate, env, &place);
+    if (!env)
+        merge_initializer(&place);
     /* Measuring the heap costs as much as many visits, so only visits 1, 2, 4 and so on do it. */
     thread.visits++;
     if (journal_on_disk && (thread.visits & (thread.visits - 1)) == 0)
