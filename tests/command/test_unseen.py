@@ -81,6 +81,10 @@ def test_a_child_that_became_a_static_program_is_not_said_to_have_died(static):
     assert status == 3 and line.startswith(WARNING)
 
 
+def test_the_static_tool_of_valgrind_is_only_a_loader(steps):
+    assert outcome("--", need("valgrind"), "-q", "--tool=none", steps, "take", 1) == (0, [])
+
+
 def test_a_hunt_does_not_call_such_a_run_clean(tmp_path, static):
     result = gcstress("hunt", "--", "bash", "-c", '"$0"; :', static, cwd=tmp_path)
     assert result.returncode == 5 and "statically linked" in result.stdout + result.stderr

@@ -1,6 +1,7 @@
 """A hunt takes from standard input only what the command reads, and saves only that."""
 
 import os
+import signal
 import socket
 import subprocess
 import threading
@@ -69,3 +70,14 @@ def test_the_file_that_is_being_read_is_not_overwritten_by_the_saved_input(folde
     (folder / "input").write_bytes(LINES)
     result = shell(folder, f"gcstress hunt --out . -- {command} <input")
     assert "overflow" in result.stdout and (folder / "input").read_bytes() == LINES
+
+
+def test_no_copy_of_the_input_stays_behind_when_the_reader_of_the_output_has_gone(folder):
+    (folder / "tmp").mkdir()
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [need(COMMAND), "hunt", "--", "sh", "-c", "read line; ./correct"]
+    variables = os.environ | {"TMPDIR": str(folder / "tmp")}
+    result = subprocess.run(words, input=b"secret\n", stdout=writer, stderr=writer, env=variables, cwd=folder)
+    os.close(writer)
+    assert result.returncode == -signal.SIGPIPE and os.listdir(folder / "tmp") == []

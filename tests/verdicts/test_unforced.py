@@ -62,3 +62,9 @@ def test_a_musl_executable_still_runs_and_is_named(folder, linkage, command):
     assert "musl" in hunt(folder, command, expect=UNSTRESSED).verdict
     result = gcstress("run", "-q", "--factor=1", "--", *command, cwd=folder)
     assert result.stdout.count("hello") == " ".join(command).count("./") and "musl" in result.stderr
+
+
+def test_a_static_program_is_named_though_it_ends_by_starting_another(folder):
+    (folder / "first.c").write_text('#include <unistd.h>\nint main(void) { return execl("./correct", "c", NULL); }')
+    compile_to(folder / "first", "-static", folder / "first.c")
+    assert "statically" in hunt(folder, ["sh", "-c", "exec ./first"], expect=UNSTRESSED).verdict

@@ -52,9 +52,8 @@ static void add_if_explained(struct unseen_list *list, struct unseen unseen)
 static void add_if_unseen(struct unseen_list *list, const struct member *starter,
                           const struct journal_launch *launch, const char *path)
 {
-    /* A static program that goes on to keep a journal is only a loader, as Valgrind's tools are. */
-    if ((launch->flags & JOURNAL_LAUNCH_REPLACES) && (launch->flags & JOURNAL_LAUNCH_STATIC) &&
-        starter->state == PROCESS_REPLACED)
+    /* Valgrind's tools are static, but the program that they then load gets the library. */
+    if (starter->state == PROCESS_REPLACED && fnmatch("*/valgrind/*", path, 0) == 0)
         return;
     struct unseen unseen = unseen_at(path, traits_of(launch));
     unseen.starter = starter;
@@ -64,7 +63,7 @@ static void add_if_unseen(struct unseen_list *list, const struct member *starter
         unseen.reason = formatted("%s was started without the library in LD_PRELOAD; let it "
                                   "inherit the environment",
                                   path);
-        unseen.is_aside = !unseen.replaced || (starter->process.header.flags & JOURNAL_FORKED);
+        unseen.is_harmless = !unseen.replaced || (starter->process.header.flags & JOURNAL_FORKED);
     }
     if (unseen.reason == NULL && (launch->flags & JOURNAL_LAUNCH_NESTED))
         unseen.reason = formatted("%s was started by another gcstress, or with a STRESS_JOURNAL of "

@@ -11,7 +11,7 @@ struct unseen {
     const char *runtime;          /* as unforced_runtime gives it, or "musl", or NULL */
     char *reason;                 /* one line that names the program, and what to do */
     bool replaced;                /* the starter became this program */
-    bool is_aside; /* the starter only gave a child an environment of its own, as many do */
+    bool is_harmless; /* the starter only gave a child an environment of its own, as many do */
 };
 
 struct unseen_list {

@@ -45,7 +45,7 @@ uint64_t stress_of(const struct process *process, bool without_purges)
 {
     if (strcmp(process->header.collector, "none") == 0)
         return 0;
-    /* The header has room for its count even when the disk has none for a thread's. */
+    /* The header's count is used because a full disk may have cost the threads their records. */
     uint64_t collections = process->header.events;
     uint64_t left_out = without_purges ? process->header.stand_ins : 0;
     return collections > left_out ? collections - left_out : 0;
@@ -57,8 +57,8 @@ static bool was_marked(const struct process *process)
     return heap != NULL && heap->markings > 0 && !(process->header.flags & JOURNAL_WAITING);
 }
 
-/* A program that is unseen, or has its own malloc, is not stressed for the sake of the shell that
- * started it. */
+/* A shell's own collections do not count if the program that it started never loaded the library,
+ * or has its own malloc. */
 static bool was_stressed(const struct tree *tree, const struct unseen_list *unseen,
                          bool without_purges, bool markings_count)
 {
@@ -66,7 +66,7 @@ static bool was_stressed(const struct tree *tree, const struct unseen_list *unse
     /* The marking of a wrapper such as `timeout` says nothing about the program that it starts. */
     bool *starts_program = allocate(tree->count, sizeof *starts_program);
     for (size_t i = 0; i < unseen->count; i++)
-        leads_to_bypass[unseen->items[i].starter - tree->members] |= !unseen->items[i].is_aside;
+        leads_to_bypass[unseen->items[i].starter - tree->members] |= !unseen->items[i].is_harmless;
     for (size_t i = tree->count; !stressed && i-- > 0;) {
         const struct member *member = &tree->members[i];
         uint32_t flags = member->process.header.flags;
@@ -85,7 +85,7 @@ static bool was_stressed(const struct tree *tree, const struct unseen_list *unse
     return stressed;
 }
 
-/* How much a process has to say about a run that stressed nothing. */
+/* Ranks processes by how likely each is the one that the user meant to stress. */
 static int relevance(const struct process *process)
 {
     uint32_t flags = process->header.flags;
@@ -94,7 +94,7 @@ static int relevance(const struct process *process)
     return 1 + (flags & OWN_COLLECTOR ? 2 : 0) + (flags & JOURNAL_BYPASSED ? 1 : 0);
 }
 
-static const struct member *most_telling(const struct tree *tree)
+static const struct member *most_relevant(const struct tree *tree)
 {
     const struct member *best = tree->members;
     for (const struct member *member = best; member < tree->members + tree->count; member++) {
@@ -177,7 +177,7 @@ static char *why_held_back(const struct member *member, const struct options *as
 static char *why_unseen(const struct unseen_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
-        if (!list->items[i].is_aside)
+        if (!list->items[i].is_harmless)
             return formatted("%s, or name another to stress with --program", list->items[i].reason);
     return NULL;
 }
@@ -190,8 +190,8 @@ static char *why_no_process_collected(const struct tree *tree, const struct sett
                          program);
 
     struct options asked = settings_parsed(settings);
-    const struct member *telling = most_telling(tree);
-    if (telling->process.header.flags & JOURNAL_EXCLUDED)
+    const struct member *relevant = most_relevant(tree);
+    if (relevant->process.header.flags & JOURNAL_EXCLUDED)
         return formatted("the arguments of no process match --program '%s'",
                          asked.program.text != NULL ? asked.program.text : "");
     if (asked.callback.text != NULL && !(chosen_flags(tree) & JOURNAL_CALLBACK))
@@ -201,7 +201,7 @@ static char *why_no_process_collected(const struct tree *tree, const struct sett
     if (asks_for_runtime(settings) && !(chosen_flags(tree) & OWN_COLLECTOR))
         return formatted("no process had the runtime that --collector %s needs",
                          collector_name(settings));
-    return why_held_back(telling, &asked);
+    return why_held_back(relevant, &asked);
 }
 
 char *why_unstressed(const struct tree *tree, const struct settings *settings, const char *program)

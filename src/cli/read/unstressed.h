@@ -8,7 +8,7 @@
 #include "cli/launch/settings.h"
 #include "cli/read/tree.h"
 
-/* Said of a process that stopped short in a run that passed. */
+/* The words for a process that never reached exit, in a run that passed. */
 #define MAY_HAVE_SLIPPED_AWAY                                                                      \
     "never called exit, so it may have become a program that kept no journal"
 

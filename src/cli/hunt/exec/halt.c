@@ -14,7 +14,7 @@ static double deadline;
 
 void halt_prepare(double budget)
 {
-    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
     deadline = seconds_now() + budget;
     sigemptyset(&halting);
     for (size_t i = 0; i < LENGTH(signals); i++) {
