@@ -9,7 +9,9 @@ PLANTED = TESTS / "planted"
 RUBY_HEADERS = 'puts RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")'
 PYTHON_HEADERS = 'import sysconfig; print(sysconfig.get_paths()["include"])'
 # conda-forge keeps uv.h one folder up.
-NODE_HEADERS = '["/node", ""].map((end) => path.join(process.execPath, "../../include", end)).join("\\n")'
+NODE_HEADERS = (
+    '["/node", ""].map((end) => path.join(process.execPath, "../../include", end)).join("\\n")'
+)
 DEFAULT = {"ruby": "ruby", "python": "/usr/bin/python3", "lua": "lua5.4", "r": "Rscript", "node": "node"}
 
 

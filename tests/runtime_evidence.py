@@ -23,7 +23,7 @@ def function_at(module, return_address):
 
 
 def survey(command, folder, extension=None, env=None):
-    """Runs a command with no collection. `calls` has each site in or after a call of `extension`."""
+    """Runs a command with no collection. `calls` has the sites in or after calls of `extension`."""
     journals = Path(tempfile.mkdtemp(dir=folder))
     result = stress(command, env=env, factor=1, sites="1", journal=journals)
     assert result.returncode == 0, result.stderr

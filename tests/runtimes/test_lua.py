@@ -115,7 +115,7 @@ def test_its_fixed_twin_passes_under_every_kind(planted, case, lua):
         options = {"factor": 1, "in_": built.library, "kind": kind, "summary": "always"}
         result = stress(built.command, env=built.env, **options)
         assert (result.returncode, result.stdout) == (0, "ok\n"), result.stderr
-        assert summary(result).collector == "lua" and summary(result).collections > 20
+        assert summary(result).collector == "lua" and summary(result).collections > 100
 
 
 @EVERY_CASE
@@ -143,8 +143,9 @@ def test_a_write_to_a_dead_object_is_a_proof_and_a_correct_program_gives_none(
 @EVERY_LUA
 def test_a_site_knows_the_call_of_an_extension_that_it_lies_in_or_follows(lua, tmp_path):
     program, headers, _ = planted_cases.find_lua(lua)
-    library = compile_to(tmp_path / "calls.so", "-O2", "-shared", "-fPIC", *headers, DATA / "calls.c")
-    found = survey([program, DATA / "calls.lua"], tmp_path, library, {"LUA_CPATH": f"{tmp_path}/?.so"})
+    flags, env = ["-O2", "-shared", "-fPIC", *headers], {"LUA_CPATH": f"{tmp_path}/?.so"}
+    library = compile_to(tmp_path / "calls.so", *flags, DATA / "calls.c")
+    found = survey([program, DATA / "calls.lua"], tmp_path, library, env)
     assert {call for call in found.calls if call.line > 1} >= {
         Call("call_back", 4, False),
         Call("call_back", 6, True),
@@ -182,7 +183,8 @@ def test_four_seeds_take_a_line_that_runs_once_through_every_phase(lua):
     options = {"factor": 1, "per_site": 2, "loading": "off"}
     assert script(lua, "missing_barrier.lua", **options).stdout == "ok\n"
     results = [
-        script(lua, "missing_barrier.lua", kind="step", seed=seed, **options) for seed in range(1, 5)
+        script(lua, "missing_barrier.lua", kind="step", seed=seed, **options)
+        for seed in range(1, 5)
     ]
     has_bug = release_of(lua) <= (5, 4, 8)
     assert sum(result.returncode != 0 for result in results) == has_bug

@@ -150,7 +150,7 @@ def test_an_addon_that_calls_v8_directly_collects_as_often_as_v8_says(node, dire
     assert len(traced) == summary(result).collections >= 9
 
 
-def test_the_calls_with_which_such_an_addon_defines_its_exports_are_one_site(node, direct, tmp_path):
+def test_the_calls_of_such_an_addons_initializer_are_one_site(node, direct, tmp_path):
     evaluate(node, direct, "", factor=1, sites="1", journal=tmp_path)
     [process] = report(tmp_path)
     [site] = [site for site in process["sites"] if site["script"].startswith("node:internal")]

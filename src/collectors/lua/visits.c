@@ -268,6 +268,8 @@ void visit_note_call(struct state *state, const void *caller)
 
 void visit_call(struct state *state, const void *caller)
 {
+    /* A goal that an earlier call left, as by an error, must not make this one collect. */
+    state->goal = PHASE_ANY;
     visit_poll(state);
     if (sites_wanted())
         visit_note_call(state, caller);
