@@ -17,7 +17,6 @@
 #include "core/test.h"
 #include "core/thread.h"
 #include "core/visit.h"
-#include "evidence/poison.h"
 #include "evidence/verifier.h"
 #include "interpose/allocation.h"
 #include "interpose/ending.h"
@@ -131,7 +130,7 @@ void host_collection_beginning(void)
 
 void host_test_ending(void)
 {
-    poison_check(FOUND_AT_TEST_END);
+    evidence_test_ending();
 }
 
 static void before_fork(void)
@@ -213,7 +212,7 @@ static void at_exit(int status, void *unused)
     process_prepare();
     settle_totals();
     selection_finish();
-    poison_check(FOUND_AT_EXIT);
+    evidence_finish();
     end(status);
     uncounted_end();
     errno = saved;

@@ -34,32 +34,33 @@ struct record {
 struct guard_range guard_range;
 
 static struct {
-    atomic_flag is_growing; /* guards the next three, and the growth of guard_range */
-    bool is_full;
+    atomic_flag is_growing; /* guards the next two, and the growth of guard_range */
     size_t record_bytes;
     struct record *records;
+    atomic_bool has_failed;
     atomic_bool has_markers;      /* the kernel has MADV_GUARD_INSTALL */
     _Atomic size_t taken;         /* bytes of guard_range */
     _Atomic size_t blocks, slack; /* in use */
 } pool = {.is_growing = ATOMIC_FLAG_INIT};
 
-/* By system call, as in platform/pages.c. */
-static bool advise(uintptr_t start, size_t size, int advice)
+/* By system call, as in platform/pages.c. Returns whether it succeeded. */
+static bool call_on_pages(long call, uintptr_t start, size_t size, int argument)
 {
     int saved = errno;
-    bool done = syscall(SYS_madvise, start, size, advice) == 0;
+    bool done = syscall(call, start, size, argument) == 0;
 
     errno = saved;
     return done;
 }
 
+static bool advise(uintptr_t start, size_t size, int advice)
+{
+    return call_on_pages(SYS_madvise, start, size, advice);
+}
+
 static bool protect(uintptr_t start, size_t size, int protection)
 {
-    int saved = errno;
-    bool done = syscall(SYS_mprotect, start, size, protection) == 0;
-
-    errno = saved;
-    return done;
+    return call_on_pages(SYS_mprotect, start, size, protection);
 }
 
 /* Markers cannot be put in locked memory, so mprotect is the second try on any kernel. */
@@ -69,7 +70,9 @@ bool guard_close_pages(void *start, size_t size)
         return true;
     if (!protect((uintptr_t)start, size, PROT_NONE))
         return false;
-    advise((uintptr_t)start, size, MADV_DONTNEED);
+    if (!advise((uintptr_t)start, size, MADV_DONTNEED) &&
+        call_on_pages(SYS_munlock, (uintptr_t)start, size, 0))
+        advise((uintptr_t)start, size, MADV_DONTNEED);
     return true;
 }
 
@@ -132,17 +135,21 @@ static bool grow(size_t needed)
     return true;
 }
 
+static void give_up(const char *note)
+{
+    if (!atomic_exchange(&pool.has_failed, true))
+        journal_note(note);
+}
+
 /* A thread that finds another at work here goes without. */
 static NOINLINE bool make_room(size_t needed)
 {
     if (atomic_flag_test_and_set(&pool.is_growing))
         return false;
-    if (!pool.is_full && !grow(needed)) {
-        pool.is_full = true;
-        journal_note("there were not enough free addresses for guard pages");
-    }
 
-    bool has_room = !pool.is_full;
+    bool has_room = !pool.has_failed && grow(needed);
+    if (!has_room)
+        give_up("there were not enough free addresses for guard pages");
     atomic_flag_clear(&pool.is_growing);
     return has_room;
 }
@@ -181,14 +188,17 @@ static bool open_block(uintptr_t start, size_t usable, size_t span)
 
 void *guard_allocate(size_t size, enum guard_layout layout, trace_id made)
 {
-    if (size > GUARD_SIZE_LIMIT || guard_load() >= 100)
+    if (size > GUARD_SIZE_LIMIT || pool.has_failed || guard_load() >= 100)
         return NULL;
 
     size_t usable = usable_bytes(size), span = span_of(size, layout);
     size_t at = atomic_fetch_add(&pool.taken, span);
-    if ((at + span > guard_range.size && !make_room(at + span)) ||
-        !open_block(guard_range.start + at, usable, span))
+    if (at + span > guard_range.size && !make_room(at + span))
         return NULL;
+    if (!open_block(guard_range.start + at, usable, span)) {
+        give_up("the system refused more guard pages, as it does in locked memory");
+        return NULL;
+    }
 
     struct record *record = &pool.records[at / page_size()];
     record->size = (uint32_t)size;

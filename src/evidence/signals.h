@@ -18,10 +18,13 @@ void signals_forked(void);
 /* Whether an address lies in the library's handler, as a frame of a stack may. */
 bool is_signal_handler(uintptr_t function);
 
-/* trap.c has the rest. All but the first run in the handler. */
+/* trap.c has the rest. All but the first two run in the handler. */
 
 /* The library itself ends the process for a fault that it has reported, so no crash is recorded. */
 void crash_is_explained(void);
+
+/* For a process that has outlived a fault, as under a test runner that catches signals. */
+void traps_rearm(void);
 
 /* Leaves the handler if the signal came from the library's own look at a damaged stack. */
 void trap_escape(void);

@@ -6,10 +6,13 @@
 #include "evidence/tag.h"
 #include "evidence/verifier.h"
 #include "platform/arch/arch.h"
+#include "platform/pages.h"
 #include "platform/text.h"
 
 #include <limits.h>
 #include <setjmp.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 #include <unwind.h>
 
@@ -30,6 +33,7 @@ static struct {
     bool is_in_handler;
 } work;
 
+/* After the first fault, a runtime's report of the crash may itself touch dead memory. */
 static atomic_bool is_explained;
 static THREAD_LOCAL volatile bool may_escape;
 
@@ -44,6 +48,11 @@ void crash_is_explained(void)
     is_explained = true;
 }
 
+void traps_rearm(void)
+{
+    is_explained = false;
+}
+
 void trap_escape(void)
 {
     if (may_escape)
@@ -53,12 +62,13 @@ void trap_escape(void)
 /* Another thread's turn is short. A forked child may inherit one that never ends. */
 static bool take_turn(void)
 {
-    enum { GLANCE_US = 1000, GLANCES = 2000 };
+    enum { GLANCE_NS = 1000000, GLANCES = 2000 };
 
     for (int i = 0; i < GLANCES && work.owner != gettid(); i++) {
         if (atomic_compare_exchange_strong(&work.owner, &(pid_t){0}, gettid()))
             return true;
-        usleep(GLANCE_US);
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = GLANCE_NS},
+                NULL); /* no cancellation */
     }
     return false;
 }
@@ -165,6 +175,15 @@ static void describe_block(struct fault *fault, const struct guarded_block *bloc
         fault->flags |= JOURNAL_FAULT_OF_HEAP;
 }
 
+/* The program may have protected a part of its own block. */
+static bool is_closed(const struct guarded_block *block, const unsigned char *address)
+{
+    return block->is_freed ||
+           (block->guards_end &&
+            page_start((uintptr_t)address) >= (uintptr_t)block->start + block->size &&
+            page_start((uintptr_t)address) > (uintptr_t)block->start);
+}
+
 static bool is_bad_access(const siginfo_t *info)
 {
     return (info->si_signo == SIGSEGV || info->si_signo == SIGBUS) && info->si_code > 0;
@@ -181,7 +200,7 @@ void trap_examine(const siginfo_t *info, ucontext_t *context)
 
     const struct fault *tagged = tag_fault((uintptr_t)info->si_addr);
     struct guarded_block block;
-    bool is_guarded = guard_find(info->si_addr, &block) && (block.is_freed || block.guards_end);
+    bool is_guarded = guard_find(info->si_addr, &block) && is_closed(&block, info->si_addr);
     if ((!tagged && !is_guarded && !verifier_explains()) || !take_turn())
         return;
 

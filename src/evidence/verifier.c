@@ -44,6 +44,18 @@ void evidence_forked(void)
     traces_forked();
     faults_forked();
     signals_forked();
+    traps_rearm();
+}
+
+void evidence_test_ending(void)
+{
+    poison_check(FOUND_AT_TEST_END);
+    traps_rearm();
+}
+
+void evidence_finish(void)
+{
+    poison_check(FOUND_AT_EXIT);
 }
 
 void verifier_locate(struct place *place)

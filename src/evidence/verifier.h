@@ -63,6 +63,8 @@ void verifier_attach(const struct verifier *verifier);
 void evidence_start(bool (*is_in_extension)(const void *address));
 void evidence_adopt(const struct module *module);
 void evidence_forked(void);
+void evidence_test_ending(void);
+void evidence_finish(void);
 
 void verifier_locate(struct place *place);
 bool verifier_explains(void);

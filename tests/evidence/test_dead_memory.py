@@ -47,11 +47,21 @@ def test_the_heap_finds_an_access_past_the_end(program, scene, access, kernel):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize("scene", ["threads", "limited_later"])
+@pytest.mark.parametrize("scene", ["threads", "limited_later", "own_protection", "locked_memory", "few_mappings"])
 @pytest.mark.parametrize("way", WAYS)
 def test_guard_pages_leave_a_correct_program_alone(program, verified, way, scene, kernel):
     seen = verified(program(SOURCE), scene, env=KERNELS[kernel], **WAYS[way])
+    if seen.result.returncode == 77:
+        pytest.skip("this user may not lock its memory")
     assert (seen.result.returncode, seen.result.stdout, seen.diagnoses) == (0, "ok\n", [])
+
+
+def test_a_runner_that_catches_signals_gets_a_proof_for_each_test(program, verified):
+    seen = verified(program(SOURCE), "two_tests_that_are_caught", collector="heap")
+    assert [(proof["class"], proof["test"]) for proof in seen.diagnoses] == [
+        ("use-after-free", "reads"),
+        ("overflow", "overflows"),
+    ]
 
 
 def test_a_busy_program_is_sampled_and_a_new_stack_is_still_guarded(program, verified):

@@ -5,7 +5,10 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <setjmp.h>
+#include <signal.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -128,6 +131,67 @@ static void limited_later(void)
         drop(make(1 << 20));
 }
 
+static sigjmp_buf recovery;
+
+static void jump_back(int number)
+{
+    siglongjmp(recovery, 1);
+}
+
+static void own_protection(void)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *block = make(3 * page), *inside = (char *)(((uintptr_t)block + page) & -page);
+
+    signal(SIGSEGV, jump_back);
+    CHECK(mprotect(inside, page, PROT_NONE) == 0);
+    if (sigsetjmp(recovery, 1) == 0)
+        peek(inside);
+    CHECK(mprotect(inside, page, PROT_READ | PROT_WRITE) == 0);
+    drop(block);
+}
+
+static void two_tests_that_are_caught(void)
+{
+    signal(SIGSEGV, jump_back);
+    if (sigsetjmp(recovery, 1) == 0)
+        read_after_free();
+    gcstress_test_end(0);
+    gcstress_test_begin("overflows");
+    if (sigsetjmp(recovery, 1) == 0)
+        read_past_end();
+    gcstress_test_end(0);
+}
+
+static void locked_memory(void)
+{
+    drop(make(1));
+    if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) != 0)
+        _exit(77);
+    for (int i = 0; i < MANY / 5; i++)
+        drop(memset(make(100), 1, 100));
+    CHECK(peak_kib() < 64 << 10);
+}
+
+static void few_mappings(void)
+{
+    int lines = 0;
+
+    for (int i = 0; i < 3000; i++) {
+        char *first = memset(make(8), 1, 8), *second = memset(make(8), 1, 8);
+
+        if (i % 1000 == 0 && fork() == 0)
+            _exit(0);
+        drop(i % 2 ? first : second);
+        drop(i % 2 ? second : first);
+    }
+
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (int letter; (letter = getc(maps)) != EOF;)
+        lines += letter == '\n';
+    CHECK(lines < 500);
+}
+
 static void *churn_in_thread(void *unused)
 {
     for (int i = 0; i < 3000; i++)
@@ -167,4 +231,5 @@ __attribute__((constructor)) static void become_old_kernel(int count, char **wor
 PLAY(SCENE(read_after_free), SCENE(read_after_realloc), SCENE(read_past_end),
      SCENE(unterminated_string), SCENE(write_into_padding), SCENE(freed_twice),
      SCENE(write_after_free), SCENE(write_after_large_free), SCENE(busy), SCENE(read_after_busy),
-     SCENE(many_in_use), SCENE(limited_later), SCENE(threads))
+     SCENE(many_in_use), SCENE(limited_later), SCENE(threads), SCENE(own_protection),
+     SCENE(two_tests_that_are_caught), SCENE(locked_memory), SCENE(few_mappings))

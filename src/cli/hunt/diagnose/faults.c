@@ -265,6 +265,9 @@ static void choose_suspects(const struct reading *reading)
                    : *letter == 'h' ? diagnosis->holder.made
                    : *letter == 'l' ? diagnosis->lost
                                     : diagnosis->used);
+    /* The checked heap notices damage soon, often in the function that did it. */
+    if (reading->record.flags & JOURNAL_FAULT_OF_HEAP)
+        APPEND(places, count, diagnosis->used);
     add_suspects(diagnosis, places, count);
     free(places);
 }
