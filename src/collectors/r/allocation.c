@@ -6,6 +6,7 @@
 #include "collectors/r/free_rings.h"
 #include "collectors/r/package_calls.h"
 #include "collectors/r/script.h"
+#include "collectors/r/verifier.h"
 #include "core/charge.h"
 #include "platform/elf/hook.h"
 
@@ -22,7 +23,7 @@ static NOINLINE void visit_allocation(const void *caller, const struct r_argumen
     struct place place = {0};
     struct visit visit;
 
-    if (sites_wanted()) {
+    if (sites_wanted() || verifying()) {
         bool moved_on = r_script_moved_on(), call_changed = package_call_describe(caller, &place);
 
         /* One statement makes thousands of objects, and the first shows what the rest would. */
@@ -45,6 +46,20 @@ static ALWAYS_INLINE void allocating(size_t size, const void *caller, struct r_a
     charge(size, caller);
     if (may_collect && visit_is_due())
         visit_allocation(caller, &arguments);
+}
+
+static ALWAYS_INLINE SEXP allocated(SEXP object)
+{
+    if (!r_is_verified || this_thread.uncounted)
+        return object;
+
+    struct place place = {.native = package_call_running()};
+
+    if (place.native)
+        r_remember(object, verifying_fully() ? trace_here() : trace_of_place(&place));
+    else if (verifying_fully())
+        r_remember(object, NO_TRACE); /* R's own collections free objects unseen */
+    return object;
 }
 
 /* 0 for a type of which R makes no vector: it raises an error, or makes cells one by one. */
@@ -81,26 +96,29 @@ static SEXP new_vector(unsigned type, ptrdiff_t length, void *allocator)
         if (data > R_SMALL_VECTOR_BYTES && !allocator)
             charged_block = R_VECTOR_HEADER_BYTES + (data + 7) / 8 * 8;
     }
-    return r.Rf_allocVector3(type, length, allocator);
+
+    SEXP vector = r.Rf_allocVector3(type, length, allocator);
+    return each ? allocated(vector) : vector;
 }
 
 static SEXP new_cons(SEXP car, SEXP cdr)
 {
     allocating(R_NODE_BYTES, CALLER(), (struct r_arguments){{car, cdr}});
-    return ((SEXP(*)(SEXP, SEXP))hooks[CONS].original)(car, cdr);
+    return allocated(((SEXP(*)(SEXP, SEXP))hooks[CONS].original)(car, cdr));
 }
 
 static SEXP new_node(unsigned type)
 {
     if (type != NILSXP)
         allocating(R_NODE_BYTES, CALLER(), (struct r_arguments){0});
-    return r.Rf_allocSExp(type);
+    return allocated(r.Rf_allocSExp(type));
 }
 
 static SEXP new_environment(SEXP names, SEXP values, SEXP parent)
 {
     allocating(R_NODE_BYTES, CALLER(), (struct r_arguments){{names, values, parent}});
-    return ((SEXP(*)(SEXP, SEXP, SEXP))hooks[ENVIRONMENT].original)(names, values, parent);
+    return allocated(
+        ((SEXP(*)(SEXP, SEXP, SEXP))hooks[ENVIRONMENT].original)(names, values, parent));
 }
 
 static void *malloc_for_r(size_t size)

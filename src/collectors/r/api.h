@@ -18,6 +18,7 @@ enum r_type {
     CLOSXP = 3,
     ENVSXP = 4,
     LANGSXP = 6,
+    CHARSXP = 9,
     LGLSXP = 10,
     INTSXP = 13,
     REALSXP = 14,
@@ -25,6 +26,7 @@ enum r_type {
     STRSXP = 16,
     VECSXP = 19,
     EXPRSXP = 20,
+    EXTPTRSXP = 22,
     RAWSXP = 24,
     FREESXP = 31,     /* a dead node; R sets it only in a build with the strict barrier */
     NEW_CHARSXP = 73, /* how mkChar asks Rf_allocVector3 for a string */
@@ -33,6 +35,7 @@ enum r_type {
 /* Any object. A vector's header ends after `vector`, and its data follow. */
 typedef struct r_node {
     unsigned type : 5, dispatch : 3; /* dispatch: whether it is a scalar, has a class, is ALTREP */
+    unsigned general : 16, is_marked : 1, debugging : 3, generation : 1;
     uint32_t references;
     struct r_node *attributes;
     struct r_node *next, *previous; /* in the ring of its generation */
@@ -53,6 +56,7 @@ enum {
     R_PAGE_BYTES = 7960,        /* what R takes from malloc for nodes and small vectors */
 };
 
+enum { R_DISPATCH_ALTREP = 4 };
 enum { R_CONTEXT_FUNCTION = 4, R_CONTEXT_BUILTIN = 64 };
 
 /* The start of a frame of the interpreter; what follows differs between versions. */

@@ -3,6 +3,7 @@
 #include "collectors/collector.h"
 #include "collectors/r/countdown.h"
 #include "collectors/r/free_rings.h"
+#include "collectors/r/verifier.h"
 #include "evidence/poison.h"
 #include "journal/writer.h"
 
@@ -50,8 +51,8 @@ void r_collection_prepare(void)
 {
     if (!r.layout_known || (collector_kind == KIND_MINOR && !countdown_find()))
         collector_offer_kinds(KIND_BIT(KIND_MAJOR));
-    if (r.layout_known)
-        free_rings_find();
+    if (r.layout_known && free_rings_find() && verifying())
+        r_verifier_start();
 }
 
 static void collect_minor(void)
@@ -92,7 +93,7 @@ static SEXP run(void *data)
     else
         collect_major();
     if (poisoning)
-        free_rings_poison(collector_kind != KIND_MINOR);
+        free_rings_poison(collector_kind == KIND_MINOR);
     r.Rf_unprotect(held);
     return *r.R_NilValue;
 }

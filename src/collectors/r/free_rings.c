@@ -1,5 +1,6 @@
 #include "collectors/r/free_rings.h"
 
+#include "collectors/r/verifier.h"
 #include "evidence/poison.h"
 #include "journal/writer.h"
 
@@ -14,10 +15,12 @@ struct ring {
     int old_counts[2];
 };
 
-/* R 4.2 to 4.6: the bytes of data in each size of node. The first is that of non-vectors. */
-static const unsigned char data_bytes[] = {0, 8, 16, 32, 64, R_SMALL_VECTOR_BYTES};
+/* R 4.2 to 4.6: R_GenHeap has two more elements, for vectors that come from malloc. */
+enum { ALL_SIZES = R_SMALL_SIZES + 2 };
 
-static struct ring *rings[COUNT_OF(data_bytes)];
+const unsigned char r_data_bytes[R_SMALL_SIZES] = {0, 8, 16, 32, 64, R_SMALL_VECTOR_BYTES};
+
+static struct ring *rings[R_SMALL_SIZES];
 static bool found;
 
 static struct ring *ring_of(SEXP newest)
@@ -35,17 +38,17 @@ static struct ring *ring_of(SEXP newest)
     return ring->young == peg && ring->first_free == newest->next ? ring : NULL;
 }
 
-void free_rings_find(void)
+bool free_rings_find(void)
 {
     for (size_t size = 0; size < COUNT_OF(rings); size++) {
-        rings[size] = ring_of(r.Rf_allocVector3(RAWSXP, data_bytes[size], NULL));
+        rings[size] = ring_of(r.Rf_allocVector3(RAWSXP, r_data_bytes[size], NULL));
         if (!rings[size]) {
             journal_note(
                 "the heap of this R has an unknown layout, so small objects get no poison");
-            return;
+            return false;
         }
     }
-    found = true;
+    return found = true;
 }
 
 void r_count_live(void)
@@ -65,38 +68,85 @@ static void poison_node(SEXP node, size_t size)
     if (size == 0)
         memset(&node->cell, POISON_DEAD, sizeof node->cell);
     else
-        memset((char *)node + R_VECTOR_HEADER_BYTES, POISON_DEAD, data_bytes[size]);
+        memset((char *)node + R_VECTOR_HEADER_BYTES, POISON_DEAD, r_data_bytes[size]);
 }
 
-static void move_before(SEXP peg, SEXP node)
+static void unlink_node(SEXP node)
 {
     node->previous->next = node->next;
     node->next->previous = node->previous;
-    node->previous = peg->previous;
-    node->next = peg;
-    peg->previous->next = node;
-    peg->previous = node;
 }
 
-static void poison_ring(struct ring *ring, size_t size, bool sorted)
+static void append(struct ring *ring, SEXP node)
+{
+    node->previous = ring->peg.previous;
+    node->next = &ring->peg;
+    ring->peg.previous->next = node;
+    ring->peg.previous = node;
+}
+
+/* R neither reuses a marked node nor releases its page, and unmarks only those in its rings. */
+void free_rings_take_out(SEXP node)
+{
+    unlink_node(node);
+    node->next = node->previous = node;
+    node->is_marked = node->generation = 1;
+}
+
+void free_rings_give_back(SEXP node, size_t size)
+{
+    unlink_node(node);
+    node->is_marked = node->generation = 0;
+    poison_node(node, size);
+    append(rings[size], node);
+    if (rings[size]->first_free == &rings[size]->peg)
+        rings[size]->first_free = node;
+}
+
+static void poison_ring(struct ring *ring, struct r_object_record death)
 {
     SEXP last_in_use = ring->first_free->previous;
 
     /* A node that was moved is met again at the end, poisoned by then. */
     for (SEXP node = ring->first_free, next; node != &ring->peg; node = next) {
         next = node->next;
-        if (node->type != FREESXP) {
-            poison_node(node, size);
-            move_before(&ring->peg, node);
-        } else if (!sorted) {
-            break;
+        if (node->type == FREESXP) {
+            if (death.died_young)
+                break;
+            continue;
+        }
+        death.node = node;
+        death.type = node->type;
+        poison_node(node, death.size);
+        if (!r_is_verified || !r_quarantine_take(&death)) {
+            unlink_node(node);
+            append(ring, node);
         }
     }
     ring->first_free = last_in_use->next;
 }
 
-void free_rings_poison(bool sorted)
+void free_rings_poison(bool is_minor)
 {
-    for (size_t size = 0; found && size < COUNT_OF(rings); size++)
-        poison_ring(rings[size], size, sorted);
+    struct r_object_record death = {.lost = trace_here(), .died_young = is_minor};
+
+    if (r_is_verified)
+        r_quarantine_check(FOUND_AT_POINT);
+    for (; found && death.size < R_SMALL_SIZES; death.size++)
+        poison_ring(rings[death.size], death);
+}
+
+SEXP free_rings_find_old(bool (*is_wanted)(SEXP node, void *data), void *data)
+{
+    ptrdiff_t stride = (char *)rings[1] - (char *)rings[0];
+
+    for (ptrdiff_t size = 0; size < ALL_SIZES; size++) {
+        struct ring *ring = (void *)((char *)rings[0] + size * stride);
+
+        for (SEXP peg = ring->old_pegs; peg < ring->old_pegs + COUNT_OF(ring->old_pegs); peg++)
+            for (SEXP node = peg->next; node != peg; node = node->next)
+                if (is_wanted(node, data))
+                    return node;
+    }
+    return NULL;
 }

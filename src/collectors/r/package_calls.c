@@ -2,7 +2,7 @@
 
 #include "collectors/collector.h"
 #include "collectors/extension_calls.h"
-#include "collectors/r/api.h"
+#include "collectors/r/verifier.h"
 #include "platform/stack/stack.h"
 
 #include <string.h>
@@ -63,24 +63,46 @@ static void remember(const void *caller)
     latest.described = false;
 }
 
-static void on_call(struct call *call)
+static void on_allocating_call(struct call *call)
 {
     extension_call_enter(call);
     remember(call->caller);
+    r_verify_call(call);
 }
 
-static bool choose(struct hook *hook)
+static void on_other_call(struct call *call)
 {
-    hook->on_entry = on_call;
+    r_verify_call(call);
+}
+
+static bool choose_allocating(struct hook *hook)
+{
+    hook->on_entry = on_allocating_call;
     for (size_t i = 0; i < COUNT_OF(allocating); i++)
         if (strcmp(hook->name, allocating[i]) == 0)
             return true;
     return false;
 }
 
+static bool choose_checked_too(struct hook *hook)
+{
+    bool is_checked = r_verifier_choose(hook);
+
+    if (choose_allocating(hook))
+        return true;
+    hook->on_entry = on_other_call;
+    return is_checked;
+}
+
+const void *package_call_running(void)
+{
+    return latest.caller ? extension_call.address : NULL;
+}
+
 void package_calls_hook(const struct module *package, bool is_extension)
 {
-    extension_calls_hook(package, is_extension, &r.home, choose);
+    extension_calls_hook(package, is_extension, &r.home,
+                         is_extension && verifying() ? choose_checked_too : choose_allocating);
     if (strcmp(package->name, "Rcpp.so") == 0)
         rcpp = *package;
 }

@@ -14,4 +14,7 @@ void package_calls_hook(const struct module *package, bool is_extension);
  * whether a package's call has begun or ended since this was last asked. */
 bool package_call_describe(const void *caller, struct place *place);
 
+/* The package's address of the call that the latest described allocation belongs to, or NULL. */
+const void *package_call_running(void);
+
 #endif

@@ -5,6 +5,7 @@
 #include "collectors/r/console.h"
 #include "collectors/r/package_calls.h"
 #include "collectors/r/script.h"
+#include "collectors/r/verifier.h"
 #include "core/thread.h"
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
@@ -25,11 +26,11 @@ static void boot(void)
     boot_hook.original();
     uncounted_begin();
     r_check_version();
-    r_collection_prepare();
     if (r.layout_known) {
         r_script_prepare();
         r_console_follow();
     }
+    r_collection_prepare();
     uncounted_end();
     r_allocation_start_collecting();
 }
@@ -70,7 +71,15 @@ static bool adopt(const struct module *module)
     hooks_apply(&boot_hook, 1, module);
     r_allocation_hook(module);
     package_calls_hook(module, !is_part_of_r(module));
-    return !is_part_of_r(module);
+    if (is_part_of_r(module))
+        return false;
+    r_verifier_adopt(module);
+    return true;
+}
+
+static void finish(void)
+{
+    r_quarantine_check(FOUND_AT_EXIT);
 }
 
 const struct collector r_collector = {
@@ -78,4 +87,5 @@ const struct collector r_collector = {
     .kinds = KIND_BIT(KIND_MAJOR) | KIND_BIT(KIND_MINOR),
     .attach = attach,
     .adopt = adopt,
+    .finish = finish,
 };

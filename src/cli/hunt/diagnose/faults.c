@@ -262,6 +262,7 @@ static void choose_suspects(const struct reading *reading)
         if (*letter != 'u' || !(reading->record.flags & JOURNAL_FAULT_NOTICED))
             APPEND(places, count,
                    *letter == 'm'   ? diagnosis->object.made
+                   : *letter == 'c' ? shared_frames(&diagnosis->object.made, &diagnosis->lost)
                    : *letter == 'h' ? diagnosis->holder.made
                    : *letter == 'l' ? diagnosis->lost
                                     : diagnosis->used);

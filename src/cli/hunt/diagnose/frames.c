@@ -181,6 +181,33 @@ static bool is_same_function(const struct code_frame *one, const struct code_fra
     return one->address == other->address;
 }
 
+/* One past the outermost frame of the innermost call into an extension. */
+static size_t end_of_call(const struct backtrace *backtrace)
+{
+    size_t i = 0;
+
+    while (i < backtrace->depth && backtrace->frames[i].owner != CODE_OF_EXTENSION)
+        i++;
+    while (i < backtrace->depth && backtrace->frames[i].owner == CODE_OF_EXTENSION)
+        i++;
+    return i;
+}
+
+struct backtrace shared_frames(const struct backtrace *first, const struct backtrace *second)
+{
+    for (size_t i = end_of_call(first), j = end_of_call(second); i-- > 0 && j-- > 0;) {
+        const struct code_frame *one = &first->frames[i], *other = &second->frames[j];
+
+        if (one->owner != CODE_OF_EXTENSION || other->owner != CODE_OF_EXTENSION ||
+            !is_same_function(one, other))
+            break;
+        /* The frames of functions that are inlined in one another have one address. */
+        if (one->file != NULL ? one->line != other->line : one->address != other->address)
+            return (struct backtrace){.frames = one, .depth = first->depth - i};
+    }
+    return (struct backtrace){0};
+}
+
 /* Unless there are enough, or its function is already among them. */
 static void add_suspect(struct diagnosis *diagnosis, const struct code_frame *frame)
 {

@@ -19,6 +19,10 @@ struct backtrace backtrace_of_loss(const struct process *process, journal_ref st
 /* Under STRESS_VERIFY=full, sets the newest distinct stack at which a process collected, if any. */
 void read_collection_stack(const struct process *process, struct backtrace *backtrace);
 
+/* The frames of `first` from the innermost call of an extension's function that was still running
+ * at `second`; none if there is no such call, or if both have the same frames. */
+struct backtrace shared_frames(const struct backtrace *first, const struct backtrace *second);
+
 /* Adds the innermost function of each backtrace in turn, and then their callers. An extension's
  * come before a library's, and the runtime's are taken only if there is no other. */
 void add_suspects(struct diagnosis *diagnosis, const struct backtrace *backtraces, size_t count);
