@@ -17,6 +17,12 @@ KINDS = ["major", "minor"]
 QUIET = {"PYTHONDONTWRITEBYTECODE": 1}
 # With no multiple in reach, the scripts choose where stress begins, and poison is still on.
 NEVER = 1 << 60
+# The other planted bugs are in reference counts, and only the verifier shows them.
+NEED_COLLECTIONS = [
+    "python/borrowed_across_alloc",
+    "python/missing_untrack",
+    "python/tracked_before_init",
+]
 DEAD, FRESH = "d8" * 8, "c8" * 8
 
 
@@ -39,7 +45,7 @@ def script(python, name, *arguments, **options):
     return passing([python, "-S", DATA / name, *arguments], **({"factor": NEVER} | options))
 
 
-@pytest.mark.parametrize("case", planted_cases.cases("python"))
+@pytest.mark.parametrize("case", NEED_COLLECTIONS)
 def test_a_planted_bug_shows_ten_times_of_ten_under_each_kind(python, case, tmp_path):
     built = planted_cases.build(case, tmp_path, interpreter=python)
     assert run(built.command, built.env).stdout == "ok\n"
@@ -48,7 +54,7 @@ def test_a_planted_bug_shows_ten_times_of_ten_under_each_kind(python, case, tmp_
         assert result.returncode < 0, result.stderr
 
 
-@pytest.mark.parametrize("case", planted_cases.cases("python"))
+@pytest.mark.parametrize("case", NEED_COLLECTIONS)
 def test_a_fixed_twin_passes_under_each_kind(python, case, tmp_path):
     built = planted_cases.build(case, tmp_path, fixed=True, interpreter=python)
     # Leaving the standard library out of each full collection makes them quick.

@@ -9,6 +9,7 @@ import planted_cases
 import pytest
 from direct_binding import bind_directly
 from planted_hunts import hunt_and_replay
+from runtime_evidence import Call, check_diagnosis, diagnoses, survey
 from support import compile_to, need, need_runtime, report, run, stress, summaries
 
 SCRIPTS = Path(__file__).with_name("r")
@@ -21,7 +22,16 @@ KINDS = {
     "r/finalized_parent": "major",
     "r/missing_protect": "minor",
     "r/missing_write_barrier": "minor",
+    "r/protect_in_caller": "minor",
     "r/unpreserved_static": "major",
+}
+# Its class, and the function that its fix changes.
+DIAGNOSES = {
+    "r/finalized_parent": ("finalized-owner", "last_row"),
+    "r/missing_protect": ("missing-protect", "make_bounds"),
+    "r/missing_write_barrier": ("missing-barrier", "make_squares"),
+    "r/protect_in_caller": ("missing-protect", "labels"),
+    "r/unpreserved_static": ("unpreserved-static", "R_init_ext"),
 }
 
 
@@ -67,6 +77,63 @@ def test_a_planted_bug_fails_and_its_fixed_twin_passes(case, rscript, tmp_path):
     assert stress(buggy.command).stdout == "ok\n"
     assert stress(buggy.command, kind=KINDS[case], **AS_HUNT_RUNS).returncode != 0
     assert stress(fixed.command, kind=KINDS[case], **AS_HUNT_RUNS).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("case", planted_cases.cases("r"))
+def test_a_planted_bug_is_proved_and_laid_to_its_function(case, rscript, tmp_path):
+    buggy = planted_cases.build(case, tmp_path / "buggy", interpreter=rscript)
+    fixed = planted_cases.build(case, tmp_path / "fixed", fixed=True, interpreter=rscript)
+    check_diagnosis(buggy, fixed, tmp_path, *DIAGNOSES[case], kind=KINDS[case])
+
+
+def diagnose(rscript, probe, call, folder, level):
+    command = [rscript, "--vanilla", "-e", f'dyn.load("{probe}")', "-e", f".Call({call})"]
+    return diagnoses(command, folder, level, kind="minor")[1]
+
+
+def line_in_probe(text):
+    lines = (SCRIPTS / "probe.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+@pytest.mark.parametrize("length", [3, 5000], ids=["small", "large"])
+def test_a_lost_object_has_the_lines_that_made_collected_and_used_it(
+    rscript, probe, length, tmp_path
+):
+    found = diagnose(rscript, probe, f'"join_dead_vector", {length}L', tmp_path, "full")[0]
+    assert (found["class"], found["object"]["type"]) == ("missing-protect", "numeric vector")
+    assert found["suspects"][0]["function"] == "join_dead_vector"
+    assert [
+        next(frame["line"] for frame in stack if frame["function"] == "join_dead_vector")
+        for stack in (found["object"]["made"], found["lost"], found["used"])
+    ] == [line_in_probe(text) for text in ("first = new_n", "second = new_n", "list2(first, s")]
+
+
+@pytest.mark.parametrize("call", ['"use_dead_vector_late", 100000L', '"write_dead_vector"'])
+def test_a_lost_object_is_kept_from_reuse_and_watched(rscript, probe, call, tmp_path):
+    found = diagnose(rscript, probe, call, tmp_path, "on")[0]
+    assert (found["class"], found["suspects"][0]["function"]) == ("missing-protect", call.split('"')[1])
+
+
+def test_a_site_knows_the_call_that_it_is_in_or_follows(rscript, probe, tmp_path):
+    script = tmp_path / "calls.R"
+    script.write_text(
+        f'dyn.load("{probe}")\n'
+        "deep <- function(n) if (n > 0) deep(n - 1) else {\n"
+        "    numeric(5)\n"
+        "}\n"
+        '{ .Call("tail_call", quote(deep(0)), globalenv()); numeric(5) }\n'
+        '{ .Call("call_back", quote(deep(20))); numeric(5) }\n'
+        "numeric(5)\n"
+    )
+    home = Path(run([rscript, "-e", "cat(R.home())"]).stdout)
+    command = [home / "bin/exec/R", "--vanilla", "-e", f"source('{script}',keep.source=TRUE)"]
+    env = {"R_HOME": home, "LD_LIBRARY_PATH": home / "lib", "R_ENABLE_JIT": 0}
+    found = survey(command, tmp_path, probe, env | {"R_DEFAULT_PACKAGES": "NULL", "EDITOR": "ed"})
+    assert found.calls >= {Call("tail_call", 3, False), Call("call_back", 3, False)}
+    returns = {(call.function, call.line) for call in found.calls if call.has_returned}
+    assert returns >= {("tail_call", 5), ("call_back", 6)} and 7 not in dict(returns).values()
+    assert found.live_objects > 10000
 
 
 def test_a_finalizer_runs_between_two_statements_of_a_function(rscript, tmp_path):

@@ -1,4 +1,4 @@
-/* Native code at the edge of R's rules. Only the functions named read_dead break one. */
+/* Native code at the edge of R's rules. Only functions with "dead" in their names break one. */
 #include <Rinternals.h>
 
 #include <R_ext/Altrep.h>
@@ -129,4 +129,55 @@ void R_init_probe(DllInfo *library)
     R_set_altrep_Length_method(lazy_class, lazy_length);
     R_set_altvec_Dataptr_method(lazy_class, lazy_data);
     Rf_install("a symbol made while loading");
+}
+
+/* R would hand the dead vector's node to one of the others. */
+SEXP use_dead_vector_late(SEXP count)
+{
+    SEXP lost = Rf_allocVector(REALSXP, 3);
+    SEXP others = PROTECT(Rf_allocVector(VECSXP, Rf_asInteger(count)));
+
+    R_gc();
+    for (R_xlen_t i = 0; i < XLENGTH(others); i++)
+        SET_VECTOR_ELT(others, i, Rf_allocVector(REALSXP, 3));
+    SET_VECTOR_ELT(others, 0, lost);
+    UNPROTECT(1);
+    return R_NilValue;
+}
+
+SEXP write_dead_vector(void)
+{
+    double *data = REAL(Rf_allocVector(REALSXP, 4));
+
+    Rf_allocVector(INTSXP, 2);
+    data[2] = 1;
+    return R_NilValue;
+}
+
+/* The helper is correct, and its caller does not protect the first result. */
+static __attribute__((noinline)) SEXP new_numbers(int length)
+{
+    SEXP numbers = Rf_allocVector(REALSXP, length);
+
+    REAL(numbers)[0] = length;
+    return numbers;
+}
+
+SEXP join_dead_vector(SEXP length)
+{
+    SEXP first = new_numbers(Rf_asInteger(length));
+    SEXP second = new_numbers(2);
+
+    return Rf_list2(first, second);
+}
+
+SEXP call_back(SEXP call)
+{
+    return Rf_eval(call, R_GlobalEnv);
+}
+
+SEXP tail_call(SEXP call, SEXP environment)
+{
+    Rf_install("tail_call");
+    __attribute__((musttail)) return Rf_eval(call, environment);
 }
