@@ -27,8 +27,10 @@ def survey(command, folder, extension=None, env=None):
     journals = Path(tempfile.mkdtemp(dir=folder))
     result = stress(command, env=env, factor=1, sites="1", journal=journals)
     assert result.returncode == 0, result.stderr
-    [path] = journals.glob("*.journal")
-    data, at, calls = path.read_bytes(), HEADER_SIZE, set()
+    # The runtime may be started by a script, and may start other programs.
+    contents = [path.read_bytes() for path in journals.glob("*.journal")]
+    data = max(contents, key=lambda data: struct.unpack_from("I", data, LIVE_OBJECTS_AT))
+    at, calls = HEADER_SIZE, set()
     while at < struct.unpack_from("Q", data, USED_AT)[0]:
         kind, size = struct.unpack_from("II", data, at)
         if kind == SITE_RECORD and extension:

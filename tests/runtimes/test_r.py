@@ -126,10 +126,8 @@ def test_a_site_knows_the_call_that_it_is_in_or_follows(rscript, probe, tmp_path
         '{ .Call("call_back", quote(deep(20))); numeric(5) }\n'
         "numeric(5)\n"
     )
-    home = Path(run([rscript, "-e", "cat(R.home())"]).stdout)
-    command = [home / "bin/exec/R", "--vanilla", "-e", f"source('{script}',keep.source=TRUE)"]
-    env = {"R_HOME": home, "LD_LIBRARY_PATH": home / "lib", "R_ENABLE_JIT": 0}
-    found = survey(command, tmp_path, probe, env | {"R_DEFAULT_PACKAGES": "NULL", "EDITOR": "ed"})
+    command = [rscript, "--vanilla", "-e", f"source('{script}', keep.source = TRUE)"]
+    found = survey(command, tmp_path, probe, {"R_ENABLE_JIT": 0})
     assert found.calls >= {Call("tail_call", 3, False), Call("call_back", 3, False)}
     returns = {(call.function, call.line) for call in found.calls if call.has_returned}
     assert returns >= {("tail_call", 5), ("call_back", 6)} and 7 not in dict(returns).values()
