@@ -5,13 +5,17 @@ from hunting import CLEAN, FIXED, FOUND, STILL_FAILS, hunt, replay
 from planted_cases import build, cases
 
 CASES = [case for runtime in ("ruby", "python", "lua", "boehm") for case in cases(runtime)]
+NEED_NO_COLLECTION = [
+    f"python/{name}"
+    for name in ("extra_decref", "missing_incref", "tracked_before_init", "visited_twice")
+]
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_planted_bug_is_found_and_its_fixed_twin_is_cleared(case, tmp_path):
     buggy, fixed = build(case, tmp_path / "buggy"), build(case, tmp_path / "fixed", fixed=True)
     found = hunt(tmp_path, buggy.command, env=buggy.env, expect=FOUND)
-    assert 1 <= len(found.plan["sites"]) <= 3
+    assert len(found.plan["sites"]) in ([0] if case in NEED_NO_COLLECTION else [1, 2, 3])
     for run in range(10):
         # Another environment moves the stack, as another shell would.
         replay(found.path, "--runs", 1, env={"PADDING": "x" * 37 * run}, expect=STILL_FAILS)
