@@ -50,9 +50,24 @@ static struct place locate(const void *caller)
     return place;
 }
 
-static bool collect(void *is_crowded)
+struct collection {
+    const struct place *place;
+    bool is_crowded;
+};
+
+static bool is_verified(void)
 {
-    return python_collect(*(bool *)is_crowded);
+    return python_is_verified() && python_generations;
+}
+
+static bool collect(void *data)
+{
+    const struct collection *collection = data;
+
+    /* One that stops at a fault still counts, so that a plan has its site. */
+    if (is_verified() && !python_verify_tracking(collection->place))
+        return true;
+    return python_collect(collection->is_crowded);
 }
 
 static void collect_here(const void *caller)
@@ -64,9 +79,9 @@ static void collect_here(const void *caller)
 
     python_thinning_count(&visit);
     python_count_live(visit.event.clock);
-    if (python_is_verified() && python_generations) {
+    if (is_verified()) {
         uncounted_begin();
-        admitted &= python_verify(&place, visit.event.clock, admitted);
+        python_verify_counts(&place, visit.event.clock, admitted);
         uncounted_end();
     }
     if (!admitted) {
@@ -78,7 +93,7 @@ static void collect_here(const void *caller)
         last_clock && (visit.event.clock - last_clock) / SMALLEST_CONTAINER <= visit.event.crossed;
 
     last_clock = visit.event.clock;
-    collector_run(&visit, collect, &crowded);
+    collector_run(&visit, collect, &(struct collection){&place, crowded});
 }
 
 void python_visit(const void *caller)

@@ -68,7 +68,8 @@ static void report_tracked(struct py_object *object)
         type = type->base;
     fault_report(&(struct fault){.class = FAULT_MISSING_UNTRACK,
                                  .object.type = object->type->name,
-                                 .lost = trace_here(),
+                                 .used = trace_here(),
+                                 .flags = JOURNAL_FAULT_NOTICED,
                                  .suspects = {trace_of_function((const void *)type->dealloc)}});
 }
 

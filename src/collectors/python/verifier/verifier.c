@@ -31,10 +31,9 @@ void python_verifier_choose(struct hook *hook)
         python_wrappers_choose(hook);
 }
 
-bool python_verify(const struct place *place, uint64_t clock, bool will_collect)
+void python_verify_counts(const struct place *place, uint64_t clock, bool will_collect)
 {
     static bool is_pass;
-    bool is_in_call = extension_holds(place->native) || (place->call && !place->call_has_returned);
 
     if (place->call_has_returned)
         python_census_request(false);
@@ -42,9 +41,14 @@ bool python_verify(const struct place *place, uint64_t clock, bool will_collect)
     is_pass |= will_collect && python_is_hunted && options.sites.text && !verifying_fully();
     if (!is_pass)
         python_census_if_due(clock);
+}
 
+bool python_verify_tracking(const struct place *place)
+{
     /* Only an extension's tp_dealloc can be at fault, and it is on the stack while that shows. */
-    return !will_collect || !is_in_call ||
+    bool is_in_call = extension_holds(place->native) || (place->call && !place->call_has_returned);
+
+    return !is_in_call ||
            !python_find_untracking_faults(collector_kind == KIND_MAJOR ? PY_GENERATIONS : PY_OLD);
 }
 

@@ -20,8 +20,11 @@ void python_verifier_attach(void);
 /* Gives the hook of an extension's import an `on_entry` of the verifier's, if it needs one. */
 void python_verifier_choose(struct hook *hook);
 
-/* At each visit, uncounted. False if a collection would crash on a fault that has been reported. */
-bool python_verify(const struct place *place, uint64_t clock, bool will_collect);
+/* At each visit, uncounted. */
+void python_verify_counts(const struct place *place, uint64_t clock, bool will_collect);
+
+/* As the first step of a collection. False if the rest would crash on a fault that it reported. */
+bool python_verify_tracking(const struct place *place);
 
 /* Before the process ends, on any thread and perhaps in a signal handler. */
 void python_verifier_finish(void);
