@@ -59,13 +59,21 @@ static bool find_code(uintptr_t instruction, struct code *code)
     return true;
 }
 
-/* Removes a field from the low end of a packed rule. */
-static ALWAYS_INLINE unsigned unpack(uint32_t *packed, unsigned bits)
+static uint32_t pack(struct unwind_rule rule)
 {
-    unsigned field = *packed % (1U << bits);
+    uint32_t sizes = rule.frame_words << UNWIND_RETURN_BITS | rule.return_gap;
 
-    *packed >>= bits;
-    return field;
+    return (sizes << UNWIND_FP_BITS | rule.fp_slot) << KIND_BITS | rule.kind;
+}
+
+static ALWAYS_INLINE struct unwind_rule unpack(uint32_t packed)
+{
+    uint32_t sizes = packed >> (KIND_BITS + UNWIND_FP_BITS);
+
+    return (struct unwind_rule){.kind = packed % (1U << KIND_BITS),
+                                .frame_words = sizes >> UNWIND_RETURN_BITS,
+                                .return_gap = sizes % (1U << UNWIND_RETURN_BITS),
+                                .fp_slot = (packed >> KIND_BITS) % (1U << UNWIND_FP_BITS)};
 }
 
 static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uintptr_t instruction)
@@ -79,21 +87,11 @@ static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uin
     uint64_t tag = (hash ^ call) << RULE_BITS;
     uint64_t entry = atomic_load_explicit(slot, memory_order_relaxed) ^ tag;
 
-    if (LIKELY(entry >> RULE_BITS == 0)) {
-        uint32_t packed = (uint32_t)entry;
-        struct unwind_rule rule = {.kind = unpack(&packed, KIND_BITS)};
-
-        rule.fp_slot = unpack(&packed, UNWIND_FP_BITS);
-        rule.return_gap = unpack(&packed, UNWIND_RETURN_BITS);
-        rule.frame_words = packed;
-        return rule;
+    if (UNLIKELY(entry >> RULE_BITS != 0)) {
+        entry = pack(unwind_rule_at(instruction));
+        atomic_store_explicit(slot, tag | entry, memory_order_relaxed);
     }
-
-    struct unwind_rule rule = unwind_rule_at(instruction);
-    entry = rule.frame_words << UNWIND_RETURN_BITS | rule.return_gap;
-    entry = (entry << UNWIND_FP_BITS | rule.fp_slot) << KIND_BITS | rule.kind;
-    atomic_store_explicit(slot, tag | entry, memory_order_relaxed);
-    return rule;
+    return unpack((uint32_t)entry);
 }
 
 /* Takes a return address outside the library. False when the walk is over. */
@@ -122,26 +120,42 @@ static _Unwind_Reason_Code take_unwound(struct _Unwind_Context *context, void *d
     return take(walk, address) ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
+/* Finishes a walk. libgcc starts again from the innermost frame. */
+static ALWAYS_INLINE void walk_with_libgcc(struct walk *walk)
+{
+    walk->repeated = walk->count;
+    _Unwind_Backtrace(take_unwound, walk);
+}
+
+/* A frame that no rule leads out of is the last, unless it is a signal's. */
+static ALWAYS_INLINE void end_walk(struct walk *walk, struct stack_start at)
+{
+    if (is_signal_frame(at))
+        walk_with_libgcc(walk);
+}
+
 static ALWAYS_INLINE void walk_stack(struct walk *walk, struct stack_start at)
 {
     struct code code = own_code();
 
     while (walk->depth > 0 && at.address != 0 && (is_own(at.address) || take(walk, at.address))) {
         uintptr_t instruction = at.address - 1;
-        struct unwind_rule rule = {.kind = UNWIND_OUTERMOST};
+        if (instruction - code.start >= code.size && !find_code(instruction, &code)) {
+            end_walk(walk, at);
+            return;
+        }
 
-        if (instruction - code.start < code.size || find_code(instruction, &code))
-            rule = cached_rule(&code, instruction);
-        if (UNLIKELY(rule.kind == UNWIND_COMPLEX) ||
-            (rule.kind == UNWIND_OUTERMOST && is_signal_frame(at))) {
-            walk->repeated = walk->count;
-            _Unwind_Backtrace(take_unwound, walk);
+        struct unwind_rule rule = cached_rule(&code, instruction);
+        if (UNLIKELY(rule.kind == UNWIND_COMPLEX)) {
+            walk_with_libgcc(walk);
             return;
         }
         const uintptr_t *caller = (const uintptr_t *)(rule.kind == UNWIND_FROM_SP ? at.sp : at.fp);
         caller += rule.frame_words;
-        if (rule.kind == UNWIND_OUTERMOST || (uintptr_t)caller - at.sp - 1 >= FRAME_LIMIT)
+        if (rule.kind == UNWIND_OUTERMOST || (uintptr_t)caller - at.sp - 1 >= FRAME_LIMIT) {
+            end_walk(walk, at);
             return;
+        }
 
         const uintptr_t *saved = caller - rule.return_gap;
         if (rule.fp_slot != 0)
