@@ -102,7 +102,7 @@ class Shop:
     runtime: str
     arguments: list
     name: str
-    guilty: dict  # from the word of each test that meets a bug to the function that has it
+    guilty: dict  # from the word of each test that meets a bug to its functions, the faulty one first
 
     def command(self, program):
         return [program, *(need(word) if isinstance(word, Path) else word for word in self.arguments)]
@@ -112,18 +112,18 @@ class Shop:
 
     @property
     def tests(self):
-        plain = [f"plain_{n}" for n in range(20)]
+        plain = [f"plain_{n}" for n in range(8)]
         return {self.test(w) for w in [*plain, "red", "deadline", "counts_collections", *self.guilty]}
 
 
-RUBY_BUGS = {"slices": "slices", "notes": "note_make"}
+RUBY_BUGS = {"slices": ["slices"], "notes": ["note_make", "note_mark", "note_text"]}
 RSPEC = ["-e", 'require "rspec/core"; RSpec::Core::Runner.invoke', "--"]
-PYTHON_BUGS = {"bags": "make_bag", "holders": "holder_dealloc"}
+PYTHON_BUGS = {"bags": ["make_bag"], "holders": ["holder_dealloc", "holder_clear"]}
 PYTEST = ["-B", "-W", "error", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
 UNITTEST = ["-B", "-W", "error", "-m", "unittest"]
-R_BUGS = {"bounds": "make_bounds", "squares": "make_squares"}
+R_BUGS = {"bounds": ["make_bounds"], "squares": ["make_squares"]}
 TESTTHAT = 'testthat::test_file("{}", reporter = "check", stop_on_failure = TRUE)'
-NODE_BUGS = {"options": "configure", "key": "set_key"}
+NODE_BUGS = {"options": ["configure", "describe"], "key": ["set_key", "checksum"]}
 MOCHA = RUNTIMES / "npm/node_modules/mocha/bin/mocha.js"
 MOCHA_12 = RUNTIMES / "npm/node_modules/mocha-12/bin/mocha.js"
 

@@ -63,8 +63,8 @@ follow_tests <- function(namespace) {
   })
 
   run <- rebind(namespace, "test_code", function(...) {
-    caller <- sys.function(sys.parent())
     entered <- own_work({
+      caller <- sys.function(sys.parent())
       arguments <- if (takes_description) {
         (function(test, code, ...) list(test, code))(...)
       } else {
