@@ -3,6 +3,7 @@
 #include "cli/base/json.h"
 #include "cli/base/memory.h"
 #include "cli/base/quote.h"
+#include "cli/launch/preload.h"
 #include "cli/read/symbols.h"
 
 #include <stdlib.h>
@@ -63,8 +64,9 @@ void stack_print(FILE *out, int indent, const struct stack *stack)
 
 bool is_system_library(const struct journal_module *module)
 {
-    static const char *const libraries[] = {"libc.so",     "ld-linux", "libstdc++.so", "libc++",
-                                            "libgcc_s.so", "libm.so",  "linux-vdso.so"};
+    static const char *const libraries[] = {"libc.so",       "ld-linux",    "libstdc++.so",
+                                            "libc++",        "libgcc_s.so", "libm.so",
+                                            "linux-vdso.so", LIBRARY_NAME};
 
     for (size_t i = 0; i < LENGTH(libraries); i++)
         if (strncmp(path_name(module->path), libraries[i], strlen(libraries[i])) == 0)

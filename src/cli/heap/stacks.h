@@ -28,7 +28,7 @@ struct stack stack_at(const struct process *process, journal_ref ref);
 /* All zero if the stack has none. */
 struct journal_stack_context stack_context_at(const struct process *process, journal_ref ref);
 
-/* Whether it is the loader or one of the C and C++ libraries. */
+/* Whether it is the loader, one of the C and C++ libraries, or gcstress's own. */
 bool is_system_library(const struct journal_module *module);
 
 /* A line for each frame, inlined ones too, after `indent` spaces. */
