@@ -18,6 +18,8 @@ enum {
     /* A call's result is out of sight until the script has stored or dropped it. */
     CENSUSES_PER_REQUEST = 3,
     PREFETCH = 12,
+    /* One bug may spoil thousands of counts, and each report walks the heap again. */
+    REPORT_LIMIT = 16,
     REPAIR = 1 << 20, /* added to a count that is too low, so that the program can go on */
 };
 
@@ -26,6 +28,7 @@ static struct tally tally;
 static struct {
     uint64_t spent, urgently_spent;
     unsigned wanted, urgently_wanted;
+    unsigned reports;
     unsigned calls; /* that have returned since the last census */
 } schedule;
 
@@ -34,7 +37,7 @@ static struct {
 static struct doubt {
     struct fault fault;
     char detail[128];
-    struct py_object *holder, *object;
+    struct py_object *object;
     struct py_type *type;
     void (*dealloc)(struct py_object *object);
     unsigned visits;
@@ -169,25 +172,24 @@ void python_census_finish(void)
         report(doubt.fault, doubt.visits > 1);
 }
 
+/* The first holder to die decides, since the last of several that share a reference releases it. */
 static void watch_death(struct py_object *container)
 {
     struct holders holders = {.object = doubt.object};
 
-    if (container != doubt.holder || !doubt.is_pending) {
+    if (doubt.is_pending)
+        doubt.type->traverse(container, count_visit, &holders);
+    if (holders.all == 0) {
         doubt.dealloc(container);
         return;
     }
-    doubt.type->dealloc = doubt.dealloc;
-    doubt.type->traverse(container, count_visit, &holders);
 
-    /* Otherwise the collector has cleared it, which tells nothing. */
-    bool is_whole = holders.all == doubt.visits;
     int32_t before = py_references(doubt.object);
 
+    doubt.type->dealloc = doubt.dealloc;
     doubt.dealloc(container);
-    if (is_whole && atomic_exchange(&doubt.is_pending, false))
-        report(doubt.fault, before - py_references(doubt.object) < (int32_t)doubt.visits);
-    python_census_finish();
+    if (atomic_exchange(&doubt.is_pending, false))
+        report(doubt.fault, before - py_references(doubt.object) < (int32_t)holders.all);
 }
 
 static void report_after_death(const struct fault *fault, const struct holders *holders)
@@ -197,10 +199,9 @@ static void report_after_death(const struct fault *fault, const struct holders *
     text_add(&detail, fault->detail);
     doubt.fault = *fault;
     doubt.fault.detail = doubt.detail;
-    doubt.holder = holders->busiest;
     doubt.object = holders->object;
     doubt.visits = holders->most;
-    doubt.type = python_extension_type(doubt.holder->type);
+    doubt.type = python_extension_type(holders->busiest->type);
     python.Py_IncRef(&doubt.type->object);
     doubt.dealloc = doubt.type->dealloc;
     doubt.type->dealloc = watch_death;
@@ -229,6 +230,7 @@ static void report_shortage(const struct tallied *entry)
     text_add(&detail, ", but the references to it number at least ");
     text_add_number(&detail, entry->seen);
     guard_find(object, &block);
+    schedule.reports++;
     object->references += REPAIR;
 
     struct fault fault = {.class = FAULT_MISSING_REFERENCE,
@@ -267,6 +269,7 @@ static void report_dead(struct py_object *object)
                           .used = trace_here(),
                           .flags = JOURNAL_FAULT_NOTICED};
 
+    schedule.reports++;
     python_explain_death(&fault, object, dead);
     each_container(consider_holder, &holders);
     if (holders.busiest)
@@ -293,7 +296,7 @@ static void take_census(void)
     }
     for (const struct tallied *entry = tally.entries; entry < tally.entries + tally.count;
          entry++) {
-        if (entry->seen <= (uint32_t)entry->references)
+        if (entry->seen <= (uint32_t)entry->references || schedule.reports == REPORT_LIMIT)
             continue;
         if (python_is_dead(entry->object))
             report_dead(entry->object);
@@ -317,6 +320,8 @@ void python_census_if_due(uint64_t clock)
     uint64_t credit = (verifying_fully() ? FULL_CREDIT : FIRST_CREDIT) + clock / BYTES_PER_CREDIT;
     uint64_t spent = schedule.spent;
 
+    if (schedule.reports == REPORT_LIMIT)
+        return;
     if (schedule.urgently_wanted > 0 && schedule.urgently_spent < URGENT_CREDIT) {
         schedule.urgently_wanted--;
         take_census();
