@@ -217,11 +217,12 @@ static bool is_listed(const struct journal_full_site *site, uint64_t test)
 
 static bool filters_admit(const struct journal_full_site *site, uint64_t test, uint64_t visit)
 {
-    uint64_t first = options.per_site.number;
+    uint64_t first = options.per_site.number, last = options.last_visit.number;
     uint32_t barred = JOURNAL_SITE_UNFOCUSED | (options.loading.number ? 0 : JOURNAL_SITE_LOADING);
 
     return (first == 0 || visit <= first || (visit & (visit - 1)) == 0) &&
-           (site->site.flags & barred) == 0 && (!options.sites.text || is_listed(site, test));
+           (last == 0 || visit <= last) && (site->site.flags & barred) == 0 &&
+           (!options.sites.text || is_listed(site, test));
 }
 
 /* A deadline may be in CPU time, so this works and does not sleep. */

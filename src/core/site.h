@@ -42,8 +42,8 @@ void sites_forked(void);
 /* Whether anything looks at places. If not, a runtime need not work them out. */
 static inline bool sites_wanted(void)
 {
-    return journal_on_disk || options.per_site.number || options.sites.text || options.focus.text ||
-           !options.loading.number;
+    return journal_on_disk || options.per_site.number || options.last_visit.number ||
+           options.sites.text || options.focus.text || !options.loading.number;
 }
 
 /* Counts a visit, and says whether it collects. */

@@ -46,6 +46,8 @@ void subject_settings(const struct subject *subject, const struct schedule *sche
         settings->collector = schedule->collector;
     if (schedule->per_site > 0)
         settings->per_site = spelled(filled->per_site, schedule->per_site, "");
+    if (schedule->last_visit > 0)
+        settings->last_visit = spelled(filled->last_visit, schedule->last_visit, "");
     if (schedule->percent > 0)
         settings->chance = spelled(filled->chance, schedule->percent, "%");
     if (schedule->seed > 0)

@@ -24,7 +24,7 @@ enum { NUMBER_SIZE = 24 };
 /* Settings, with room for the text of their numbers. It must not move once filled. */
 struct scheduled_settings {
     struct settings settings;
-    char per_site[NUMBER_SIZE], chance[NUMBER_SIZE], seed[NUMBER_SIZE];
+    char per_site[NUMBER_SIZE], last_visit[NUMBER_SIZE], chance[NUMBER_SIZE], seed[NUMBER_SIZE];
 };
 
 /* What every hunt and replay starts from. */

@@ -11,6 +11,8 @@ char *schedule_label(const struct schedule *schedule)
         fprintf(out, " at %u%% of points, seed %" PRIu64, schedule->percent, schedule->seed);
     else if (schedule->seed > 0)
         fprintf(out, ", seed %" PRIu64, schedule->seed);
+    else if (schedule->last_visit > 0)
+        fputs(", first visits", out);
     else if (schedule->per_site > 0)
         fprintf(out, ", %" PRIu64 " per site", schedule->per_site);
     return draft_close(&draft);

@@ -15,23 +15,21 @@ enum run_mode {
 /* It owns none of its lists. A number that is 0 leaves the user's option as it is. */
 struct schedule {
     enum run_mode mode;
+    enum kind kind;
     const char *collector; /* or NULL for the user's option */
     const char **spared;   /* the paths of programs to leave alone */
     size_t spared_count;
 
-    enum kind kind;
-    uint64_t per_site;
-    unsigned percent; /* of the visits that count */
-    uint64_t seed;
-    bool everywhere; /* else only at `spots`, which may be none */
     struct spot_list spots;
+    uint64_t per_site, last_visit, seed;
+    unsigned percent; /* of the visits that count */
+    bool everywhere;  /* else only at `spots`, which may be none */
     bool in_any_test; /* a spot stands for its site in every test */
+    bool unpoisoned, verifies_fully;
 
     struct known_test *test;  /* if not NULL, only this one runs, and those of the spots */
     struct spot_list skipped; /* tests that do not run */
 
-    bool unpoisoned;
-    bool verifies_fully;
     uint64_t stall_ns; /* to spend in place of each collection */
     uint64_t stalls;   /* about how many of those there will be */
     const struct variable *variables;

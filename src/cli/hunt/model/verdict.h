@@ -78,6 +78,7 @@ struct verdict {
     struct ending plain_ending; /* of the latest run that did */
     struct output plain_output;
     bool passed_at_first;
+    struct output explained_output; /* of a command with no tests that was set aside */
 
     enum focus_rank focus;
     struct code_coverage *code;

@@ -149,16 +149,13 @@ static void print_finding(FILE *out, const struct finding *finding)
 {
     const struct diagnosis *diagnosis = finding->diagnosis;
     const struct known_test *test = finding->failure.test;
-    if (diagnosis != NULL) {
-        print_diagnosis(out, diagnosis, test != NULL ? test->name : NULL);
-        print_sentences(out, diagnosis->advice);
+    print_diagnosis(out, diagnosis, test != NULL ? test->name : NULL);
+    print_sentences(out, diagnosis->advice);
+    if (diagnosis->summary != NULL)
         fputc('\n', out);
-    } else if (test != NULL) {
-        print_line(out, "In ", test->name);
-    }
     print_rate(out, "Found: ", finding);
     print_evidence(out, finding);
-    if (diagnosis == NULL || diagnosis->advice == NULL)
+    if (diagnosis->advice == NULL)
         print_hint(out, finding);
     print_tests(out, "These tests fail with the same first suspect:", finding->other_tests, NULL);
     if (finding->tests_left_out > 0)
@@ -348,6 +345,7 @@ static void print_unfinished(FILE *out, const char *lead, const struct verdict *
         print_totals(out, "So far: ", verdict);
     if (verdict->doubt == NULL || verdict->has_tests)
         print_coverage(out, verdict);
+    print_excerpt(out, NULL, &verdict->explained_output);
 }
 
 static void print_unused_suppressions(FILE *out)

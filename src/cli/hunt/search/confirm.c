@@ -110,7 +110,8 @@ bool outweighs_chance(struct inquiry *inquiry)
     return judgement == GUILTY && !must_stop(inquiry);
 }
 
-bool fails_in_control(struct inquiry *inquiry)
+/* One run with everything but the suspected cause. */
+static bool control_fails(struct inquiry *inquiry)
 {
     const struct finding *finding = &inquiry->finding;
     struct schedule control = finding->schedule;
@@ -119,20 +120,36 @@ bool fails_in_control(struct inquiry *inquiry)
     control.unpoisoned |= !control.everywhere && distinct_sites(control.spots) == 0;
 
     progress_doing("checking the failure against a control");
-    struct sequential_test test =
-        sequential_test_of(failure_rate(finding->tally), plain_tally(inquiry), UNSEEN_CONTROL_RATE);
+    struct observation run = observe(&inquiry->search->observer, &control);
+    const struct failure *failure = failure_in(&run, finding->failure.test);
+    bool failed = failure != NULL && same_ending(failure->ending, finding->failure.ending);
+    /* It made no collection, so it is one more run that the test passed without stress. */
+    if (failure == NULL && !was_halted(&run) && finding->failure.test != NULL)
+        inquiry->baseline->runs++;
+    observation_free(&run);
+    return failed;
+}
+
+bool fails_in_control(struct inquiry *inquiry)
+{
+    struct sequential_test test = sequential_test_of(failure_rate(inquiry->finding.tally),
+                                                     plain_tally(inquiry), UNSEEN_CONTROL_RATE);
     enum judgement judgement = UNDECIDED;
-    while (judgement == UNDECIDED && !must_stop(inquiry)) {
-        struct observation run = observe(&inquiry->search->observer, &control);
-        const struct failure *failure = failure_in(&run, finding->failure.test);
-        bool failed = failure != NULL && same_ending(failure->ending, finding->failure.ending);
-        judgement = was_halted(&run) ? UNDECIDED : sequential_test_add(&test, failed);
-        /* It made no collection, so it is one more run that the test passed without stress. */
-        if (failure == NULL && !was_halted(&run) && finding->failure.test != NULL)
-            inquiry->baseline->runs++;
-        observation_free(&run);
-    }
+    while (judgement == UNDECIDED && !must_stop(inquiry))
+        judgement = sequential_test_add(&test, control_fails(inquiry));
     return judgement == GUILTY;
+}
+
+bool outdoes_control(struct inquiry *inquiry)
+{
+    struct tally stressed = inquiry->finding.tally, control = {0};
+    while (control.runs < stressed.runs + CONFIRMING_RUNS && !must_stop(inquiry)) {
+        control.failed += control_fails(inquiry);
+        control.runs++;
+        if (chance_of_luck(stressed, control) < LIKELY_BELOW)
+            return !must_stop(inquiry);
+    }
+    return false;
 }
 
 static void repeat(struct inquiry *inquiry, size_t count)
@@ -215,7 +232,8 @@ bool confirm(struct inquiry *inquiry)
                        stressed.failed, stressed.runs, plain.failed, plain.runs);
         bool is_erratic = stressed.failed < stressed.runs || plain.failed > 0;
         bool is_sure = stressed.runs >= confirming_runs(inquiry) && stressed.failed > 0 &&
-                       (is_proof || chance_of_luck(stressed, plain) < (is_erratic ? ERRATIC_CONFIRMED_BELOW : CONFIRMED_BELOW));
+                       (is_proof || chance_of_luck(stressed, plain) <
+                                        (is_erratic ? ERRATIC_CONFIRMED_BELOW : CONFIRMED_BELOW));
         if ((!is_sure && is_lost(stressed, plain)) ||
             (finding->failure.test != NULL && plain.failed > 0))
             break;

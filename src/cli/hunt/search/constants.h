@@ -22,6 +22,11 @@ enum {
     THIN_PERCENT = 70,
     /* A later pass takes at most one part in so many of what is left. */
     LATER_PASS_SHARES = 2,
+    /* A kind that costs more than this gives up the later visits of a spot before it gives up
+       spots. */
+    CHEAP_COLLECTION_US = 2000,
+    /* A dear kind goes so many times to each moment after a call for each time inside one. */
+    AFTER_CALL_ROUNDS = 4,
     /* Only these leading bits of a count are used, so that a few objects more change no plan. */
     COUNT_BITS = 3,
 };
@@ -34,6 +39,8 @@ enum {
     DENSE_COLLECTIONS = 2000,
     /* One collection can hide what another would show, and some bugs need one in ten schedules. */
     RANDOM_PASSES = 16,
+    /* A random schedule that would make fewer collections than this is not worth its run. */
+    LEAST_RANDOM_COLLECTIONS = 2,
     /* A dear kind costs ten times the cheapest or more, so it gets only this turn of each eight. */
     DEAR_TURN = 5,
     /* Under --budget, each round of random passes doubles the visits, up to this many times. */
@@ -78,10 +85,11 @@ enum {
 };
 
 /* The chance of luck below which a failure is confirmed. If either side has been erratic, the
- * confirmation looks after each of many runs, and perhaps in several inquiries, so it asks for more. */
+ * confirmation looks after each of many runs, and perhaps in several inquiries, so it asks for
+ * more. */
 #define CONFIRMED_BELOW 0.0005
 #define ERRATIC_CONFIRMED_BELOW 0.00005
-/* A hunt that is cut short has looked only once. */
+/* The same for a hunt that is cut short, which has looked only once, and for a control. */
 #define LIKELY_BELOW 0.003
 /* A confirmation gives up if luck is this likely after its usual runs, or after three times those.
  */

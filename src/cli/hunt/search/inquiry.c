@@ -14,7 +14,7 @@ static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
     static const char *const reasons[] = {
         [ASIDE_TIMING] = "the command fails as well when the time of its collections is spent "
                          "without collecting, so it has a deadline that stress breaks",
-        [ASIDE_MEASURES_MEMORY] = "the command fails under stress, but it seems to measure its "
+        [ASIDE_MEASURES_MEMORY] = "the command fails under stress, but it measures its "
                                   "memory, which stress changes",
         [ASIDE_COUNTS_COLLECTIONS] = "the command fails under stress, but it reads the collector's "
                                      "counters, which stress changes",
@@ -24,6 +24,8 @@ static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
     set_aside(search, finding->failure.test, why);
     if (has_tests(search) || why == ASIDE_FAILS_ANYWAY)
         return EXPLAINED;
+    search->verdict->explained_output = inquiry->finding.output;
+    inquiry->finding.output = (struct output){0};
     if (why == ASIDE_TIMING && finding->schedule.spots.count == 0)
         doubt_hunt(search, "the command fails as soon as the library is loaded, with no collection "
                            "and no poison");
@@ -58,20 +60,31 @@ static enum outcome check_traits(struct inquiry *inquiry)
     return STANDS;
 }
 
-static enum outcome check_controls(struct inquiry *inquiry)
+static enum outcome explain_by_control(struct inquiry *inquiry)
 {
     const struct finding *finding = &inquiry->finding;
-    enum outcome outcome = check_traits(inquiry);
-    if (outcome != STANDS || !needs_controls(&finding->failure) || !fails_in_control(inquiry))
-        return outcome;
     /* The control fails too if the command is merely flaky. */
     run_baseline(inquiry,
                  has_tests(inquiry->search) ? inquiry->baseline->runs + 1 : FLAKY_PLAIN_RUNS);
     if (plain_tally(inquiry).failed > 0)
         return explain_by_chance(inquiry);
-    /* Without poison, what sets the checked heap apart is the freed memory that it holds back. */
-    bool holds_memory = only_checks(finding->collector) && finding->schedule.spots.count == 0;
-    return explain(inquiry, holds_memory ? ASIDE_MEASURES_MEMORY : ASIDE_TIMING);
+    if (!only_checks(finding->collector) || finding->schedule.spots.count > 0)
+        return explain(inquiry, ASIDE_TIMING);
+    /* Without poison, what sets the checked heap apart is the memory that it adds and holds back.
+     */
+    if (!has_tests(inquiry->search))
+        doubt_hunt(inquiry->search, "the command fails under the checked heap even without its "
+                                    "poison, as one does that measures its memory");
+    return explain(inquiry, ASIDE_MEASURES_MEMORY);
+}
+
+static enum outcome check_controls(struct inquiry *inquiry)
+{
+    enum outcome outcome = check_traits(inquiry);
+    if (outcome != STANDS || !needs_controls(&inquiry->finding.failure) ||
+        !fails_in_control(inquiry))
+        return outcome;
+    return explain_by_control(inquiry);
 }
 
 /* A flaky test is set aside, but a flaky command is all that there is to hunt. */
@@ -157,11 +170,12 @@ static enum outcome reduce_and_confirm(struct inquiry *inquiry)
         return outcome;
     if (!is_confirmed)
         return judge_unconfirmed(inquiry, was_likely);
-    /* The first control was too short for a failure that has turned out to be rare. */
-    outcome = finding->tally.failed < finding->tally.runs ? check_controls(inquiry) : STANDS;
-    return outcome == STANDS && inquiry->search->is_halted && needs_controls(&finding->failure)
-               ? IN_DOUBT
-               : outcome;
+    /* The first control was too short for a failure that has turned out to be erratic. */
+    bool is_erratic =
+        finding->tally.failed < finding->tally.runs || plain_tally(inquiry).failed > 0;
+    if (!is_erratic || !needs_controls(&finding->failure) || outdoes_control(inquiry))
+        return STANDS;
+    return inquiry->search->is_halted ? IN_DOUBT : explain_by_control(inquiry);
 }
 
 static enum outcome inquire(struct inquiry *inquiry, const struct observation *observation)

@@ -91,6 +91,10 @@ bool outweighs_chance(struct inquiry *inquiry);
  * collecting or, if it takes no collection, the library without its poison. */
 bool fails_in_control(struct inquiry *inquiry);
 
+/* Whether a confirmed failure comes clearly more often than in that control. A deadline that is
+ * only just missed fails now and then in both. */
+bool outdoes_control(struct inquiry *inquiry);
+
 /* Whether a hunt that stopped now could report it. `may_run` allows the runs that make it so. */
 bool is_likely(struct inquiry *inquiry, bool may_run);
 

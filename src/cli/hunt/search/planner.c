@@ -23,6 +23,7 @@ struct slice {
     enum kind kind;
     size_t from, until;
     uint64_t per_site;
+    bool takes_first_visits; /* and no later ones */
 };
 
 static const struct spot_count *spot_at(const struct planner *planner, enum kind kind, size_t place)
@@ -36,11 +37,18 @@ static uint64_t cost_of(const struct planner *planner, enum kind kind)
     return collection_cost(planner->target->collector, kind, planner->target->live_objects);
 }
 
+static uint64_t collections_at(const struct planner *planner, struct slice slice, size_t place)
+{
+    return slice.takes_first_visits
+               ? 1
+               : collections_in(spot_at(planner, slice.kind, place)->visits, slice.per_site);
+}
+
 static uint64_t collections_in_slice(const struct planner *planner, struct slice slice)
 {
     uint64_t sum = 0;
     for (size_t i = slice.from; i < slice.until; i++)
-        sum += collections_in(spot_at(planner, slice.kind, i)->visits, slice.per_site);
+        sum += collections_at(planner, slice, i);
     return sum;
 }
 
@@ -53,12 +61,15 @@ static bool fits(const struct planner *planner, struct slice slice, uint64_t all
 static struct slice slice_within(const struct planner *planner, enum kind kind, size_t from,
                                  uint64_t allowance_us)
 {
-    struct slice slice = {kind, from, planner->count, planner->options->per_site};
+    struct slice slice = {kind, from, planner->count, .per_site = planner->options->per_site};
     if (slice.per_site == 0 || fits(planner, slice, allowance_us))
         return slice;
     slice.until = planner->under_test;
     if (slice.per_site == USUAL_PER_SITE && !fits(planner, slice, allowance_us))
         slice.per_site = 1;
+    /* A loop's later visits cost five times its first, so only a cheap kind keeps them. */
+    slice.takes_first_visits = slice.per_site == 1 && !fits(planner, slice, allowance_us) &&
+                               cost_of(planner, kind) > CHEAP_COLLECTION_US;
 
     uint64_t spent = 0, cost = cost_of(planner, kind);
     for (slice.until = from; slice.until < planner->count; slice.until++) {
@@ -66,7 +77,7 @@ static struct slice slice_within(const struct planner *planner, enum kind kind, 
         if (slice.until == planner->under_test && !is_first &&
             allowance_us > spent + OTHER_SITES_ALLOWANCE_US)
             allowance_us = spent + OTHER_SITES_ALLOWANCE_US;
-        spent += cost * collections_in(spot_at(planner, kind, slice.until)->visits, slice.per_site);
+        spent += cost * collections_at(planner, slice, slice.until);
         if (spent > allowance_us && !is_first)
             break;
     }
@@ -79,6 +90,7 @@ static struct planned_pass *add_pass(struct planner *planner, struct slice slice
     struct schedule *schedule = &pass.schedule;
     schedule->kind = slice.kind;
     schedule->per_site = slice.per_site != planner->options->per_site ? slice.per_site : 0;
+    schedule->last_visit = slice.takes_first_visits;
     schedule->everywhere = slice.from == 0 && slice.until == planner->count;
     for (size_t i = slice.from; i < slice.until; i++)
         APPEND(schedule->spots.items, schedule->spots.count, spot_at(planner, slice.kind, i)->spot);
@@ -103,7 +115,7 @@ static struct planned_pass *add_next_spots(struct planner *planner, enum kind ki
 /* More visits at the spots that a kind has had. False if the allowance pays for none. */
 static bool add_denser(struct planner *planner, enum kind kind, uint64_t allowance_us)
 {
-    struct slice slice = {kind, 0, planner->next[kind], planner->per_site[kind]};
+    struct slice slice = {kind, 0, planner->next[kind], .per_site = planner->per_site[kind]};
     uint64_t before = collections_in_slice(planner, slice);
     for (struct slice denser = slice; slice.per_site > 0 && slice.per_site < DENSE_COLLECTIONS;) {
         denser.per_site *= 2;
@@ -115,7 +127,8 @@ static bool add_denser(struct planner *planner, enum kind kind, uint64_t allowan
     return collections_in_slice(planner, slice) > before && add_pass(planner, slice) != NULL;
 }
 
-static void add_random(struct planner *planner, uint64_t allowance_us)
+/* False if the schedule would do too little to be run. */
+static bool add_random(struct planner *planner, uint64_t allowance_us)
 {
     /* A quarter does best: enough to age a parent, and seldom so much that its child ages too. */
     static const unsigned percents[] = {50, 25, 10, 90, 25, 25, 50, 25};
@@ -126,9 +139,16 @@ static void add_random(struct planner *planner, uint64_t allowance_us)
     size_t doublings = number / RANDOM_PASSES;
     slice.per_site <<= doublings < DENSEST_DOUBLINGS ? doublings : DENSEST_DOUBLINGS;
 
+    uint64_t visits = 0;
+    for (size_t i = slice.from; i < slice.until; i++)
+        visits += spot_at(planner, kind, i)->visits;
+    if (visits * percents[turn] / 100 < LEAST_RANDOM_COLLECTIONS && planner->further_count == 0)
+        return false;
+
     struct schedule *schedule = &add_pass(planner, slice)->schedule;
     schedule->percent = percents[turn];
     schedule->seed = planner->options->seed + number;
+    return true;
 }
 
 /* What the next of so many passes may spend. */
@@ -145,9 +165,11 @@ static void add_later_passes(struct planner *planner, size_t passes)
     else if (passes > 0)
         passes -= add_denser(planner, cheapest, share(planner, passes));
 
+    /* Promote only ages objects for a missing barrier, which a random minor does as well. */
     for (size_t i = planner->kind_count; i-- > 0;) {
         enum kind kind = planner->kinds[i];
-        if (passes > 0 && kind != cheapest && planner->next[kind] < planner->under_test)
+        if (passes > 0 && kind != cheapest && kind != KIND_PROMOTE &&
+            planner->next[kind] < planner->under_test)
             add_next_spots(planner, kind, share(planner, passes--));
         for (unsigned seed = 1;
              passes > 0 && seed < seeds_of_kind(planner->target->collector, kind); seed++)
@@ -156,7 +178,7 @@ static void add_later_passes(struct planner *planner, size_t passes)
     }
     while (passes > 0 && planner->random_count < RANDOM_PASSES &&
            planner->allowance_us > OTHER_SITES_ALLOWANCE_US)
-        add_random(planner, share(planner, passes--));
+        passes -= add_random(planner, share(planner, passes));
 }
 
 static unsigned kinds_of(const struct search *search, const struct target *target)
@@ -225,7 +247,7 @@ void plan_further_pass(struct planner *planner)
     for (size_t i = 1; i < planner->kind_count; i++)
         if (planner->next[planner->kinds[i]] < planner->next[behind])
             behind = planner->kinds[i];
-    if (planner->next[behind] < planner->count && planner->further_count++ % 2 == 0)
+    if (planner->further_count++ % 2 == 0 && planner->next[behind] < planner->count)
         add_next_spots(planner, behind, BUDGET_PASS_US);
     else
         add_random(planner, BUDGET_PASS_US);

@@ -5,10 +5,20 @@
 #include "journal/reader.h"
 #include "platform/map.h"
 
+/* What a test reaches of the code under test. */
+struct reach {
+    uint64_t signature; /* the same for tests that reach the same places */
+    uint64_t rarity;    /* each place adds its share of RARITY_OF_PLACE */
+};
+
+enum { RARITY_OF_PLACE = 1 << 20 };
+
 /* Candidates are sorted by these members in turn, from `group` on. */
 struct candidate {
     const struct spot_count *count;
     bool is_under_test;
+    bool counts_for_reach; /* it is the first of its place in its test */
+    struct reach reach;
     uint64_t group;
     uint32_t round;
     uint64_t lot;
@@ -34,27 +44,85 @@ static void deal_rounds(struct candidate *candidates, size_t count)
     }
 }
 
-static void deal_rounds_by_place(struct candidate *candidates, size_t count)
+static uint64_t test_key(const struct candidate *candidate)
+{
+    const struct known_test *test = candidate->count->spot->test;
+    return test != NULL ? test->id : 0;
+}
+
+static uint64_t place_key(const struct candidate *candidate)
+{
+    return site_place_key(candidate->count->spot->site);
+}
+
+static void group_by(struct candidate *candidates, size_t count,
+                     uint64_t (*key)(const struct candidate *))
 {
     for (size_t i = 0; i < count; i++)
-        candidates[i].group = site_place_key(candidates[i].count->spot->site);
+        candidates[i].group = key(&candidates[i]);
     deal_rounds(candidates, count);
 }
 
-/* Within a place, each site comes once before any comes in a second test. The place's first visit
- * leads, since lazy initialisation happens there, and the rest are drawn by lot. */
-static void deal_within_places(struct candidate *candidates, size_t count, uint64_t seed)
+static size_t end_of_group(const struct candidate *candidates, size_t count, size_t start)
 {
-    deal_rounds_by_place(candidates, count);
-    for (struct candidate *each = candidates; each < candidates + count; each++) {
-        const struct spot *spot = each->count->spot;
-        uint64_t name = hash_number(spot->site->id, spot->test != NULL ? spot->test->id : 0);
-        each->lot = each->round == 0 ? 0 : hash_number(name, seed) | 1;
-        each->group = spot->site->id;
-        each->round = 0;
+    size_t end = start;
+    while (end < count && candidates[end].group == candidates[start].group)
+        end++;
+    return end;
+}
+
+static uint64_t place_in_test_key(const struct candidate *candidate)
+{
+    return hash_number(place_key(candidate), test_key(candidate));
+}
+
+/* Gives each candidate the reach of its test. */
+static void measure_reach(struct candidate *candidates, size_t count)
+{
+    group_by(candidates, count, place_in_test_key);
+    for (size_t i = 0; i < count; i++)
+        candidates[i].counts_for_reach = candidates[i].round == 0 && candidates[i].is_under_test;
+
+    group_by(candidates, count, place_key);
+    for (size_t start = 0, end; start < count; start = end) {
+        size_t tests = 0;
+        end = end_of_group(candidates, count, start);
+        for (size_t i = start; i < end; i++)
+            tests += candidates[i].counts_for_reach;
+        for (size_t i = start; i < end; i++)
+            if (candidates[i].counts_for_reach && tests > 0)
+                candidates[i].reach = (struct reach){candidates[i].group, RARITY_OF_PLACE / tests};
     }
-    deal_rounds(candidates, count);
-    deal_rounds_by_place(candidates, count);
+
+    group_by(candidates, count, test_key);
+    for (size_t start = 0, end; start < count; start = end) {
+        struct reach sum = {0};
+        end = end_of_group(candidates, count, start);
+        for (size_t i = start; i < end; i++) {
+            sum.signature += candidates[i].reach.signature;
+            sum.rarity += candidates[i].reach.rarity;
+        }
+        for (size_t i = start; i < end; i++)
+            candidates[i].reach = sum;
+    }
+}
+
+static uint64_t place_and_reach_key(const struct candidate *candidate)
+{
+    return hash_number(place_key(candidate), candidate->reach.signature);
+}
+
+/* A lost object shows only in code that goes on to use it. So a place first gets the tests that
+ * reach the rarest code, and of tests that reach the same code, only one in each turn. */
+static void deal_within_places(struct candidate *candidates, size_t count)
+{
+    measure_reach(candidates, count);
+    for (size_t i = 0; i < count; i++)
+        candidates[i].round = 0;
+    group_by(candidates, count, place_and_reach_key);
+    for (size_t i = 0; i < count; i++)
+        candidates[i].lot = UINT64_MAX - candidates[i].reach.rarity;
+    group_by(candidates, count, place_key);
 }
 
 /* Within a round, the files of the code under test take turns. */
@@ -66,7 +134,7 @@ static const struct spot_count **merge_rounds(struct candidate *candidates, size
         const struct code *code = site_anchor(site).code;
         uint64_t round = each->round;
         if (prefers_after_calls)
-            round = site->is_after_call ? 2 * round : 4 * round + 3;
+            round = site->is_after_call ? round : AFTER_CALL_ROUNDS * (round + 1);
         each->lot = (uint64_t)!each->is_under_test << 63 | round;
         each->group = hash_string(each->lot, code != NULL ? code->name : "");
         each->round = 0;
@@ -100,7 +168,7 @@ void order_spots(const struct search *search, const struct target *target,
                 (struct candidate){&target->spots[i], is_wanted, .position = (uint32_t)i};
             under_test += is_wanted;
         }
-        deal_within_places(candidates, count, search->options->seed);
+        deal_within_places(candidates, count);
         orders[prefers_after_calls] =
             (struct spot_order){merge_rounds(candidates, count, prefers_after_calls), count,
                                 under_test > 0 ? under_test : count};

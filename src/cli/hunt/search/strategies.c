@@ -148,6 +148,7 @@ static void try_more_visits(struct reducer *reducer)
 {
     struct schedule dense = reducer->finding->schedule;
     dense.per_site = MANY_VISITS;
+    dense.last_visit = 0;
     restart_from(reducer, dense, &reducer->finding->failure);
 }
 
@@ -215,6 +216,7 @@ bool make_steady(struct inquiry *inquiry, struct schedule unreduced, bool is_con
 
     struct schedule dense = best->schedule;
     dense.per_site = MANY_VISITS;
+    dense.last_visit = 0;
     dense.percent = 0;
     steady_from(inquiry, dense);
     steady_from(inquiry, unreduced);
