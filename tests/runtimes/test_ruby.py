@@ -425,6 +425,12 @@ def test_a_planted_bug_is_diagnosed_under_yjit(ruby, case, tmp_path):
     check_planted_diagnosis(ruby, case, tmp_path, env)
 
 
+@pytest.mark.parametrize("ruby", ["3.4"], indirect=True)
+def test_under_yjit_the_place_after_a_call_stands_in_for_the_one_before_a_literal(ruby):
+    words = ["--yjit", "--yjit-call-threshold=1", "faults.rb", "only_a_literal_between"]
+    ruby.assert_only_the_fault_bites(*words)
+
+
 def check_planted_diagnosis(ruby, case, folder, env):
     kind, class_, suspect = DIAGNOSES[case]
     buggy, fixed = (build(f"ruby/{case}", folder / str(n), n, ruby.program) for n in (0, 1))

@@ -27,17 +27,17 @@ enum { SEARCHES_AFTER_SIGN = 256 };
  * frees or moves them. So the collection that follows a call waits for this many jobs. */
 enum { JOBS_AFTER_CALL = 4 };
 
-/* Under STRESS_PER_SITE, the gap between the jobs that count inside a library grows to this. */
+/* Under STRESS_PER_SITE, a library gets one job for so many objects, after its first few. */
 enum { LONGEST_GAP_IN_LIBRARY = 64 };
 
-enum { JOBS_PER_LIVE_REPORT = 256 };
+enum { JOBS_PER_LIVE_REPORT = 64 };
 
 enum where { IN_CALL, IN_JOB, BETWEEN_CALLS };
 
-/* Threads without the GVL read it only to learn that they need not ask, so it orders nothing. */
+/* Threads without the GVL use these only as hints, so they order nothing. */
 static atomic_bool is_open;
-
 static _Atomic unsigned searches_left;
+static atomic_bool skips_jobs;
 
 /* The GVL guards the rest. */
 
@@ -69,6 +69,11 @@ static bool may_act(void)
 static bool may_collect(void)
 {
     return !this_thread.uncounted && may_act() && !ruby.rb_during_gc();
+}
+
+static void set_skips_jobs(bool skips)
+{
+    atomic_store_explicit(&skips_jobs, skips, memory_order_relaxed);
 }
 
 static bool collects_outside_jobs(void)
@@ -174,23 +179,6 @@ static NOINLINE void visit_after_call_from_outside_job(bool may_run_job)
     }
 }
 
-/* All that a library does for one line of the user's is one site, and to locate it takes a walk
- * through the whole stack. Few of those visits would collect, so most are not counted. */
-static bool skips_job_in_library(void)
-{
-    static unsigned jobs_in_library;
-
-    if (options.per_site.number == 0 || ruby_script_activity() != IN_LIBRARY ||
-        ruby_running_method()) {
-        jobs_in_library = 0;
-        return false;
-    }
-
-    unsigned jobs = ++jobs_in_library;
-
-    return jobs % LONGEST_GAP_IN_LIBRARY != 0 && (jobs & (jobs - 1)) != 0;
-}
-
 /* It scrubs the stack even if nothing is due. Otherwise the frames of the script's next block would
  * enclose stale pointers from the last call, and those would be roots for as long as it ran. */
 static void at_job(void)
@@ -210,18 +198,19 @@ static void at_job(void)
 
         has_visit_for_job = false;
         run_visit(&visit, IN_JOB);
-    } else if (after_call.jobs_to_wait > 0 && --after_call.jobs_to_wait == 0) {
-        visit_after_call(IN_JOB);
-    } else if (visit_is_due() && !skips_job_in_library()) {
-        visit_place(IN_JOB, NULL);
+        return;
     }
+    if (visit_is_due())
+        visit_place(IN_JOB, NULL);
+    if (after_call.jobs_to_wait > 0 && --after_call.jobs_to_wait == 0)
+        visit_after_call(IN_JOB);
 }
 
 /* Up to 3.2 only the GVL's holder may ask, and from 3.3 only a thread that has a Ruby thread. What
  * another thread makes due is picked up at Ruby's next request. */
 void ruby_places_ask_for_job(void)
 {
-    if (may_act())
+    if (!skips_jobs && may_act())
         ruby_job_ask();
 }
 
@@ -248,9 +237,9 @@ static const void *calling_extension(void)
     return native ? native : tail_caller;
 }
 
-/* Finds out whether Ruby's allocation from `caller` lies inside a call that has places, and which
- * native address stands for it. */
-static bool is_in_call(const void *caller, const void **native)
+/* Finds out whether Ruby is allocating inside an extension's call, at a place where it may collect,
+ * and which native address stands for that place. */
+static bool is_in_call(const void **native)
 {
     if (!collects_outside_jobs())
         return false;
@@ -258,10 +247,25 @@ static bool is_in_call(const void *caller, const void **native)
         return true;
     /* A compaction in the script that an extension has called back is left to the job. That has the
      * same site, and spares the extension the faults that Ruby has under GC.auto_compact. */
-    if (ruby_running_method())
-        return collector_kind != KIND_COMPACT;
-    *native = caller;
-    return ruby_itself_is_under_test() && ruby_script_activity() == IN_METHOD_FOR_SCRIPT;
+    return ruby_running_method() && collector_kind != KIND_COMPACT;
+}
+
+static bool is_in_tested_method(enum ruby_activity activity)
+{
+    return activity == IN_METHOD_FOR_SCRIPT && ruby_itself_is_under_test() &&
+           collects_outside_jobs() && !ruby_running_method();
+}
+
+/* All that a library does for one line of the user's is one site, and to locate it takes a walk
+ * through the whole stack. Few of those visits would collect, so most objects there get no job. */
+static void ration_jobs(enum ruby_activity activity)
+{
+    static unsigned objects_in_library;
+    bool is_rationed = options.per_site.number != 0 && activity == IN_LIBRARY &&
+                       after_call.jobs_to_wait == 0 && !ruby_running_method();
+    unsigned objects = objects_in_library = is_rationed ? objects_in_library + 1 : 0;
+
+    set_skips_jobs(objects % LONGEST_GAP_IN_LIBRARY != 0 && (objects & (objects - 1)) != 0);
 }
 
 void ruby_place_at_constructor(const void *caller)
@@ -295,21 +299,34 @@ void ruby_place_outside_method(void)
         ruby_verifier_see_call_outside_method();
 }
 
+static void visit_before_object(enum where where, const void *native)
+{
+    if (ruby_objects_charge_ahead(native))
+        visit_if_due(where, native);
+}
+
 void ruby_place_at_object(const void *caller)
 {
     const void *native;
 
     if (!(visit_is_due() || ruby_objects_are_all_points()) || !may_collect())
         return;
-    if (is_in_call(caller, &native)) {
-        if (ruby_objects_charge_ahead(native))
-            visit_if_due(IN_CALL, native);
-    } else if (awaits_literal && collects_outside_jobs() && ruby_script_activity() == IN_SCRIPT) {
+    if (is_in_call(&native)) {
+        set_skips_jobs(false);
+        visit_before_object(IN_CALL, native);
+        return;
+    }
+
+    enum ruby_activity activity = ruby_script_activity();
+
+    ration_jobs(activity);
+    if (is_in_tested_method(activity)) {
+        visit_before_object(IN_CALL, caller);
+    } else if (activity == IN_SCRIPT && awaits_literal && collects_outside_jobs()) {
         awaits_literal = false;
-        if (ruby_objects_charge_ahead(caller))
-            visit_if_due(BETWEEN_CALLS, caller);
+        visit_before_object(BETWEEN_CALLS, caller);
     } else if (visit_is_due()) {
-        ruby_job_ask();
+        ruby_places_ask_for_job();
     }
 }
 
@@ -319,10 +336,13 @@ void ruby_place_at_request(const void *caller)
 
     if (!visit_is_due() || !may_collect())
         return;
-    if (is_in_call(caller, &native))
+    if (is_in_call(&native))
         visit_if_due(IN_CALL, native);
+    else if (!skips_jobs && ruby_itself_is_under_test() &&
+             is_in_tested_method(ruby_script_activity()))
+        visit_if_due(IN_CALL, caller);
     else
-        ruby_job_ask();
+        ruby_places_ask_for_job();
 }
 
 void ruby_place_at_entry(const struct ruby_method *method)
@@ -330,6 +350,7 @@ void ruby_place_at_entry(const struct ruby_method *method)
     if (!may_collect())
         return;
     tail_caller = NULL;
+    set_skips_jobs(false);
     if (sites_wanted() && !method->is_standard)
         ruby_script_calls_extension();
     if (after_call.jobs_to_wait > 0) {
@@ -344,6 +365,7 @@ void ruby_place_at_return(const struct ruby_method *method)
     if (!may_collect())
         return;
     tail_caller = NULL;
+    set_skips_jobs(false);
     after_call.jobs_to_wait = JOBS_AFTER_CALL;
     after_call.place =
         (struct place){.call = ruby_method_address(method), .call_has_returned = true};
