@@ -1,4 +1,5 @@
-/* Structs that hold references: faulty ones, which -DFIXED mends, and correct ones that look odd. */
+/* Structs that hold references: faulty ones, which -DFIXED mends, and correct ones that look odd.
+ */
 #include <ruby.h>
 
 #include <stdlib.h>
@@ -57,7 +58,8 @@ static const rb_data_type_t types[] = {
     {"protected", {pin_first, RUBY_DEFAULT_FREE}, .flags = RUBY_TYPED_WB_PROTECTED},
     {"unprotected later", {pin_first, RUBY_DEFAULT_FREE}, .flags = RUBY_TYPED_WB_PROTECTED},
 #ifdef TYPED_DATA_EMBEDDED
-    {"embedded", {mark_first, RUBY_DEFAULT_FREE},
+    {"embedded",
+     {mark_first, RUBY_DEFAULT_FREE},
      .flags = RUBY_TYPED_EMBEDDABLE | RUBY_TYPED_FREE_IMMEDIATELY},
 #endif
 };

@@ -392,7 +392,7 @@ uintptr_t *region_words_now(const struct region *region)
 {
     if (region->holder && !region->holder->object)
         return NULL;
-    if (region->kind == STRUCT) {
+    if (region->holder && region->kind == STRUCT) {
         struct wrapping wrapping = wrapping_of(region->holder->object);
 
         if (wrapping.is_embedded)

@@ -67,9 +67,10 @@ void slots_refresh(void)
 {
     size_t former_count = page_count;
 
+    if (!pages && !(pages = pages_map(PAGE_LIMIT * sizeof *pages)))
+        return;
     page_count = 0;
-    if (pages || (pages = pages_map(PAGE_LIMIT * sizeof *pages)))
-        ruby.rb_objspace_each_objects(add_page, NULL);
+    ruby.rb_objspace_each_objects(add_page, NULL);
     if (former_count > page_count)
         memset(pages + page_count, 0, (former_count - page_count) * sizeof *pages);
 }
