@@ -22,8 +22,9 @@ static struct share {
     size_t limit;
     unsigned load;
     _Atomic size_t given; /* relaxed: a race only gives a block more */
-} shares[] = {
-    [FOR_ANY] = {150000, 40}, [FOR_TESTS] = {300000, 75}, [FOR_EXTENSIONS] = {300000, 100}};
+} shares[] = {[FOR_ANY] = {.limit = 150000, .load = 40},
+              [FOR_TESTS] = {.limit = 300000, .load = 75},
+              [FOR_EXTENSIONS] = {.limit = 300000, .load = 100}};
 
 static struct allocator inner;
 static atomic_bool has_begun, has_ended;       /* no other data hangs on them */

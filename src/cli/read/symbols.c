@@ -31,6 +31,13 @@ char *demangled(const char *symbol)
     if (plain == NULL)
         return name;
     free(name);
+
+    /* Rust ends a name with a hash, which changes from build to build. */
+    const size_t digits = 16;
+    char *last = strrchr(plain, ':');
+    if (last != NULL && last > plain && last[1] == 'h' && strlen(last + 2) == digits &&
+        strspn(last + 2, "0123456789abcdef") == digits)
+        last[-1] = '\0';
     return plain;
 }
 
@@ -142,8 +149,9 @@ static bool is_header(const char *file)
 
 bool is_foreign_source(const char *file)
 {
-    static const char *const folders[] = {"/include/", "/rustc/", "/.cargo/registry/",
-                                          "/node_modules/nan/", "/node-addon-api/"};
+    static const char *const folders[] = {
+        "/include/",        "/rustc/",           "library/core/src/",  "library/alloc/src/",
+        "library/std/src/", "/.cargo/registry/", "/node_modules/nan/", "/node-addon-api/"};
 
     for (size_t i = 0; file != NULL && i < LENGTH(folders); i++)
         if (strstr(file, folders[i]) != NULL)

@@ -14,6 +14,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(clang-analyzer-*): the misuse is on purpose
+
 #pragma weak gcstress_test_begin
 #pragma weak gcstress_test_end
 
@@ -233,3 +235,4 @@ PLAY(SCENE(read_after_free), SCENE(read_after_realloc), SCENE(read_past_end),
      SCENE(write_after_free), SCENE(write_after_large_free), SCENE(busy), SCENE(read_after_busy),
      SCENE(many_in_use), SCENE(limited_later), SCENE(threads), SCENE(own_protection),
      SCENE(two_tests_that_are_caught), SCENE(locked_memory), SCENE(few_mappings))
+// NOLINTEND(clang-analyzer-*)

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(clang-analyzer-*): the misuse is on purpose
+
 static sigjmp_buf recovery;
 static volatile int calls;
 static char *volatile page;
@@ -172,3 +174,4 @@ PLAY(SCENE(write_barrier), SCENE(stack_overflow), SCENE(caught_abort), SCENE(ask
      SCENE(reset_in_vfork_child), SCENE(unhandled), SCENE(reported_then_aborted),
      SCENE(reported_then_raised), SCENE(reported_then_raised_at_once), SCENE(in_thread),
      SCENE(null_call), SCENE(sent_by_another_process))
+// NOLINTEND(clang-analyzer-*)

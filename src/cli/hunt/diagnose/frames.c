@@ -34,6 +34,23 @@ static enum code_owner owner_of(const struct process *process, const struct jour
     return is_installed(module->path) ? CODE_OF_LIBRARY : CODE_OF_EXTENSION;
 }
 
+/* Rust's standard library is linked into each program, often without its lines. A name in the
+ * newer mangling spells its crate with the length first. */
+static bool is_rust_library(const struct frame *frame)
+{
+    static const char *const starts[] = {"std::", "core::", "alloc::", "__rust", "__rdl_"};
+    static const char *const crates[] = {"_3std", "_4core", "_5alloc", "7___rustc"};
+    const char *name = frame->file == NULL && frame->function != NULL ? frame->function : "";
+
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    for (size_t i = 0; i < COUNT_OF(crates) && strncmp(name, "_R", 2) == 0; i++)
+        if (strstr(name, crates[i]) != NULL)
+            return true;
+    return false;
+}
+
 static struct code_frame frame_of(const struct frame *frame, struct location at,
                                   enum code_owner owner)
 {
@@ -43,7 +60,8 @@ static struct code_frame frame_of(const struct frame *frame, struct location at,
                                .module = at.module != NULL ? copy_of(at.module->path) : NULL,
                                .address = at.module != NULL ? at.address : 0,
                                .owner = owner,
-                               .is_wrapper = is_foreign_source(frame->file),
+                               .is_wrapper =
+                                   is_foreign_source(frame->file) || is_rust_library(frame),
                                .returns_pointer = frame->returns_pointer};
 }
 
