@@ -10,7 +10,7 @@ from command.helpers import privileged_copy
 from hunt.hunting import CLEAN, FOUND, INCONCLUSIVE, UNSTRESSED, hunt
 from planted_cases import PLANTED, build
 from support import COMMAND, LIBRARY, compile_to, need, run
-from verdicts.cases import AS_NOBODY, PROGRAMS, PYTHON
+from verdicts.cases import AS_NOBODY, PROGRAMS, PYTHON, shell
 
 
 def test_a_child_with_an_environment_of_its_own_is_hunted(tmp_path):
@@ -114,3 +114,33 @@ def test_a_program_behind_a_set_uid_wrapper_is_never_part_of_a_pass(open_folder,
 
 def test_a_focus_on_a_library_that_is_never_loaded_is_not_clean(folder):
     assert "libabsent.so" in hunt(folder, ["./correct"], "--focus=libabsent.so", expect=UNSTRESSED).verdict
+
+
+def test_a_focus_may_be_a_relative_path(folder):
+    hunt(folder, ["sh", "-c", "./correct; ./overflow"], "--focus=./overflow", expect=FOUND)
+
+
+@pytest.mark.parametrize("flags", [[], ["--focus=libwords.so"]], ids=["default", "focus"])
+def test_a_library_that_is_called_through_ctypes_gets_the_checked_heap(tmp_path, flags):
+    compile_to(tmp_path / "libwords.so", "-w", "-shared", "-fPIC", "-Dmain=work", PROGRAMS / "overflow.c")
+    command = [need(PYTHON), "-S", "-c", "import ctypes; ctypes.CDLL('./libwords.so').work()"]
+    assert "overflow in work" in hunt(tmp_path, command, *flags, expect=FOUND).verdict
+
+
+def test_an_extension_whose_process_opts_out_is_never_part_of_a_pass(folder):
+    built = build("lua/unanchored_string", folder)
+    command = ["sh", "-c", './correct; STRESS_COLLECTOR=none "$@"', "sh", *built.command]
+    assert "ext.so" in hunt(folder, command, env=built.env, expect=UNSTRESSED).verdict
+
+
+def test_a_project_under_usr_may_name_its_program_like_a_utility(folder):
+    script = """mount -t tmpfs none /usr/src && cp correct /usr/src && cp overflow /usr/src/test || exit 77
+                 cd /usr/src && gcstress hunt -- sh -c './correct; ./test'"""
+    result = shell(folder, script, [need("unshare"), "--map-root-user", "--mount"])
+    if result.returncode == 77 or "unshare:" in result.stderr:
+        pytest.skip("this user cannot mount a tmpfs in a namespace here")
+    assert result.returncode == FOUND, result.stdout
+
+
+def test_a_hunt_with_purge_says_that_it_checks_nothing(folder):
+    assert "checks nothing" in hunt(folder, ["./overflow"], "--collector=purge", expect=CLEAN).verdict

@@ -68,3 +68,11 @@ def test_a_static_program_is_named_though_it_ends_by_starting_another(folder):
     (folder / "first.c").write_text('#include <unistd.h>\nint main(void) { return execl("./correct", "c", NULL); }')
     compile_to(folder / "first", "-static", folder / "first.c")
     assert "statically" in hunt(folder, ["sh", "-c", "exec ./first"], expect=UNSTRESSED).verdict
+
+
+def test_the_jvm_is_named_beside_a_c_program_if_it_loads_a_library_of_the_project(folder):
+    source = 'class Main { public static void main(String[] w) { System.loadLibrary("words"); } }'
+    prepare(folder, {"Main.java": source}, "javac", "Main.java")
+    compile_to(folder / "libwords.so", "-DFIXED", "-shared", "-fPIC", PROGRAMS / "overflow.c")
+    command = ["sh", "-c", "./correct; java -Djava.library.path=. Main"]
+    assert "JVM" in hunt(folder, command, expect=UNSTRESSED).verdict

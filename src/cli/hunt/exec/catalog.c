@@ -110,6 +110,7 @@ static struct code *learn_module(const struct journal_module *module)
         size_t size = sizeof *module + strlen(module->path) + 1;
         code->module = memcpy(allocate(1, size), module, size);
     }
+    code->is_runtime_home |= (module->flags & JOURNAL_MODULE_RUNTIME) != 0;
     if (!code->is_extension && (module->flags & JOURNAL_MODULE_EXTENSION)) {
         code->is_extension = true;
         code->rank = focus_rank_of(&project, code);
@@ -128,6 +129,23 @@ static bool runs_go_code(const struct process *process)
     const char *verb = process->argument_count > 1 ? process->arguments[1] : "";
     return strcmp(process_name(process), "go") == 0 &&
            (strcmp(verb, "test") == 0 || strcmp(verb, "run") == 0);
+}
+
+static void rank_plain_libraries(const struct process *process, const struct code *program)
+{
+    enum focus_rank extensions = FOCUS_NONE;
+    for (size_t i = 0; i < process->module_count; i++) {
+        const struct code *code = learn_module(process->modules[i]);
+        if (code->is_extension && code->rank < extensions)
+            extensions = code->rank;
+    }
+    for (size_t i = 0; i < process->module_count; i++) {
+        struct code *code = learn_module(process->modules[i]);
+        if (!code->is_program && !code->is_extension && code->rank == FOCUS_NONE &&
+            !code->has_extension_beside)
+            code->rank = focus_rank_of_library(&project, code, program, extensions);
+        code->has_extension_beside |= extensions == FOCUS_OWN;
+    }
 }
 
 const struct code *code_of_program(const struct process *process)
@@ -154,6 +172,7 @@ const struct code *code_of_program(const struct process *process)
                 "%s has its own malloc, which hides its memory from the library", code->name);
     }
     code->rank = focus_rank_of(&project, code);
+    rank_plain_libraries(process, code);
     return code;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/hunt/model/runtimes.h"
 #include "core/patterns.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* Programs whose job is to run or to build other programs. */
@@ -31,7 +32,15 @@ static const char interpreters[] =
     "guile-[0-9]*,java,php,php[0-9]*,beam*,erl,erlexec,erl_child_setup,inet_gethost,escript,"
     "ocaml,ocamlrun*,dotnet,mono*";
 
+/* The library itself and the allocators that --allocator knows, and the kernel's, with no file. */
+static const char never_under_test[] =
+    "libgcstress.so*,libjemalloc.so*,libtcmalloc*,libmimalloc.so*,linux-vdso.so*";
+
 static const char system_folders[] = "/usr/*,/bin/*,/sbin/*,/lib/*,/lib64/*,/snap/*,/nix/store/*";
+
+/* Any other folder under /usr may hold a project, as /usr/src/app does in many containers. */
+static const char system_code[] = "/bin/*,/sbin/*,/lib*,/usr/bin/*,/usr/sbin/*,/usr/lib*,"
+                                  "/usr/local/bin/*,/usr/local/sbin/*,/usr/local/lib*";
 
 static bool matches(const char *patterns, const struct code *code)
 {
@@ -70,8 +79,8 @@ static enum focus_rank rank_of_program(const struct project *project, const stru
         return FOCUS_RUNTIME;
 
     /* A project may well call its own program "test" or "sort". */
+    bool is_in_project = !matches(system_code, code) && belongs_to(code->path, project->folder);
     bool is_system = matches(system_folders, code);
-    bool is_in_project = !is_system && belongs_to(code->path, project->folder);
     if (matches(interpreters, code) ||
         (!is_in_project && (matches(launchers, code) || (is_system && matches(utilities, code)))))
         return rank_of_tool(project, code);
@@ -82,10 +91,54 @@ static enum focus_rank rank_of_program(const struct project *project, const stru
     return code->has_runtime ? FOCUS_RUNTIME : FOCUS_INSTALLED;
 }
 
+/* Whether a library lies under PREFIX, where the program is PREFIX/bin/NAME. */
+static bool came_with(const struct code *library, const struct code *program)
+{
+    size_t length = (size_t)(basename(program->path) - program->path), bin = strlen("bin/");
+    return length > bin && strncmp(program->path + length - bin - 1, "/bin/", bin + 1) == 0 &&
+           strncmp(library->path, program->path, length - bin) == 0;
+}
+
+enum focus_rank focus_rank_of_library(const struct project *project, const struct code *library,
+                                      const struct code *program, enum focus_rank extensions)
+{
+    /* A program or an extension of the user's stands for the libraries that it uses. */
+    if (project->patterns != NULL || program->rank == FOCUS_OWN || program->rank == FOCUS_NONE ||
+        extensions == FOCUS_OWN)
+        return FOCUS_NONE;
+    if (!is_own_file(project, library->path) || library->is_runtime_home ||
+        matches(system_code, library) || matches(never_under_test, library) ||
+        came_with(library, program))
+        return FOCUS_NONE;
+    /* It must not push an installed copy of the user's extension out of the hunt. */
+    return extensions == FOCUS_ADDED ? FOCUS_ADDED : FOCUS_OWN;
+}
+
+bool focus_pattern_matches(const char *pattern, const struct code *code)
+{
+    if (pattern[0] == '/' || pattern[0] == '*' || strchr(pattern, '/') == NULL)
+        return pattern_matches_file(pattern, code->name, code->path);
+    while (strncmp(pattern, "./", 2) == 0 || strncmp(pattern, "../", 3) == 0)
+        pattern = strchr(pattern, '/') + 1;
+    char *ending = formatted("*/%s", pattern);
+    bool is_match = pattern_matches_file(ending, code->name, code->path) ||
+                    pattern_matches_file(ending, code->name, code->given_path);
+    free(ending);
+    return is_match;
+}
+
+static bool is_named(const char *patterns, const struct code *code)
+{
+    for (char pattern[PATTERN_SIZE]; patterns_next(&patterns, pattern);)
+        if (focus_pattern_matches(pattern, code))
+            return true;
+    return false;
+}
+
 enum focus_rank focus_rank_of(const struct project *project, const struct code *code)
 {
     if (project->patterns != NULL)
-        return matches(project->patterns, code) ? FOCUS_NAMED : FOCUS_NONE;
+        return is_named(project->patterns, code) ? FOCUS_NAMED : FOCUS_NONE;
     if (code->is_program)
         return rank_of_program(project, code);
     if (!code->is_extension)

@@ -27,6 +27,8 @@ struct code {
     const char *name;
     const struct journal_module *module; /* NULL for a program that kept no journal */
     bool is_extension, is_program;
+    bool is_runtime_home;
+    bool has_extension_beside;    /* some process loaded it with an extension of the user's */
     bool has_callback;            /* a program that is its own collector */
     bool has_runtime;             /* a program that has loaded a runtime which gcstress knows */
     const char *unforced_runtime; /* as in "the JVM", or NULL */
@@ -46,6 +48,14 @@ struct project {
 };
 
 enum focus_rank focus_rank_of(const struct project *project, const struct code *code);
+
+/* The rank of a library that is no extension, such as one that is called through ctypes or JNI.
+ * `extensions` is the best rank among the extensions of the process that loaded it. */
+enum focus_rank focus_rank_of_library(const struct project *project, const struct code *library,
+                                      const struct code *program, enum focus_rank extensions);
+
+/* Whether one pattern of --focus matches. A relative path matches the end of the file's path. */
+bool focus_pattern_matches(const char *pattern, const struct code *code);
 
 /* Whether a file is in the working folder or on the command line, and not in an installed package.
  */

@@ -82,6 +82,8 @@ void progress_done(const char *format, ...)
 
 void progress_forecast(const struct forecast *forecast)
 {
+    if (forecast->collections == 0)
+        return;
     size_t at_once = forecast->jobs < forecast->passes ? forecast->jobs : forecast->passes;
     double work =
         (double)forecast->passes * forecast->run_seconds + (double)forecast->collections_us / 1e6;

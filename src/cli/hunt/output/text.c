@@ -247,7 +247,7 @@ static void print_coverage(FILE *out, const struct verdict *verdict)
     if (!verdict->has_tests && verdict->collections > 0)
         fputs("No test runner was recognised, so the command was hunted as one test.\n", out);
     for (size_t i = 0; i < verdict->notes.count && i < NOTES_SHOWN; i++)
-        if (verdict->reason == NULL || strcmp(verdict->reason, verdict->notes.items[i]) != 0)
+        if (verdict->reason == NULL || strstr(verdict->reason, verdict->notes.items[i]) == NULL)
             print_paragraph(out, "Note: %s.", verdict->notes.items[i]);
     if (verdict->notes.count > NOTES_SHOWN)
         fprintf(out, "There are %zu more notes, which --json lists.\n",

@@ -60,6 +60,9 @@ static enum kind add_programs(struct search *search, const struct target *target
         verdict->collections += run->collections;
         names_add(&verdict->collectors, run->collector);
         note_other_kind(search, run);
+        if (strcmp(run->collector, "purge") == 0)
+            names_add(&verdict->notes, "purge checks nothing: it only releases free memory; to "
+                                       "check a C heap, give --collector heap");
     }
     return kind;
 }
@@ -133,8 +136,7 @@ static char *unmatched_pattern(const struct search *search)
     for (char pattern[PATTERN_SIZE]; rest != NULL && patterns_next(&rest, pattern);) {
         bool is_matched = false;
         for (size_t i = 0; i < verdict->code_count; i++)
-            is_matched |= pattern_matches_file(pattern, verdict->code[i].code->name,
-                                               verdict->code[i].code->path);
+            is_matched |= focus_pattern_matches(pattern, verdict->code[i].code);
         if (!is_matched)
             return formatted("the command loaded no library or program that matches --focus '%s'",
                              pattern);

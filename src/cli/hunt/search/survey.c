@@ -206,7 +206,21 @@ static void add_targets(struct search *search, const struct surveys *surveys,
     free(collectors.items);
 }
 
-/* The programs under test that have no collector get the checked heap, and no others do. The list
+/* A runtime's collections say little about a library that knows nothing of its objects. */
+static bool needs_checked_heap(const struct program_run *run, enum focus_rank focus)
+{
+    if (run->collector == NULL || run->program->unforced_runtime != NULL)
+        return false;
+    if (!run->has_own_collector)
+        return runs_code_under_test(run, focus);
+    for (size_t i = 0; i < run->library_count && !run->program->has_callback; i++)
+        if (is_under_test(run->libraries[i], focus) && !run->libraries[i]->is_extension &&
+            !run->libraries[i]->is_runtime_home)
+            return true;
+    return false;
+}
+
+/* The programs that need the checked heap get it, and no others do. The list
  * names the others, since a test program may get a new name in each run. */
 static bool survey_checked_heap(struct search *search, struct surveys *surveys)
 {
@@ -214,9 +228,7 @@ static bool survey_checked_heap(struct search *search, struct surveys *surveys)
     size_t count = surveys->items[0].program_count;
     struct name_set checked = {0}, spared = {0};
     for (const struct program_run *run = runs; run < runs + count; run++)
-        if (run->collector != NULL && !run->has_own_collector &&
-            run->program->unforced_runtime == NULL &&
-            runs_code_under_test(run, search->verdict->focus))
+        if (needs_checked_heap(run, search->verdict->focus))
             add_name(&checked, run->program->given_path);
     for (size_t i = 0; i < count && checked.count > 0; i++)
         if (!has_name(checked, runs[i].program->given_path))
