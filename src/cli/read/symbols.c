@@ -150,8 +150,9 @@ static bool is_header(const char *file)
 bool is_foreign_source(const char *file)
 {
     static const char *const folders[] = {
-        "/include/",        "/rustc/",           "library/core/src/",  "library/alloc/src/",
-        "library/std/src/", "/.cargo/registry/", "/node_modules/nan/", "/node-addon-api/"};
+        "/include/",        "/rustc/",           "library/core/src/", "library/alloc/src/",
+        "library/std/src/", "library/test/src/", "/.cargo/registry/", "/node_modules/nan/",
+        "/node-addon-api/"};
 
     for (size_t i = 0; file != NULL && i < LENGTH(folders); i++)
         if (strstr(file, folders[i]) != NULL)
