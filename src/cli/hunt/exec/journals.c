@@ -189,7 +189,8 @@ void read_journals(struct observation *observation, const struct tree *tree,
 
     bool was_to_collect = schedule->everywhere || schedule->spots.count > 0;
     bool lacks_asked = settings->callback != NULL && observation->spot_count == 0;
-    if (schedule->mode != RUN_IDLE && collections_of(observation) == 0 &&
+    bool only_counts = settings->callback == NULL && strcmp(collector_name(settings), "none") == 0;
+    if (schedule->mode != RUN_IDLE && (collections_of(observation) == 0 || only_counts) &&
         (was_to_collect || lacks_asked || observation->program_count == 0))
         observation->why_unstressed = why_unstressed(tree, settings, subject->command[0]);
     read_unseen(observation, tree, subject);
