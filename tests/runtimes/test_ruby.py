@@ -54,6 +54,7 @@ FAULTS = [
 ]
 # Without RubyGems there is half as much to mark.
 LEAN = {"RUBYOPT": "--disable-gems"}
+ENDS_STRESS = 4  # from src/journal/format.h
 HUNTING = {"factor": 1, "per_site": 2, "loading": "off"}
 
 oldest_and_newest = pytest.mark.parametrize("ruby", ["3.1", "4.0"], indirect=True)
@@ -229,6 +230,21 @@ def test_a_wrapped_method_behaves_as_it_did(ruby):
         p Probe.method(:kept) == Probe.method(:also_kept), Probe.method(:last_of_nine).arity"""
 
     assert ruby.stress("-rprobe", "-e", script, kind="minor").stdout == "9\ntrue\ntrue\n9\n"
+
+
+@debians
+def test_methods_past_the_last_thunk_still_work_and_the_summary_says_so(ruby):
+    script = "GC.disable; Probe.define_many; GC.enable; p Probe.late"
+    result = ruby.stress("-rprobe", "-e", script, kind="minor")
+
+    assert result.stdout == "3\n" and "too many functions to hook" in summary(result).notes
+
+
+@oldest_and_newest
+def test_a_ractor_is_recorded_as_the_end_of_stress(ruby, tmp_path):
+    with_and_without = [[ruby.program, "-e", script] for script in ("Ractor.new {}", "1")]
+
+    assert [survey(words, tmp_path, env=LEAN).traits for words in with_and_without] == [ENDS_STRESS, 0]
 
 
 def test_a_kind_that_ruby_lacks_runs_its_nearest(ruby):
@@ -477,6 +493,7 @@ def test_a_stale_word_names_its_field(ruby, case, kind, class_, suspect, field, 
 
     assert (found["class"], found["suspects"][0]["function"]) == (class_, suspect)
     assert (found["holder"] or {}).get("field") == field
+    assert not field or found["holder"]["type"] == "Thing"
     assert (result.stdout, none) == ("ok\n", [])
 
 

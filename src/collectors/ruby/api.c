@@ -46,6 +46,7 @@ static const struct binding needed[] = {
     BINDING(ruby, rb_id2sym),
     BINDING(ruby, rb_path2class),
     BINDING(ruby, rb_obj_class),
+    BINDING(ruby, rb_class_superclass),
     BINDING(ruby, rb_mod_name),
     BINDING(ruby, rb_obj_is_kind_of),
     BINDING(ruby, rb_respond_to),

@@ -84,6 +84,7 @@ struct ruby_api {
     VALUE (*rb_id2sym)(ID name);
     VALUE (*rb_path2class)(const char *name);
     VALUE (*rb_obj_class)(VALUE object);
+    VALUE (*rb_class_superclass)(VALUE klass);
     VALUE (*rb_mod_name)(VALUE module);
     VALUE (*rb_obj_is_kind_of)(VALUE object, VALUE klass);
     int (*rb_respond_to)(VALUE object, ID method);

@@ -2,7 +2,7 @@
 require "holders"
 PINNING, MOVABLE, PROTECTED, UNPROTECTED_LATER, EMBEDDED = 0, 1, 2, 3, 4
 
-def things(type, &fill) = Array.new(6) { |i| Thing.make(type, "first #{i}").tap(&fill) }
+def things(type, &fill) = Array.new(6) { |i| Class.new(Thing).make(type, "first #{i}").tap(&fill) }
 def kept(type) = things(type) { _1.set_second("x" * 3) }.all? { _1.second.size == 3 }
 
 good =

@@ -111,6 +111,22 @@ static VALUE knows_allocator(VALUE klass)
     return rb_get_alloc_func(klass) == allocate_thing ? Qtrue : Qfalse;
 }
 
+static VALUE make_arrays_late(VALUE self)
+{
+    return make_arrays(self, INT2FIX(3));
+}
+
+/* Each has a function of its own, and none may be called. */
+static VALUE define_many(VALUE self)
+{
+    static const char functions[10000];
+
+    for (size_t i = 0; i < sizeof functions; i++)
+        (rb_define_method)(rb_class_new(rb_cObject), "never", (VALUE(*)())(functions + i), 0);
+    rb_define_singleton_method(self, "late", make_arrays_late, 0);
+    return Qnil;
+}
+
 void Init_probe(void)
 {
     VALUE probe = rb_define_module("Probe");
@@ -131,6 +147,7 @@ void Init_probe(void)
     rb_define_module_function(probe, "jump_to_bignum", jump_to_bignum, 0);
     rb_define_module_function(probe, "raise_error", raise_error, 0);
     rb_define_module_function(probe, "last_of_nine", last_of_nine, 9);
+    rb_define_module_function(probe, "define_many", define_many, 0);
     rb_define_alloc_func(thing, allocate_thing);
     rb_define_singleton_method(thing, "knows_allocator", knows_allocator, 0);
 }

@@ -122,10 +122,12 @@ const char *class_name_of(VALUE object)
         !((const struct object_header *)object)->klass)
         return builtin_name_of(object);
 
-    VALUE name = ruby.rb_mod_name(ruby.rb_obj_class(object));
+    /* An anonymous class goes by the name of its nearest ancestor that has one. */
+    VALUE klass = ruby.rb_obj_class(object), name = ruby.nil;
 
-    return name != ruby.nil ? lasting_copy(ruby.rb_string_value_ptr(&name))
-                            : builtin_name_of(object);
+    while (klass != ruby.nil && (name = ruby.rb_mod_name(klass)) == ruby.nil)
+        klass = ruby.rb_class_superclass(klass);
+    return name != ruby.nil ? lasting_copy(ruby.rb_string_value_ptr(&name)) : NULL;
 }
 
 static const void *in_extension(uintptr_t function)
