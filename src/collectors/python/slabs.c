@@ -57,11 +57,12 @@ static NOINLINE bool add_slab(size_t size)
     }
 
     char *slab = arena.next;
-    unsigned char *_Atomic *leaf = leaf_of(slab);
+    unsigned char *leaf = *leaf_of(slab);
 
-    if (!*leaf && !(*leaf = pages_map(1 << (LEAF_BITS - SLAB_BITS))))
+    if (!leaf && !(leaf = pages_map(1 << (LEAF_BITS - SLAB_BITS))))
         return false;
-    (*leaf)[index_in_leaf(slab)] = (unsigned char)(size / SLAB_STEP);
+    leaf[index_in_leaf(slab)] = (unsigned char)(size / SLAB_STEP);
+    *leaf_of(slab) = leaf;
     arena.next += SLAB_BYTES;
     classes[size / SLAB_STEP].next = slab;
     classes[size / SLAB_STEP].end = slab + SLAB_BYTES / size * size;

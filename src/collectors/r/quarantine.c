@@ -80,7 +80,7 @@ void r_quarantine_check(enum fault_moment moment)
  */
 static void lay_traps(SEXP node, const struct r_object_record *death)
 {
-    node->type = death->type & FREESXP;
+    node->type = death->type & (unsigned)FREESXP;
     node->cell.tag = node->attributes;
     if (death->size == 0)
         node->cell.car = node->cell.cdr = node->attributes;
