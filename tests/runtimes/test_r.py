@@ -336,4 +336,6 @@ def test_a_bug_shows_under_testthat_and_its_fixed_twin_passes(tmp_path):
 def test_hunt_reduces_a_planted_bug_and_replay_tells_it_from_its_fix(case, tmp_path):
     plan = hunt_and_replay(case, tmp_path)
     assert plan["kind"] == KINDS[case]
-    assert all("main.R:" in site["script"] for site in plan["sites"])
+    # That case makes its call two functions deep, where Rscript keeps no line.
+    where = "identical()" if case == "r/protect_in_caller" else "main.R:"
+    assert all(where in site["script"] for site in plan["sites"])

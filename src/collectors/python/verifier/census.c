@@ -241,7 +241,7 @@ static void report_shortage(const struct tallied *entry)
                           .detail = buffer};
 
     each_container(consider_holder, &holders);
-    if (holders.all < entry->seen - references) {
+    if (!holders.busiest || holders.all < entry->seen - references) {
         fault_report(&fault);
         return;
     }
