@@ -32,14 +32,18 @@ def test_a_c_program_gets_the_checked_heap_though_python_runs_beside_it(folder):
     hunt(folder, ["sh", "-c", f"{need(PYTHON)} -c '[[] for _ in range(3)]' && ./overflow"], expect=FOUND)
 
 
-@pytest.mark.parametrize("flags, status", [("'-w'", FOUND), ("'-DFIXED'", CLEAN)], ids=["buggy", "fixed"])
-def test_the_programs_behind_meson_test_are_hunted(tmp_path, flags, status):
+@pytest.mark.parametrize(
+    "flags, status, shown",
+    [("'-w'", FOUND, "overflow in main"), ("'-DFIXED'", CLEAN, "  words: ")],
+    ids=["buggy", "fixed"],
+)
+def test_the_programs_behind_meson_test_are_hunted(tmp_path, flags, status, shown):
     shutil.copy(PROGRAMS / "overflow.c", tmp_path)
     project = f"project('p', 'c')\ntest('words', executable('words', 'overflow.c', c_args: {flags}))\n"
     (tmp_path / "meson.build").write_text(project)
     for step in [need("meson"), "setup", "build"], [need("ninja"), "-C", "build"]:
         assert run(step, cwd=tmp_path).returncode == 0
-    assert "words" in hunt(tmp_path, ["meson", "test", "-C", "build"], expect=status).verdict
+    assert shown in hunt(tmp_path, ["meson", "test", "-C", "build"], expect=status).verdict
 
 
 def test_lua_inside_python_gets_its_own_passes(tmp_path):
