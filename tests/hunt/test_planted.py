@@ -1,7 +1,7 @@
 """With no flag, hunt finds each planted bug, and clears its fixed twin."""
 
 import pytest
-from hunting import CLEAN, FIXED, FOUND, STILL_FAILS, hunt, replay
+from hunting import CLEAN, FIXED, FOUND, STILL_FAILS, UNSTRESSED, hunt, replay
 from planted_cases import build, cases
 
 CASES = [case for runtime in ("ruby", "python", "lua", "boehm") for case in cases(runtime)]
@@ -37,9 +37,8 @@ def test_the_verdict_names_the_line_and_what_the_kind_means(case, words, tmp_pat
     assert len(verdict.splitlines()) <= 24
 
 
-def test_a_clean_verdict_names_the_extensions_that_were_never_stressed(tmp_path):
+def test_an_extension_that_got_no_collection_is_status_5_whatever_else_was_stressed(tmp_path):
     ruby, _, folder, _ = build("ruby/missing_mark", tmp_path, fixed=True).command
     script = 'GC.disable; require "ext"; GC.enable; require "stringio"; StringIO.new("a").read'
-    verdict = " ".join(hunt(tmp_path, [ruby, "-I", folder, "-e", script], expect=CLEAN).verdict.split())
-    stressed, _, unstressed = verdict.partition("never stressed:")
-    assert "stringio.so" in stressed and " ext.so" in unstressed and " ext.so" not in stressed
+    verdict = hunt(tmp_path, [ruby, "-I", folder, "-e", script], "--kind", "minor", expect=UNSTRESSED).verdict
+    assert "ext.so: no collection" in verdict and "stringio.so" not in verdict

@@ -63,31 +63,30 @@ enum status {
 
 /* Starts as all zero. */
 struct verdict {
-    enum status status;
     const char *reason; /* for status 4 or 5, as a clause; also beside 1 or 3 if that holds too */
+    enum status status;
     unsigned runs;
 
     struct finding *findings;
     size_t finding_count;
-    bool reached_limit;    /* the hunt stopped at --max-findings */
     struct finding *doubt; /* the first failure that was neither confirmed nor explained, or NULL */
     struct set_aside *set_aside;
     size_t set_aside_count;
+    struct output explained_output; /* of a command with no tests that was set aside */
 
     struct tally plain;         /* how often the command fails without stress */
     struct ending plain_ending; /* of the latest run that did */
     struct output plain_output;
     bool passed_at_first;
-    struct output explained_output; /* of a command with no tests that was set aside */
 
+    bool has_tests;     /* some test runner was recognised */
+    bool reached_limit; /* the hunt stopped at --max-findings */
     enum focus_rank focus;
     struct code_coverage *code;
     size_t code_count;
-    bool has_tests;    /* some test runner was recognised */
     size_t test_count; /* that were hunted */
     size_t site_count;
     uint64_t collections;
-    unsigned kinds; /* KIND_BITs of those that ran */
     struct names collectors, notes;
     struct pass *passes;
     size_t pass_count;

@@ -56,7 +56,6 @@ static enum kind add_programs(struct search *search, const struct target *target
         if (!is_stressed || run->collections == 0)
             continue;
         kind = run->kind;
-        verdict->kinds |= KIND_BIT(kind);
         verdict->collections += run->collections;
         names_add(&verdict->collectors, run->collector);
         note_other_kind(search, run);

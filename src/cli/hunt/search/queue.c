@@ -1,6 +1,7 @@
 #include "cli/hunt/search/internal.h"
 
 struct queue {
+    struct planner **planners; /* one for each target */
     struct pass_list planned;
     size_t dealt;           /* of those, each of which was taken or left to another shard */
     struct pass_list taken; /* it borrows their spots */
@@ -131,13 +132,13 @@ static void announce(struct search *search, const struct queue *queue)
 }
 
 /* How many passes to run next. After the required ones, a hunt that could collect nowhere stops. */
-static size_t next_passes(struct search *search, struct queue *queue, struct planner **planners)
+static size_t next_passes(struct search *search, struct queue *queue)
 {
     size_t jobs = search->options->jobs;
     bool has_collected = search->verdict->collections > 0;
     while (search->options->fills_budget && has_collected &&
            queue->taken.count < queue->done + jobs) {
-        plan_further_pass(planners[queue->planned.count % search->target_count]);
+        plan_further_pass(queue->planners[queue->planned.count % search->target_count]);
         take_new_passes(search, queue);
     }
     size_t left = queue->taken.count - queue->done;
@@ -147,31 +148,49 @@ static size_t next_passes(struct search *search, struct queue *queue, struct pla
     return left < jobs ? left : jobs;
 }
 
+static void drop_plan(const struct search *search, struct queue *queue)
+{
+    for (size_t i = 0; i < queue->planned.count; i++)
+        free(queue->planned.items[i].schedule.spots.items);
+    for (size_t i = 0; queue->planners != NULL && i < search->target_count; i++)
+        planner_free(queue->planners[i]);
+    free(queue->planned.items);
+    free(queue->taken.items);
+    free(queue->planners);
+    *queue = (struct queue){.done = queue->done};
+}
+
+static void make_plan(const struct search *search, struct queue *queue)
+{
+    drop_plan(search, queue);
+    queue->planners = allocate(search->target_count + 1, sizeof(struct planner *));
+    for (size_t i = 0; i < search->target_count; i++)
+        queue->planners[i] = plan_passes(search, &search->targets[i], &queue->planned);
+    put_required_first(&queue->planned);
+    take_new_passes(search, queue);
+    if (queue->done > queue->taken.count)
+        queue->done = queue->taken.count;
+}
+
 bool run_queue(struct search *search)
 {
-    struct planner **planners = allocate(search->target_count + 1, sizeof(struct planner *));
     struct queue queue = {0};
-    for (size_t i = 0; i < search->target_count; i++)
-        planners[i] = plan_passes(search, &search->targets[i], &queue.planned);
-    put_required_first(&queue.planned);
-    take_new_passes(search, &queue);
+    make_plan(search, &queue);
     if (shards_tests(search))
         leave_tests_to_other_shards(search);
     search->verdict->test_count = search->tests.count - search->left_out.count;
     announce(search, &queue);
 
     bool is_complete = true;
-    for (size_t count; !is_over(search) && (count = next_passes(search, &queue, planners)) > 0;
-         queue.done += count)
+    for (size_t count; !is_over(search) && (count = next_passes(search, &queue)) > 0;) {
+        size_t left_out = search->left_out.count;
         is_complete &= run_passes(search, queue.taken.items + queue.done, count);
+        queue.done += count;
+        /* The collections that were meant for a test which has gone are spent on the others. */
+        if (search->left_out.count > left_out && queue.done < queue.taken.count)
+            make_plan(search, &queue);
+    }
     is_complete &= queue.done == queue.taken.count || !queue.taken.items[queue.done].is_required;
-
-    for (size_t i = 0; i < queue.planned.count; i++)
-        free(queue.planned.items[i].schedule.spots.items);
-    for (size_t i = 0; i < search->target_count; i++)
-        planner_free(planners[i]);
-    free(queue.planned.items);
-    free(queue.taken.items);
-    free(planners);
+    drop_plan(search, &queue);
     return is_complete;
 }

@@ -9,6 +9,7 @@ static void observe_and_count(struct observer *observer, const struct schedule *
     struct search *search = (struct search *)observer;
     if (!search->is_halted)
         search->world->observe(search->world, schedules, observations, count);
+    observer->why_halted = search->world->why_halted;
     for (size_t i = 0; i < count; i++) {
         search->is_halted |= was_halted(&observations[i]);
         search->verdict->runs += !was_halted(&observations[i]);
