@@ -10,7 +10,7 @@ import pytest
 from direct_binding import bind_directly
 from planted_hunts import hunt_and_replay
 from runtime_evidence import Call, check_diagnosis, diagnoses, survey
-from support import compile_to, need, need_runtime, report, run, stress, summaries
+from support import CPU, compile_to, need, need_runtime, report, run, stress, summaries
 
 SCRIPTS = Path(__file__).with_name("r")
 AS_HUNT_RUNS = {"factor": 1, "per_site": 2, "loading": "off"}
@@ -280,6 +280,7 @@ def test_r_cmd_is_stressed_through_its_wrappers(rscript, tmp_path):
     assert "job.R:2" in [site["script"] for site in sites if site["collections"]]
 
 
+@pytest.mark.skipif(CPU != "x86_64", reason="the test rewrites x86-64 code")
 def test_r_is_stressed_alike_when_it_calls_itself_without_imports(tmp_path):
     home = Path(run([need("R"), "RHOME"]).stdout.strip())
     bind_directly(home / "lib" / "libR.so", tmp_path / "libR.so", HOOKED)
