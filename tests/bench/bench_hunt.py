@@ -1,51 +1,54 @@
-"""A whole clean hunt of a Ruby workload, beside Ruby's own stress mode."""
+"""How a hunt's time and the command's memory grow with the tests of a minitest suite."""
 
-import re
+import json
+import os
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
-from measure import COMMAND, SCRATCH, SOURCE, Ratio, Run, sample, show
+from measure import COMMAND, SCRATCH, SOURCE, Ratio, Run, compile_to, show
 
-WORKLOAD = SOURCE / "tests" / "workloads" / "orders.rb"
-ROUNDS = 2000
-SHORT_ROUNDS = 40  # GC.stress takes about a quarter of a second a round
-
-
-class Hunt:
-    """As a trial, it gives the seconds that it took, and remembers its collections."""
-
-    def __init__(self, rounds: int) -> None:
-        words = [str(COMMAND), "hunt", "--out", str(SCRATCH / "hunt"), "--", "ruby", str(WORKLOAD)]
-        self.run = Run(words, {"ROUNDS": str(rounds)})
-        self.collections: list[float] = []
-
-    def __call__(self) -> float:
-        start = time.perf_counter()
-        clean = re.match(r"Clean: (\d+) collections", self.run.output())
-        assert clean is not None
-        self.collections.append(int(clean[1]))
-        return time.perf_counter() - start
+TESTS = 2000
+HEADERS = 'puts RbConfig::CONFIG.values_at("rubyhdrdir", "rubyarchhdrdir")'
 
 
-def own_stress() -> float:
-    """What ROUNDS would take, from the cost of starting and the cost of each further round."""
-    start, short = (
-        Run(["ruby", WORKLOAD], {"OWN_STRESS": "1", "ROUNDS": str(rounds)})()
-        for rounds in (0, SHORT_ROUNDS)
+def write_suite(count: int) -> Path:
+    """Each test has a line, and so sites, of its own."""
+    test = 'def test_{0} = assert_equal("label-{0}", Label.make({0}).text)'
+    head = ['require "minitest/autorun"', 'require "ext"', "class Labels < Minitest::Test"]
+    path = SCRATCH / f"suite_{count}.rb"
+    path.write_text("\n".join([*head, *map(test.format, range(count)), "end\n"]))
+    return path
+
+
+def peak_mib(process: int) -> float:
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
+    return max((int(line.split()[1]) / 1024 for line in lines if "VmHWM" in line), default=0)
+
+
+def hunt(count: int) -> tuple[float, float]:
+    """The CPU seconds of a whole clean hunt, and the most memory that the command itself held."""
+    words = [str(COMMAND), "hunt", "--json", "verdict.json", "--", "ruby", "-I."]
+    before, peak, quiet = os.times(), 0.0, subprocess.DEVNULL
+    child = subprocess.Popen(
+        [*words, str(write_suite(count))], cwd=SCRATCH, stdin=quiet, stdout=quiet, stderr=quiet
     )
-    return start + (short - start) * ROUNDS / SHORT_ROUNDS
+    while child.poll() is None:
+        peak = max(peak, peak_mib(child.pid))
+        time.sleep(0.1)
+    verdict = json.loads((SCRATCH / "verdict.json").read_text())
+    assert (verdict["status"], verdict["tests"]) == (0, count), verdict
+    return sum(os.times()[2:4]) - sum(before[2:4]), peak
 
 
 def main() -> None:
-    probe = ["ruby", "-roj", "-rsqlite3", "-e", ""]
-    if shutil.which("ruby") is None or subprocess.run(probe, capture_output=True).returncode != 0:
-        print("skipped: needs Ruby with oj and sqlite3")
+    if shutil.which("ruby") is None:
+        print("skipped: needs Ruby")
         return
-    hunt, longer = Hunt(ROUNDS), Hunt(10 * ROUNDS)
-    stressed, hunted = sample([own_stress, hunt], 3)
-    work = f"GC.stress (scaled up from {SHORT_ROUNDS} rounds) / hunt, {ROUNDS} rounds"
-    show(work, Ratio.of(stressed, hunted), "s", at_least=40)
-    longer()
-    work = f"a hunt's collections, {10 * ROUNDS} / {ROUNDS} rounds"
-    show(work, Ratio.of(longer.collections, hunt.collections[:1]), "", at_most=1.5)
+    headers = [f"-I{line}" for line in Run(["ruby", "-rrbconfig", "-e", HEADERS]).output().split()]
+    source = SOURCE / "tests/planted/ruby/missing_mark/ext.c"
+    compile_to("ext.so", "-fPIC", "-shared", "-DFIXED", *headers, source)
+    (few, _), (many, memory) = hunt(TESTS), hunt(10 * TESTS)
+    show(f"a hunt of {10 * TESTS} tests / of {TESTS}", Ratio.of([many], [few]), "s CPU", at_most=12)
+    show("the command's memory / 200 MiB", Ratio.of([memory], [200]), "MiB", at_most=1)

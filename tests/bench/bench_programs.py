@@ -1,4 +1,4 @@
-"""Real programs at factor 1M under the collector none, and start-up"""
+"""Real programs while the shim only counts and as the README runs it, and start-up."""
 
 from measure import LIBRARY, SOURCE, Run, compare, compile_to, cores, shim, show
 
@@ -24,6 +24,9 @@ def main() -> None:
     for name, words in PROGRAMS.items():
         ratio = compare(Run(words, shim(factor="1M", collector="none")), Run(words), rounds=41)
         show(f"{name}, against the plain run", ratio, "s", at_most=1.03)
+        if name != "ruby":
+            ratio = compare(Run(words, shim(factor="4096")), Run(words), rounds=11)
+            show(f"{name} at factor 4096 with the default collector", ratio, "s")
 
     starter = compile_to("start_many", SOURCE / "tests/bench/start_many.c")
     empty = compile_to("libempty.so", "-shared", "-fPIC", "-xc", "/dev/null")
