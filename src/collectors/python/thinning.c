@@ -3,6 +3,7 @@
 #include "collectors/extension_calls.h"
 #include "collectors/python/layout.h"
 #include "collectors/python/script.h"
+#include "core/quantity.h"
 #include "core/test.h"
 
 enum {
@@ -66,9 +67,12 @@ void python_thinning_count(const struct visit *visit)
     if (!thins() || !visit->counters.in_test)
         return;
 
-    uint64_t dense =
-        options.per_site.number + (latest.is_in_library ? DENSE_LIBRARY_VISITS : DENSE_VISITS);
-    uint64_t visits = visit->counters.in_test->visits, gap = visits > dense ? visits - dense : 0;
+    /* Under STRESS_CHANCE, a site counts only the visits that the chance fell on. */
+    uint64_t odds = FRACTION_ONE / (options.chance.number ? options.chance.number : 1);
+    uint64_t counted = visit->counters.in_test->visits, first = options.per_site.number;
+    uint64_t visits = counted > first ? (counted - first) * odds : 0;
+    uint64_t dense = latest.is_in_library ? DENSE_LIBRARY_VISITS : DENSE_VISITS;
+    uint64_t gap = visits > dense ? visits - dense : 0;
 
     gap = gap * gap / (latest.is_in_library ? 1 : 8);
     records[latest.mark % RECORDS] = (struct record){
