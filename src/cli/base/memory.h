@@ -2,6 +2,8 @@
 #ifndef GCSTRESS_CLI_BASE_MEMORY_H
 #define GCSTRESS_CLI_BASE_MEMORY_H
 
+#include "platform/compiler.h"
+
 #include <stddef.h>
 #include <stdio.h>
 
@@ -29,8 +31,6 @@ __attribute__((returns_nonnull)) void *with_room(void *items, size_t count, size
         (items)[count] = __VA_ARGS__;                                                              \
         (count)++;                                                                                 \
     } while (0)
-
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 /* A string that is built through stdio. The struct must not move between draft_open and
  * draft_close, which returns the string. */

@@ -32,7 +32,7 @@ double seconds_now(void)
 
 static double unit_named(const char *text, size_t length)
 {
-    for (const struct unit *unit = units; unit < units + LENGTH(units); unit++)
+    for (const struct unit *unit = units; unit < units + COUNT_OF(units); unit++)
         for (const char *const *word = unit->words; *word != NULL; word++)
             if (is_word(text, length, *word))
                 return unit->seconds;

@@ -68,7 +68,7 @@ bool is_system_library(const struct journal_module *module)
                                             "libc++",        "libgcc_s.so", "libm.so",
                                             "linux-vdso.so", LIBRARY_NAME};
 
-    for (size_t i = 0; i < LENGTH(libraries); i++)
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
         if (strncmp(path_name(module->path), libraries[i], strlen(libraries[i])) == 0)
             return true;
     return false;

@@ -66,7 +66,7 @@ void environment_leave_hunt(void)
                                         SPARED_VARIABLE,  STALL_VARIABLE,      TEST_VARIABLE};
     if (getenv(HUNTING_VARIABLE) == NULL || getenv(NESTING_VARIABLE) == NULL)
         return;
-    for (size_t i = 0; i < LENGTH(outer); i++)
+    for (size_t i = 0; i < COUNT_OF(outer); i++)
         unsetenv(outer[i]);
     for (size_t i = 0; i < OPTION_ROWS; i++)
         unsetenv(option_rows[i].variable);

@@ -122,7 +122,7 @@ const char *runtime_linked_into(const char *path)
 #include "journal/unforced.def"
 #undef UNFORCED
     };
-    size_t row = first_defined(path, SHT_SYMTAB, symbols, LENGTH(symbols));
+    size_t row = first_defined(path, SHT_SYMTAB, symbols, COUNT_OF(symbols));
     return unforced_name((uint32_t)row + 1);
 }
 

@@ -84,7 +84,7 @@ static char *find_library(void)
         formatted("%s/" LIBRARY_NAME, LIBDIR),
     };
     char *found = NULL;
-    for (size_t i = 0; i < LENGTH(places); i++) {
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
         if (found == NULL && access(places[i], R_OK) == 0)
             found = realpath(places[i], NULL);
         free(places[i]);
@@ -160,7 +160,7 @@ static char *find_allocator(const char *typed)
         return NULL;
 
     char *found = NULL;
-    for (size_t i = 0; i < LENGTH(allocator_files) && found == NULL; i++) {
+    for (size_t i = 0; i < COUNT_OF(allocator_files) && found == NULL; i++) {
         if (is_word(word, length, allocator_files[i].name)) {
             missing = allocator_files[i].file;
             found = as_loaded(missing);

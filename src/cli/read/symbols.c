@@ -154,7 +154,7 @@ bool is_foreign_source(const char *file)
         "library/std/src/", "library/test/src/", "/.cargo/registry/", "/node_modules/nan/",
         "/node-addon-api/"};
 
-    for (size_t i = 0; file != NULL && i < LENGTH(folders); i++)
+    for (size_t i = 0; file != NULL && i < COUNT_OF(folders); i++)
         if (strstr(file, folders[i]) != NULL)
             return true;
     return false;

@@ -12,7 +12,7 @@ static const char *state_name(uint32_t state)
         [JOURNAL_TEST_FAILED] = "failed",
         [JOURNAL_TEST_INHERITED] = "inherited",
     };
-    return names[state < LENGTH(names) ? state : JOURNAL_TEST_RUNNING];
+    return names[state < COUNT_OF(names) ? state : JOURNAL_TEST_RUNNING];
 }
 
 /* Records lie in memory in the file's order, and so do the runs. */

@@ -30,7 +30,7 @@ struct reading {
 
 static const struct class_row *row_of(uint32_t number)
 {
-    for (size_t i = 0; i < LENGTH(rows); i++)
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (rows[i].number == number)
             return &rows[i];
     return NULL;
@@ -138,7 +138,7 @@ static const struct {
 static size_t expand_one(FILE *out, const char *text, bool begins_sentence,
                          const struct reading *reading)
 {
-    for (size_t i = 0; i < LENGTH(placeholders); i++) {
+    for (size_t i = 0; i < COUNT_OF(placeholders); i++) {
         if (strncmp(text, placeholders[i].name, strlen(placeholders[i].name)) == 0) {
             struct draft draft;
 

@@ -17,7 +17,7 @@ void halt_prepare(double budget)
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
     deadline = seconds_now() + budget;
     sigemptyset(&halting);
-    for (size_t i = 0; i < LENGTH(signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
         struct sigaction action;
         if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) /* nohup */
             sigaddset(&halting, signals[i]);

@@ -164,7 +164,7 @@ static struct ending watch(struct supervisor *supervisor)
             {.fd = supervisor->streams[1], .events = POLLIN},
             feed_awaits(&supervisor->feed),
         };
-        poll(awaited, LENGTH(awaited), TICK_MS);
+        poll(awaited, COUNT_OF(awaited), TICK_MS);
         if (is_told_to_stop(supervisor))
             return (struct ending){0};
 

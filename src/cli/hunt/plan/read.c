@@ -292,7 +292,7 @@ static void read_failure(struct plan *plan, const json_t *json)
         return;
     const char *how = text_at(failure, "how");
     size_t length = how != NULL ? trim_spaces(&how, strlen(how)) : 0;
-    for (enum how each = ENDED_BY_STATUS; each < LENGTH(words); each++)
+    for (enum how each = ENDED_BY_STATUS; each < COUNT_OF(words); each++)
         if (length > 0 && is_word(how, length, words[each]))
             plan->ending.how = each;
     if (!is_failure(plan->ending))

@@ -11,7 +11,7 @@
 bool is_plan_option(const char *field)
 {
     static const char *const others[] = {"kind", "sites", "journal", "summary"};
-    for (size_t i = 0; i < LENGTH(others); i++)
+    for (size_t i = 0; i < COUNT_OF(others); i++)
         if (strcmp(field, others[i]) == 0)
             return false;
     return true;
