@@ -151,7 +151,7 @@ static void print_finding(FILE *out, const struct finding *finding)
     const struct known_test *test = finding->failure.test;
     print_diagnosis(out, diagnosis, test != NULL ? test->name : NULL);
     print_sentences(out, diagnosis->advice);
-    if (diagnosis->summary != NULL)
+    if (diagnosis->summary != NULL || diagnosis->advice != NULL)
         fputc('\n', out);
     print_rate(out, "Found: ", finding);
     print_evidence(out, finding);

@@ -5,8 +5,8 @@
 
 /* What a hunt may spend. Its target is 10 plain runs plus 20 seconds. */
 enum {
-    /* One is plain, and each of the others costs about 1.4 plain runs. */
-    FULL_RUNS = 7,
+    /* One is plain, and each of the others costs up to 1.8 plain runs. */
+    FULL_RUNS = 6,
     /* For all collections. The rest of the 20 seconds is for a machine slower than the model's. */
     COLLECTIONS_ALLOWANCE_US = 11000000,
     /* For the further runs that a small command gets. */
@@ -15,9 +15,9 @@ enum {
     OTHER_SITES_ALLOWANCE_US = 300000,
     /* For each of the passes that --budget adds. */
     BUDGET_PASS_US = 4000000,
-    /* A run's cost follows from its processes and its allocations, as fitted to real suites. */
+    /* What a run under the library costs, by its processes and its allocations. */
     PROCESS_COST_US = 2000,
-    ALLOCATION_COST_NS = 500,
+    ALLOCATION_COST_NS = 1000,
     /* Most bugs show in the first pass of some kind, so those passes get this much of it all. */
     THIN_PERCENT = 70,
     /* A later pass takes at most one part in so many of what is left. */
@@ -119,7 +119,7 @@ enum {
     TRIES_LIMIT = 400,
     /* A person can read this many sites, so a plan with more is worth another reduction. */
     FEW_SITES = 3,
-    /* Up to this many sites, each is tried alone, and each pair under promote. */
+    /* Up to this many sites, each is tried alone, and the plan is tried under major. */
     SINGLES_LIMIT = 8,
     /* The visits at which one busy site may stand in for several quiet ones. */
     MANY_VISITS = 64,

@@ -152,29 +152,11 @@ static void try_more_visits(struct reducer *reducer)
     restart_from(reducer, dense, &reducer->finding->failure);
 }
 
-/* Several minors may only serve to age one object, which promote does at a single site. At all of
- * their sites it would age the victim too. */
-static void try_promoting_pairs(struct reducer *reducer)
-{
-    const struct finding *best = reducer->finding;
-    if (best->schedule.kind != KIND_MINOR || !has_kind(reducer->inquiry, KIND_PROMOTE) ||
-        size_of(best) > SINGLES_LIMIT)
-        return;
-    for (size_t later = 1; later < size_of(best); later++)
-        for (size_t earlier = 0; earlier < later && later < size_of(best); earlier++) {
-            struct schedule pair = best->schedule;
-            struct spot *two[] = {pair.spots.items[earlier], pair.spots.items[later]};
-            pair.kind = KIND_PROMOTE;
-            pair.spots = (struct spot_list){two, COUNT_OF(two)};
-            restart_from(reducer, pair, &best->failure);
-        }
-}
-
 void minimise(struct inquiry *inquiry)
 {
     static void (*const strategies[])(struct reducer *) = {
         find_sites, drop_chance, put_own_code_first, try_last_collection, widen_if_ids_change,
-        reduce,     drop_chance, try_other_ending,   try_more_visits,     try_promoting_pairs,
+        reduce,     drop_chance, try_other_ending,   try_more_visits,
     };
     struct finding *finding = &inquiry->finding, other = {0};
     struct reducer reducer = {inquiry, finding, failure_rate(finding->tally), .other = &other};
