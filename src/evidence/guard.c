@@ -15,6 +15,7 @@ enum {
 
     /* With mprotect a block in use takes up to two mappings, and a process may have 65,530. */
     MPROTECT_BLOCK_LIMIT = 16000,
+    ADDRESSES_PER_TABLE_BYTE = 64, /* at most, in the tables of whoever takes the block */
 };
 
 #define SPAN_LIMIT ((size_t)16 << 30)
@@ -159,6 +160,15 @@ static size_t usable_bytes(size_t size)
     return ROUND_UP(size > 0 ? size : 1, page_size());
 }
 
+/* What a block takes beyond its size: the rest of its pages, and the tables for its addresses. */
+static size_t slack_of(size_t size)
+{
+    size_t span = usable_bytes(size) + page_size();
+
+    return usable_bytes(size) - size + span / page_size() * sizeof(struct record) +
+           span / ADDRESSES_PER_TABLE_BYTE;
+}
+
 static size_t offset_in_pages(size_t size, enum guard_layout layout)
 {
     return layout == GUARD_END_TOO
@@ -206,7 +216,7 @@ void *guard_allocate(size_t size, enum guard_layout layout, trace_id made)
     record->layout = (uint8_t)layout;
     record->state = STATE_IN_USE;
     pool.blocks++;
-    pool.slack += usable - size;
+    pool.slack += slack_of(size);
     return (void *)(guard_range.start + at + offset_in_pages(size, layout));
 }
 
@@ -225,7 +235,7 @@ bool guard_free(void *block, trace_id freed, const char *type)
         return false;
     guard_close_pages((void *)(guard_range.start + at), usable_bytes(record->size));
     pool.blocks--;
-    pool.slack -= usable_bytes(record->size) - record->size;
+    pool.slack -= slack_of(record->size);
     return true;
 }
 

@@ -50,7 +50,10 @@ bool make_folders(const char *path)
 static bool write_and_close(int descriptor, const void *bytes, size_t length)
 {
     FILE *file = descriptor >= 0 ? checked(fdopen(descriptor, "w")) : NULL;
-    return file != NULL && (fwrite(bytes, 1, length, file) == length) & (fclose(file) == 0);
+    if (file == NULL)
+        return false;
+    bool is_written = fwrite(bytes, 1, length, file) == length;
+    return fclose(file) == 0 && is_written;
 }
 
 char *write_beside(const char *path, const void *bytes, size_t length, mode_t mode)

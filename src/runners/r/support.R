@@ -55,11 +55,20 @@ use_of <- function(target, code, is_statement = TRUE) {
   max(0L, vapply(as.list(code)[-1L], use_of, 0L, target = target, is_statement = passes_on))
 }
 
+# Outside any test, the script itself shows how a call is used.
+script_code <- function() {
+  file <- sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE))
+  if (length(file) != 1L) return(NULL)
+  tryCatch(as.call(c(as.name("{"), as.list(parse(file, keep.source = FALSE)))),
+           error = function(error) NULL, warning = function(warning) NULL)
+}
+
 # system.time and testthat collect for their own ends, and a test's bare gc() reads nothing.
 observe("gc", function() {
   caller <- environmentName(topenv(parent.frame(2L)))
   target <- as.call(as.list(sys.call(sys.parent())))
-  if (!caller %in% c("base", "testthat") && !identical(own_work(use_of(target, test_code)), 1L)) {
+  code <- function() if (is.null(test_code)) script_code() else test_code
+  if (!caller %in% c("base", "testthat") && !identical(own_work(use_of(target, code())), 1L)) {
     request("counts")
   }
 })

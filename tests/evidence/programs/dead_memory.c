@@ -114,14 +114,17 @@ static void read_after_busy(void)
 }
 
 /* Prints the peak of resident memory, in MiB. */
+/* Prints the MiB in use. getrusage would include the peak of the process that started this one. */
 static void many_in_use(void)
 {
-    struct rusage usage;
+    char sizes[128];
 
     for (int i = 0; i < MANY; i++)
         *make(16) = 1;
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss >> 10);
+
+    FILE *file = fopen("/proc/self/statm", "r");
+    CHECK(file != NULL && fgets(sizes, sizeof sizes, file) != NULL);
+    printf("%ld\n", strtol(strchr(sizes, ' '), NULL, 10) * sysconf(_SC_PAGESIZE) >> 20);
 }
 
 static void limited_later(void)

@@ -8,7 +8,8 @@ sum = (1..Integer(ARGV.first)).inject(0) do |crc, round|
   text = JSON.generate({ "day" => day.iso8601, "rows" => rows })
   packed = StringIO.new("".b)
   Zlib::GzipWriter.new(packed).tap { |gzip| gzip.write(text) }.finish
-  data = JSON.parse(Zlib::GzipReader.new(StringIO.new(packed.string)).read.force_encoding("UTF-8"))
+  # Not GzipReader, which has a bug of its own; see docs/runtimes/ruby.md.
+  data = JSON.parse(Zlib.gunzip(StringIO.new(packed.string).read).force_encoding("UTF-8"))
   Zlib.crc32("#{Date.parse(data["day"]).strftime("%A %j")} #{data["rows"].join}", crc)
 end
 puts sum

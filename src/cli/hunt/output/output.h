@@ -20,7 +20,7 @@ char *verdict_junit(const struct verdict *verdict, const char *command, double s
 
 /* parts.c: the pieces that hunt and replay share. Each has a bounded height. */
 
-enum { SITES_SHOWN = 4 };
+enum { SITES_SHOWN = 3 };
 
 /* Wraps a sentence or a few, which may hold users' text. */
 PRINTF_LIKE(2) void print_paragraph(FILE *out, const char *format, ...);
