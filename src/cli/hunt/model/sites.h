@@ -20,10 +20,10 @@ struct known_site {
     uint64_t id, short_id;
     struct native_place native;
     struct native_place call; /* into an extension, which the site is inside of or follows */
-    bool is_after_call;
-    const char *script;      /* as the runtime names it, or NULL */
-    const char *script_path; /* absolute, if there is such a file; else NULL */
+    const char *script;       /* as the runtime names it, or NULL */
+    const char *script_path;  /* absolute, if there is such a file; else NULL */
     unsigned line;
+    bool is_after_call;
     bool is_in_own_script; /* the user wrote the script, and did not install it */
 };
 
