@@ -60,6 +60,11 @@ def test_failures_with_one_suspect_are_one_finding(suite, tmp_path):
     assert (finding["test"], finding["other_tests"]) == ("a", ["c"])
 
 
+def test_two_bugs_behind_one_allocator_of_a_vm_are_two_findings(suite, tmp_path):
+    findings = verdict_of(tmp_path, [suite, "a=wrong", "b=other"], expect=FOUND)["findings"]
+    assert [finding["test"] for finding in findings] == ["a", "b"]
+
+
 def test_a_hunt_stops_at_max_findings_and_says_so(suite, tmp_path):
     verdict = verdict_of(tmp_path, [suite, *TWO_BUGS], "--max-findings", 1, expect=FOUND)
     assert len(verdict["findings"]) == 1 and "--max-findings" in verdict["text"]

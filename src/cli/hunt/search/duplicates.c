@@ -1,14 +1,28 @@
 #include "cli/hunt/search/inquiry.h"
 
+static bool same_function(const struct code_frame *one, const struct code_frame *other)
+{
+    if (one == NULL || other == NULL || one->module == NULL || other->module == NULL ||
+        strcmp(basename(one->module), basename(other->module)) != 0)
+        return false;
+    if (one->function == NULL || other->function == NULL)
+        return one->address == other->address;
+    return strcmp(one->function, other->function) == 0;
+}
+
 bool same_suspect(const struct diagnosis *one, const struct diagnosis *other)
 {
-    const struct code_frame *a = first_suspect(one), *b = first_suspect(other);
-    if (a == NULL || b == NULL || a->module == NULL || b->module == NULL ||
-        strcmp(basename(a->module), basename(b->module)) != 0)
+    return same_function(first_suspect(one), first_suspect(other));
+}
+
+/* In a VM with a callback every site may lie in one allocator, so its caller must agree too. */
+static bool same_bug(const struct finding *one, const struct finding *other)
+{
+    const struct diagnosis *a = one->diagnosis, *b = other->diagnosis;
+    if (!same_suspect(a, b))
         return false;
-    if (a->function == NULL || b->function == NULL)
-        return a->address == b->address;
-    return strcmp(a->function, b->function) == 0;
+    return strcmp(one->collector, "callback") != 0 || a->is_proof || a->suspect_count < 2 ||
+           b->suspect_count < 2 || same_function(&a->suspects[1], &b->suspects[1]);
 }
 
 static void leave_out_visitors(struct search *search, const struct target *target, uint64_t place)
@@ -38,7 +52,7 @@ bool join_earlier_finding(struct inquiry *inquiry, bool took_runs)
     struct known_test *test = inquiry->finding.failure.test;
     size_t place = 0;
     while (place < verdict->finding_count &&
-           !same_suspect(verdict->findings[place].diagnosis, inquiry->finding.diagnosis))
+           !same_bug(&verdict->findings[place], &inquiry->finding))
         place++;
     if (place == verdict->finding_count)
         return false;
