@@ -260,12 +260,6 @@ static struct inquiry open_inquiry(struct search *search, const struct schedule 
     target_measure(&inquiry.target, observation->programs, observation->program_count);
     if (search->options->kinds != 0)
         inquiry.target.kinds &= search->options->kinds;
-    for (const struct spot_count *count = observation->spots;
-         count < observation->spots + observation->spot_count; count++)
-        if (failure->test == NULL || count->spot->test == NULL ||
-            count->spot->test == failure->test)
-            inquiry.collections_everywhere +=
-                collections_in(count->visits, search->options->per_site);
     return inquiry;
 }
 

@@ -21,7 +21,6 @@ struct inquiry {
     size_t rerun_count;
     struct baseline *baseline;
     uint64_t collections, collection_ns; /* of the run that failed */
-    uint64_t collections_everywhere;     /* what the failing test would get at all its sites */
 };
 
 /* isolate.c */

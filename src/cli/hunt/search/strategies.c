@@ -26,34 +26,6 @@ static void adopt(struct finding *best, struct finding *better)
     *better = (struct finding){0};
 }
 
-/* Poison shows what the runtime's own collections do, but those move with any change to the
- * program. Forced collections without poison give a site. */
-static void find_sites(struct reducer *reducer)
-{
-    struct inquiry *inquiry = reducer->inquiry;
-    struct finding *finding = reducer->finding;
-    if (finding->failure.evidence == EVIDENCE_PROOF || only_checks(finding->collector))
-        return;
-    for (enum kind kind = KINDS; kind-- > 0 && size_of(finding) == 0;) {
-        uint64_t cost = collection_cost(finding->collector, kind, inquiry->target.live_objects);
-        if (!has_kind(inquiry, kind) || inquiry->collections_everywhere * cost > BUDGET_PASS_US)
-            continue;
-        struct schedule schedule = finding->schedule;
-        schedule.kind = kind;
-        schedule.everywhere = schedule.unpoisoned = true;
-        struct observation run = observe(&inquiry->search->observer, &schedule);
-        const struct failure *failure = failure_in(&run, finding->failure.test);
-        struct spot_list spots = collected_spots(&run);
-        schedule.everywhere = false;
-        if (failure != NULL && failure->evidence >= finding->failure.evidence && spots.count > 0) {
-            finding_take(finding, &schedule, spots, &run, failure);
-            finding->first_sites = distinct_sites(spots);
-        }
-        free(spots.items);
-        observation_free(&run);
-    }
-}
-
 /* Draws follow from ids, so only a plan without them survives a rebuild. */
 static void drop_chance(struct reducer *reducer)
 {
@@ -62,22 +34,6 @@ static void drop_chance(struct reducer *reducer)
     if (reducer->finding->schedule.percent > 0 && reduce_to(reducer, certain) &&
         reducer->finding->is_reduced)
         reduce(reducer);
-}
-
-/* Of spots that would do the earliest stay, so this makes the reduction prefer the code under test
- * and the user's scripts. A busy site of a library names neither the fault nor the failure. */
-static void put_own_code_first(struct reducer *reducer)
-{
-    enum focus_rank focus = reducer->inquiry->search->verdict->focus;
-    struct spot_list *spots = &reducer->finding->schedule.spots, ordered = {0};
-    for (size_t i = 0; i < spots->count; i++) {
-        const struct known_site *site = spots->items[i]->site;
-        if (site != NULL && (site_is_under_test(site, focus) || site->is_in_own_script))
-            APPEND(ordered.items, ordered.count, spots->items[i]);
-    }
-    spots_join(&ordered, *spots);
-    free(spots->items);
-    *spots = ordered;
 }
 
 /* A process often dies in the very collection that is its cause. Two runs then do the work of
@@ -155,8 +111,8 @@ static void try_more_visits(struct reducer *reducer)
 void minimise(struct inquiry *inquiry)
 {
     static void (*const strategies[])(struct reducer *) = {
-        find_sites, drop_chance, put_own_code_first, try_last_collection, widen_if_ids_change,
-        reduce,     drop_chance, try_other_ending,   try_more_visits,
+        drop_chance, try_last_collection, widen_if_ids_change, reduce,
+        drop_chance, try_other_ending,    try_more_visits,
     };
     struct finding *finding = &inquiry->finding, other = {0};
     struct reducer reducer = {inquiry, finding, failure_rate(finding->tally), .other = &other};
