@@ -20,6 +20,12 @@ enum {
     ALLOCATION_COST_NS = 1000,
     /* Most bugs show in the first pass of some kind, so those passes get this much of it all. */
     THIN_PERCENT = 70,
+    /* The kinds share that by weight. A minor shows most sorts of bug and is the cheapest, only a
+     * compaction shows a moved object, and a verifier proves what promote was needed for. */
+    MINOR_WEIGHT = 5,
+    COMPACT_WEIGHT = 3,
+    USUAL_WEIGHT = 2,
+    PROMOTE_WEIGHT = 1,
     /* A later pass takes at most one part in so many of what is left. */
     LATER_PASS_SHARES = 2,
     /* A kind that costs more than this gives up the later visits of a spot before it gives up

@@ -211,6 +211,14 @@ static void order_kinds(struct planner *planner, unsigned kinds)
     }
 }
 
+static unsigned weight_of(enum kind kind)
+{
+    return kind == KIND_MINOR     ? MINOR_WEIGHT
+           : kind == KIND_COMPACT ? COMPACT_WEIGHT
+           : kind == KIND_PROMOTE ? PROMOTE_WEIGHT
+                                  : USUAL_WEIGHT;
+}
+
 struct planner *plan_passes(const struct search *search, const struct target *target,
                             struct pass_list *passes)
 {
@@ -231,10 +239,14 @@ struct planner *plan_passes(const struct search *search, const struct target *ta
 
     size_t later = later_passes(search, target);
     uint64_t kept = later > 0 ? planner->allowance_us * (100 - THIN_PERCENT) / 100 : 0;
+    unsigned weights = 0;
+    for (size_t i = 0; i < planner->kind_count; i++)
+        weights += weight_of(planner->kinds[i]);
     for (size_t i = 0; i < planner->kind_count; i++) {
+        enum kind kind = planner->kinds[i];
         uint64_t thin = planner->allowance_us > kept ? planner->allowance_us - kept : 0;
-        add_next_spots(planner, planner->kinds[i], thin / (planner->kind_count - i))->is_required =
-            true;
+        add_next_spots(planner, kind, thin * weight_of(kind) / weights)->is_required = true;
+        weights -= weight_of(kind);
     }
     add_later_passes(planner, later);
     return planner;
