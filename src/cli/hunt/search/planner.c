@@ -219,6 +219,16 @@ static unsigned weight_of(enum kind kind)
                                   : USUAL_WEIGHT;
 }
 
+/* The kinds before this one have had their turn, so it shares only with those after it. */
+static uint64_t share_of(const struct planner *planner, size_t index, uint64_t allowance_us)
+{
+    unsigned own = weight_of(planner->kinds[index]);
+    unsigned all = own;
+    for (size_t i = index + 1; i < planner->kind_count; i++)
+        all += weight_of(planner->kinds[i]);
+    return allowance_us * own / all;
+}
+
 struct planner *plan_passes(const struct search *search, const struct target *target,
                             struct pass_list *passes)
 {
@@ -239,14 +249,10 @@ struct planner *plan_passes(const struct search *search, const struct target *ta
 
     size_t later = later_passes(search, target);
     uint64_t kept = later > 0 ? planner->allowance_us * (100 - THIN_PERCENT) / 100 : 0;
-    unsigned weights = 0;
-    for (size_t i = 0; i < planner->kind_count; i++)
-        weights += weight_of(planner->kinds[i]);
     for (size_t i = 0; i < planner->kind_count; i++) {
         enum kind kind = planner->kinds[i];
         uint64_t thin = planner->allowance_us > kept ? planner->allowance_us - kept : 0;
-        add_next_spots(planner, kind, thin * weight_of(kind) / weights)->is_required = true;
-        weights -= weight_of(kind);
+        add_next_spots(planner, kind, share_of(planner, i, thin))->is_required = true;
     }
     add_later_passes(planner, later);
     return planner;
