@@ -225,11 +225,15 @@ static bool filters_admit(const struct journal_full_site *site, uint64_t test, u
            (!options.sites.text || is_listed(site, test));
 }
 
-/* A deadline may be in CPU time, so this works and does not sleep. */
+/* A deadline may be in CPU time, so this works and does not sleep. It may be in user time too, and
+ * reading this clock is a system call, so the clock is seldom read. */
 static void stall(void)
 {
+    enum { SPINS_PER_READING = 512 };
+
     for (uint64_t end = thread_cpu_time_ns() + stall_ns; thread_cpu_time_ns() < end;)
-        spin_once();
+        for (unsigned i = 0; i < SPINS_PER_READING; i++)
+            spin_once();
 }
 
 bool site_visit(const struct place *place, struct site_counters *counters)
