@@ -7,6 +7,7 @@
 #include "evidence/signals.h"
 #include "evidence/verifier.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -230,6 +231,7 @@ void guarded_blocks_start(void)
         forward.dallocx = serve_dallocx;
         forward.sdallocx = serve_sdallocx;
     }
+    atomic_thread_fence(memory_order_release);
     forward.realloc = serve_realloc;
     forward.malloc = serve_malloc;
     forward.calloc = serve_calloc;
