@@ -498,7 +498,7 @@ def test_a_stale_word_names_its_field(ruby, case, kind, class_, suspect, field, 
 
 
 @oldest_and_newest
-@pytest.mark.parametrize("case", ["stale_but_unused", "no_barrier_needed"])
+@pytest.mark.parametrize("case", ["stale_but_unused", "no_barrier_needed", "moved_to_new_pages"])
 def test_the_verifier_is_silent_where_no_harm_can_come(ruby, case, tmp_path):
     words = ["-I", ruby.holders[0], "holders.rb", case]
     result, found = ruby.diagnose(tmp_path, *words, library="holders.so", kind="major", per_site=1)

@@ -13,6 +13,13 @@ good =
   when "kept_by_library" then things(PINNING, &:open_handle).all? { _1.call_back.equal?(_1) }
   when "kept_bytes" then things(PINNING) { _1.keep_bytes("x" * 2000) }.all? { _1.first_byte == 120 }
   when "stale_but_unused" then things(PINNING) { _1.set_second("x" * 3) }.size == 6
+  when "moved_to_new_pages"
+    texts = [30, 100, 250, 500].map { "x" * _1 }
+    GC.disable
+    growth = RUBY_VERSION < "3.2" ? :double_heap : :expand_heap
+    GC.verify_compaction_references(growth => true, toward: :empty)
+    $things = texts.map { Thing.make(PROTECTED, _1) }
+    GC.enable
   when "no_barrier_needed"
     things(PROTECTED) { _1.set_first(_1) } && things(PROTECTED) { _1.set_first(nil) } &&
       things(PROTECTED) { _1.set_first(String) } &&

@@ -75,11 +75,16 @@ static bool is_recorded(const uintptr_t *word, uintptr_t record)
     return (record ^ value_hash(word)) >> TRACE_BITS == 0;
 }
 
+static trace_id trace_in(uintptr_t record)
+{
+    return (trace_id)(record & ((1 << TRACE_BITS) - 1));
+}
+
 trace_id storer_of(const uintptr_t *word)
 {
     uintptr_t record = map_get(&stores, (uintptr_t)word);
 
-    return is_recorded(word, record) ? (trace_id)(record & ((1 << TRACE_BITS) - 1)) : NO_TRACE;
+    return is_recorded(word, record) ? trace_in(record) : NO_TRACE;
 }
 
 trace_id storing_line(trace_id store, trace_id made)
@@ -118,6 +123,8 @@ void history_look_for_stores(const struct ruby_method *method)
 
     storer.method = method;
     storer.trace = NO_TRACE;
+    if (method)
+        outside_method = NO_TRACE;
     if (is_recording() && words_seen < WORD_LIMIT) {
         words_seen += memory_each_region(record_stores, WORDS_PER_LOOK);
         return;
@@ -128,6 +135,26 @@ void history_look_for_stores(const struct ruby_method *method)
         if (region.size <= SMALL_STRUCT_BYTES)
             record_stores(&region);
     }
+}
+
+static void record_updates(const struct region *region)
+{
+    /* A struct that lies in its object's slot may have moved to where another one was. */
+    bool has_stayed = region->kind != STRUCT || !wrapping_of(region->holder->object).is_embedded;
+
+    for (size_t i = 0; i < region->size / sizeof(VALUE); i++) {
+        const uintptr_t *word = &region->words[i];
+        uintptr_t record = map_get(&stores, (uintptr_t)word);
+
+        if (may_be_object(*word) && !is_recorded(word, record))
+            map_put(&stores, (uintptr_t)word,
+                    value_hash(word) | (has_stayed ? trace_in(record) : NO_TRACE));
+    }
+}
+
+void history_accept_updates(void)
+{
+    memory_each_region(record_updates, WORDS_PER_LOOK);
 }
 
 static void record_static_stores(const struct region *region)

@@ -18,6 +18,7 @@ VALUE object_at(uintptr_t address);
  */
 bool may_be_object(uintptr_t word);
 void slots_see_object(VALUE object);
+void slots_follow_compaction(void);
 
 /* The name of a live object's class, and of a dying object's built-in type. Both last for ever. */
 const char *class_name_of(VALUE object);
@@ -110,9 +111,12 @@ void history_see_dead_object(VALUE object);
 void history_follow_compaction(void);
 trace_id birth_of(VALUE object);
 
-/* Lays each reference that has appeared since the last look to `method`. Given NULL, it lays them
- * to the extension's code that last called Ruby from outside a method. */
+/* Takes `method` for the storer of each reference that has appeared since the last look. Given NULL,
+ * it takes the extension's code that has called Ruby from outside a method since then, if any. */
 void history_look_for_stores(const struct ruby_method *method);
+
+/* After a compaction: a reference that the collector has updated keeps its storer. */
+void history_accept_updates(void);
 void history_see_call_outside_method(void);
 trace_id storer_of(const uintptr_t *word);
 

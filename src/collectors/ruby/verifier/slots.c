@@ -33,6 +33,9 @@ static struct map granules;
 /* Around every page that there has been. */
 static uintptr_t lowest = UINTPTR_MAX, highest;
 
+/* A compaction may have moved objects to pages that no new object has shown. */
+static bool has_unseen_pages;
+
 static void widen(uintptr_t start, uintptr_t end)
 {
     lowest = start < lowest ? start : lowest;
@@ -44,9 +47,14 @@ void slots_see_object(VALUE object)
     widen(object, object + 1);
 }
 
+void slots_follow_compaction(void)
+{
+    has_unseen_pages = true;
+}
+
 bool may_be_object(uintptr_t word)
 {
-    return word >= lowest && word < highest;
+    return has_unseen_pages ? word >= GRANULE_BYTES : word >= lowest && word < highest;
 }
 
 static int add_page(void *start, void *end, size_t stride, void *unused)
@@ -70,6 +78,7 @@ void slots_refresh(void)
     if (!pages && !(pages = pages_map(PAGE_LIMIT * sizeof *pages)))
         return;
     page_count = 0;
+    has_unseen_pages = false;
     ruby.rb_objspace_each_objects(add_page, NULL);
     if (former_count > page_count)
         memset(pages + page_count, 0, (former_count - page_count) * sizeof *pages);

@@ -54,6 +54,7 @@ static void on_compaction(void *unused)
     (void)unused;
     if (!ruby_verifier_is_on)
         return;
+    slots_follow_compaction();
     holders_follow_compaction();
     history_follow_compaction();
     stale_follow_compaction();
@@ -92,6 +93,10 @@ NOINLINE bool ruby_verify_collection(collect_fn *collect, void *data)
     bool has_collected = collect(data);
 
     stale_forget();
+    if (collector_kind == KIND_COMPACT && collection.progress == program_progress()) {
+        slots_refresh();
+        history_accept_updates();
+    }
     collection.is_open = false;
     return has_collected;
 }
