@@ -39,13 +39,14 @@ noinst_LTLIBRARIES += libgcstress.la
 libgcstress_la_SOURCES = \
 	src/preload.c \
 	src/interpose/allocation.h \
-	src/interpose/ending.c src/interpose/ending.h \
-	src/interpose/inheritance.c src/interpose/inheritance.h \
-	src/interpose/launching.c src/interpose/launching.h \
-	src/interpose/loading.c src/interpose/loading.h \
+	src/interpose/exit.c \
+	src/interpose/child_environment.c src/interpose/child_environment.h \
+	src/interpose/exec.c \
+	src/interpose/hooks.h \
+	src/interpose/dlopen.c \
 	src/interpose/malloc.c \
 	src/interpose/optional.c \
-	src/interpose/naming.c src/interpose/naming.h \
+	src/interpose/thread_names.c \
 	src/interpose/operators.c src/interpose/operators.def \
 	src/interpose/shortcut.c \
 	src/collectors/borrowing.c src/collectors/borrowing.h \
@@ -53,11 +54,11 @@ libgcstress_la_SOURCES = \
 	src/collectors/collectors.def \
 	src/collectors/extension_calls.c src/collectors/extension_calls.h \
 	src/collectors/extensions.c src/collectors/extensions.h \
-	src/collectors/named_callback.c src/collectors/named_callback.h \
+	src/collectors/named_callback.c \
 	src/collectors/none.c \
 	src/collectors/purge.c \
 	src/collectors/selection.c src/collectors/selection.h \
-	src/collectors/summary.c src/collectors/summary.h \
+	src/collectors/summary.c \
 	src/core/charge.c src/core/charge.h \
 	src/core/debugger.c src/core/debugger.h \
 	src/core/host.h \

@@ -3,17 +3,12 @@
  * Under `paced`, each point earns work in proportion to the bytes since the last one. A slice of
  * the check spends its share at once. A marking waits until it has earned its price, so the average
  * cost of a point does not grow with the heap. */
+#include "heap/heap.h"
 #include "allocator/ranges.h"
 #include "collectors/collector.h"
-#include "evidence/bypasses.h"
+#include "evidence/blocks.h"
 #include "evidence/trace.h"
 #include "evidence/verifier.h"
-#include "heap/blocks.h"
-#include "heap/check.h"
-#include "heap/moments.h"
-#include "heap/quarantine.h"
-#include "heap/requests.h"
-#include "heap/snapshot.h"
 #include "journal/writer.h"
 #include "platform/process.h"
 #include "platform/world/world.h"

@@ -1,4 +1,4 @@
-#include "collectors/named_callback.h"
+#include "collectors/selection.h"
 
 #include "core/options.h"
 #include "core/quantity.h"

@@ -2,7 +2,6 @@
 
 #include "collectors/collector.h"
 #include "collectors/extensions.h"
-#include "collectors/named_callback.h"
 #include "core/callback.h"
 #include "core/point.h"
 #include "evidence/poison.h"

@@ -4,9 +4,10 @@
 #ifndef GCSTRESS_COLLECTORS_SELECTION_H
 #define GCSTRESS_COLLECTORS_SELECTION_H
 
-#include "platform/text.h"
-
 #include <stdbool.h>
+
+#include "gcstress.h"
+#include "platform/text.h"
 
 /* "auto", then the rows of collectors.def, then NULL. */
 extern const char *const collector_names[];
@@ -31,5 +32,16 @@ bool selection_needs_leave(void);
 /* Whether a runtime was asked for by name and never found, or found and not attached. */
 bool selection_lacks_runtime(void);
 bool selection_was_refused(void);
+
+/* named_callback.c: The function that STRESS_CALLBACK names, as SYMBOL or LIBRARY:SYMBOL. */
+
+/* Children inherit the variable, so a bare symbol that this process lacks is only noted, and gives
+ * NULL. A library that fails gives false, and a line in `error`. */
+bool named_callback_find(const char *value, gcstress_collect_fn **collect, struct text *error);
+
+/* summary.c: The line that a process ends with: its totals, and why anything was not stressed. */
+
+/* Async-signal-safe. Call it once. */
+void summary_write(void);
 
 #endif

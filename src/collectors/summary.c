@@ -1,6 +1,5 @@
-#include "collectors/summary.h"
-
 #include "collectors/selection.h"
+
 #include "core/options.h"
 #include "core/quantity.h"
 #include "core/task.h"

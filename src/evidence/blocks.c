@@ -2,7 +2,6 @@
 
 #include "allocator/backing.h"
 #include "core/test.h"
-#include "evidence/bypasses.h"
 #include "evidence/guard.h"
 #include "evidence/signals.h"
 #include "evidence/verifier.h"

@@ -28,4 +28,12 @@ void guarded_free(void *block);
  * finalizer, which frees what its object owned. */
 void guarded_blocks_pass_borrower(trace_id borrower);
 
+/* bypasses.c: Leads the ways around the shim back to it.
+ *
+ * A plugin opened with RTLD_DEEPBIND, or an FFI that looks `free` up in libc, would free blocks
+ * that only the checked heap or the guard pages know. jemalloc's `nallocx` would promise the bytes
+ * of the redzone. */
+
+void bypasses_close(void);
+
 #endif

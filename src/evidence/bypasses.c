@@ -1,4 +1,4 @@
-#include "evidence/bypasses.h"
+#include "evidence/blocks.h"
 
 #include "allocator/backing.h"
 #include "journal/writer.h"

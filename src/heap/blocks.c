@@ -1,14 +1,9 @@
-#include "heap/blocks.h"
+#include "heap/heap.h"
 
 #include "allocator/backing.h"
 #include "evidence/guard.h"
 #include "evidence/verifier.h"
-#include "heap/fault.h"
-#include "heap/leaks.h"
-#include "heap/moments.h"
-#include "heap/pattern.h"
-#include "heap/quarantine.h"
-#include "heap/sampling.h"
+#include "heap/internal.h"
 #include "journal/writer.h"
 #include "platform/pages.h"
 

@@ -1,8 +1,6 @@
-#include "heap/chains.h"
+#include "heap/internal.h"
 
 #include "evidence/trace.h"
-#include "heap/mark.h"
-#include "heap/roots.h"
 #include "journal/writer.h"
 
 #include <string.h>

@@ -1,8 +1,6 @@
-#include "heap/check.h"
+#include "heap/heap.h"
 
-#include "heap/fault.h"
-#include "heap/moments.h"
-#include "heap/pattern.h"
+#include "heap/internal.h"
 
 enum { LOOK_AHEAD = 8 };
 

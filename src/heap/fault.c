@@ -1,9 +1,8 @@
-#include "heap/fault.h"
+#include "heap/internal.h"
 
 #include "evidence/fault.h"
 #include "evidence/signals.h"
-#include "heap/moments.h"
-#include "heap/pattern.h"
+#include "heap/heap.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "heap/leaks.h"
+#include "heap/internal.h"
 
 #include "evidence/trace.h"
 #include "journal/writer.h"

@@ -1,7 +1,6 @@
-#include "heap/mark.h"
+#include "heap/internal.h"
 
 #include "evidence/trace.h"
-#include "heap/roots.h"
 #include "platform/arch/arch.h"
 #include "platform/pages.h"
 #include "platform/world/helper.h"

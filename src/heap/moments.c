@@ -1,4 +1,4 @@
-#include "heap/moments.h"
+#include "heap/heap.h"
 
 struct moments moments;
 

@@ -1,4 +1,4 @@
-#include "heap/pattern.h"
+#include "heap/internal.h"
 
 #include "core/options.h"
 #include "evidence/guard.h"

@@ -1,9 +1,8 @@
-#include "heap/quarantine.h"
+#include "heap/heap.h"
 
 #include "allocator/backing.h"
 #include "core/options.h"
-#include "heap/fault.h"
-#include "heap/pattern.h"
+#include "heap/internal.h"
 #include "platform/pages.h"
 
 #include <string.h>

@@ -1,8 +1,7 @@
-#include "heap/requests.h"
+#include "heap/heap.h"
 
 #include "allocator/backing.h"
 #include "core/thread.h"
-#include "heap/blocks.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "heap/roots.h"
+#include "heap/internal.h"
 
 #include "allocator/ranges.h"
 #include "heap/table.h"

@@ -1,4 +1,4 @@
-#include "heap/sampling.h"
+#include "heap/internal.h"
 
 #include "core/options.h"
 #include "evidence/guard.h"

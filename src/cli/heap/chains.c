@@ -1,9 +1,9 @@
-#include "cli/heap/chains.h"
+#include "cli/heap/internal.h"
 
 #include "cli/base/memory.h"
 #include "cli/base/quote.h"
+#include "cli/heap/quantities.h"
 #include "cli/heap/stacks.h"
-#include "cli/heap/words.h"
 #include "cli/read/symbols.h"
 #include "platform/arch/arch.h"
 

@@ -1,7 +1,7 @@
 #include "cli/heap/fault.h"
 
 #include "cli/base/memory.h"
-#include "cli/heap/words.h"
+#include "cli/heap/quantities.h"
 
 #include <stdlib.h>
 #include <string.h>

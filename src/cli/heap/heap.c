@@ -1,11 +1,10 @@
 #include "cli/heap/heap.h"
 
 #include "cli/base/fail.h"
-#include "cli/heap/chains.h"
 #include "cli/heap/fault.h"
-#include "cli/heap/leaks.h"
+#include "cli/heap/internal.h"
+#include "cli/heap/quantities.h"
 #include "cli/heap/snapshots.h"
-#include "cli/heap/words.h"
 #include "cli/read/labels.h"
 #include "cli/read/suppressions.h"
 

@@ -1,7 +1,7 @@
-#include "cli/heap/leaks.h"
+#include "cli/heap/internal.h"
 
 #include "cli/base/memory.h"
-#include "cli/heap/words.h"
+#include "cli/heap/quantities.h"
 #include "cli/read/suppressions.h"
 #include "cli/read/symbols.h"
 

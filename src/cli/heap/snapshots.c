@@ -1,7 +1,7 @@
 #include "cli/heap/snapshots.h"
 
 #include "cli/base/table.h"
-#include "cli/heap/words.h"
+#include "cli/heap/quantities.h"
 
 #include <stdlib.h>
 

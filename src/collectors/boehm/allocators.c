@@ -1,6 +1,5 @@
-#include "collectors/boehm/hooks.h"
+#include "collectors/boehm/boehm.h"
 
-#include "collectors/boehm/api.h"
 #include "collectors/collector.h"
 #include "core/charge.h"
 #include "core/visit.h"

@@ -1,4 +1,4 @@
-#include "collectors/boehm/api.h"
+#include "collectors/boehm/boehm.h"
 
 struct boehm_api boehm;
 

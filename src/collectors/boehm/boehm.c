@@ -1,7 +1,6 @@
 /* The Boehm-Demers-Weiser collector, as a shared library. A full collection runs on entry to one
  * of its allocation functions, where libgc might have started one itself. */
-#include "collectors/boehm/api.h"
-#include "collectors/boehm/hooks.h"
+#include "collectors/boehm/boehm.h"
 #include "collectors/collector.h"
 #include "evidence/poison.h"
 #include "journal/writer.h"

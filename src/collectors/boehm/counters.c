@@ -1,4 +1,4 @@
-#include "collectors/boehm/hooks.h"
+#include "collectors/boehm/boehm.h"
 #include "core/test.h"
 #include "core/thread.h"
 #include "platform/elf/hook.h"

@@ -1,6 +1,5 @@
-#include "collectors/boehm/hooks.h"
+#include "collectors/boehm/boehm.h"
 
-#include "collectors/boehm/api.h"
 #include "evidence/poison.h"
 #include "evidence/verifier.h"
 #include "journal/writer.h"

@@ -3,8 +3,7 @@
  * as a block that libgc never scans or frees, and its page is closed. */
 #include "evidence/verifier.h"
 
-#include "collectors/boehm/api.h"
-#include "collectors/boehm/hooks.h"
+#include "collectors/boehm/boehm.h"
 #include "evidence/guard.h"
 #include "platform/lock.h"
 #include "platform/map.h"

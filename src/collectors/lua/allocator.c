@@ -1,6 +1,5 @@
 #include "collectors/lua/hooks.h"
 
-#include "collectors/lua/visits.h"
 #include "core/charge.h"
 #include "evidence/poison.h"
 #include "evidence/verifier.h"

@@ -1,5 +1,4 @@
 #include "collectors/lua/hooks.h"
-#include "collectors/lua/visits.h"
 #include "evidence/verifier.h"
 #include "platform/elf/hook.h"
 

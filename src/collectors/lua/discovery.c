@@ -1,6 +1,5 @@
 #include "collectors/lua/hooks.h"
 
-#include "collectors/lua/visits.h"
 #include "core/test.h"
 #include "core/thread.h"
 #include "platform/elf/hook.h"

@@ -38,4 +38,31 @@ void lua_verifier_attach(void);
 void lua_verifier_enter(struct state *state, bool is_changing);
 void lua_verify_pointer(struct state *state, const void *pointer, const char *type);
 
+/* visits.c: From a collection that is due to one that a state has run.
+ *
+ * A visit is made where Lua allocates or native code calls it, and only asks for the collection,
+ * which Lua runs at its next check. The journal has it from the request on, so that it is there if
+ * the collection crashes, and takes it back if the check never comes. */
+
+/* The return address of the call that native code is making into Lua on this thread, or NULL. */
+extern HIDDEN THREAD_LOCAL const void *lua_native_caller;
+
+/* Inside the allocator, at a legal place. From 5.3 on, `tag` is the type of a new object, or 0. If
+ * this returns false the request must fail, and visit_retry must precede the next. */
+bool visit_allocation(struct state *state, size_t tag, size_t size);
+void visit_retry(struct state *state);
+
+/* On entry to a call from native code that may allocate, and as it returns. */
+void visit_call(struct state *state, const void *caller);
+void visit_return(struct state *state, lua_State *coroutine);
+
+/* On entry to any other call from native code. */
+void visit_note_call(struct state *state, const void *caller);
+
+/* Looks whether Lua has collected as it was asked to. */
+void visit_poll(struct state *state);
+
+/* Lua will not collect as it was asked to. Reads nothing of Lua's, and may run on any thread. */
+void visit_cancel(struct state *state);
+
 #endif

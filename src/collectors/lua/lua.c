@@ -1,7 +1,6 @@
 /* Lua 5.1, 5.3, 5.4 and 5.5, and LuaJIT 2.1: in the executable, linked, or loaded later. */
 #include "collectors/collector.h"
 #include "collectors/lua/hooks.h"
-#include "collectors/lua/visits.h"
 #include "journal/writer.h"
 
 #include <sys/single_threaded.h>

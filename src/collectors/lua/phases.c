@@ -1,4 +1,4 @@
-#include "collectors/lua/phases.h"
+#include "collectors/lua/pacer.h"
 
 #include "platform/map.h"
 

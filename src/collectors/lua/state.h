@@ -4,7 +4,7 @@
 #define GCSTRESS_COLLECTORS_LUA_STATE_H
 
 #include "collectors/lua/frames.h"
-#include "collectors/lua/phases.h"
+#include "collectors/lua/pacer.h"
 #include "core/visit.h"
 
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "collectors/lua/visits.h"
+#include "collectors/lua/hooks.h"
 
 #include "collectors/collector.h"
 #include "core/thread.h"

@@ -2,7 +2,7 @@
 
 #include "cli/base/memory.h"
 #include "cli/heap/fault.h"
-#include "cli/heap/words.h"
+#include "cli/heap/quantities.h"
 #include "cli/hunt/diagnose/fields.h"
 #include "cli/read/labels.h"
 #include "platform/text.h"

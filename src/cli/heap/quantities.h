@@ -1,6 +1,6 @@
 /* The heap's quantities, in text and in JSON. */
-#ifndef GCSTRESS_CLI_HEAP_WORDS_H
-#define GCSTRESS_CLI_HEAP_WORDS_H
+#ifndef GCSTRESS_CLI_HEAP_QUANTITIES_H
+#define GCSTRESS_CLI_HEAP_QUANTITIES_H
 
 #include "cli/base/json.h"
 #include "journal/heap_format.h"

@@ -1,4 +1,4 @@
-#include "interpose/loading.h"
+#include "interpose/hooks.h"
 
 #include "core/thread.h"
 #include "interpose/allocation.h"

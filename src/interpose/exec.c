@@ -1,8 +1,8 @@
-#include "interpose/launching.h"
+#include "interpose/hooks.h"
 
 #include "core/test.h"
 #include "core/thread.h"
-#include "interpose/inheritance.h"
+#include "interpose/child_environment.h"
 #include "journal/launches.h"
 #include "journal/variables.h"
 #include "journal/writer.h"

@@ -1,9 +1,15 @@
-/* A process's leaks, one for each stack that allocated lost blocks, the largest first.
- * A suppression covers a stack's blocks, and the lost blocks that hang from them. */
-#ifndef GCSTRESS_CLI_HEAP_LEAKS_H
-#define GCSTRESS_CLI_HEAP_LEAKS_H
+/* What the files that report on the checked heap share among themselves. */
+#ifndef GCSTRESS_CLI_HEAP_INTERNAL_H
+#define GCSTRESS_CLI_HEAP_INTERNAL_H
+
+#include <jansson.h>
+#include <stdio.h>
 
 #include "cli/heap/stacks.h"
+#include "journal/reader.h"
+
+/* leaks.c: A process's leaks, one for each stack that allocated lost blocks, the largest first. A
+ * suppression covers a stack's blocks, and the lost blocks that hang from them. */
 
 struct leak {
     journal_ref stack;
@@ -24,5 +30,12 @@ struct leaks leaks_of(const struct process *process);
 
 void leak_print(FILE *out, int indent, const struct process *process, const struct leak *leak);
 json_t *leak_json(const struct process *process, const struct leak *leak);
+
+/* chains.c: What keeps blocks alive: for the stacks that hold the most bytes, the way from a root
+ * to a block. Each function covers the marking that reached the most bytes and, if it is another,
+ * the latest. */
+
+void chains_print(FILE *out, int indent, const struct process *process);
+json_t *chains_json(const struct process *process);
 
 #endif

@@ -6,8 +6,8 @@
  * back, so that the program sees only what it was given.
  *
  * Only inheritance_start allocates or takes a lock, so a child of vfork may call the rest. */
-#ifndef GCSTRESS_INTERPOSE_INHERITANCE_H
-#define GCSTRESS_INTERPOSE_INHERITANCE_H
+#ifndef GCSTRESS_INTERPOSE_CHILD_ENVIRONMENT_H
+#define GCSTRESS_INTERPOSE_CHILD_ENVIRONMENT_H
 
 #include <stdbool.h>
 #include <stddef.h>

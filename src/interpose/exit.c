@@ -1,4 +1,4 @@
-#include "interpose/ending.h"
+#include "interpose/hooks.h"
 
 #include "journal/writer.h"
 #include "platform/elf/hook.h"

@@ -1,4 +1,4 @@
-#include "interpose/naming.h"
+#include "interpose/hooks.h"
 
 #include "core/task.h"
 #include "core/thread.h"

@@ -1,4 +1,4 @@
-#include "interpose/inheritance.h"
+#include "interpose/child_environment.h"
 
 #include "allocator/backing.h"
 #include "core/options.h"
