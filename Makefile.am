@@ -53,7 +53,6 @@ libgcstress_la_SOURCES = \
 	src/collectors/collector.c src/collectors/collector.h \
 	src/collectors/collectors.def \
 	src/collectors/extension_calls.c src/collectors/extension_calls.h \
-	src/collectors/extensions.c src/collectors/extensions.h \
 	src/collectors/named_callback.c \
 	src/collectors/none.c \
 	src/collectors/purge.c \
@@ -61,6 +60,7 @@ libgcstress_la_SOURCES = \
 	src/collectors/summary.c \
 	src/core/charge.c src/core/charge.h \
 	src/core/debugger.c src/core/debugger.h \
+	src/core/extensions.c src/core/extensions.h \
 	src/core/host.h \
 	src/core/interface.c \
 	src/core/point.c src/core/point.h \

@@ -4,7 +4,6 @@
  * what counting needs. The constructor then arms a collector. */
 #include "allocator/backing.h"
 #include "allocator/purge.h"
-#include "collectors/collector.h"
 #include "collectors/selection.h"
 #include "core/callback.h"
 #include "core/debugger.h"
@@ -264,7 +263,7 @@ __attribute__((constructor)) static void before_main(void)
         debugger_start(options.journal.text);
         thread_prepare();
     }
-    evidence_start(extension_holds);
+    evidence_start();
     loading_start(modules_arrived);
     if (!selection_needs_modules())
         shortcut_free();

@@ -103,6 +103,33 @@ void backing_resolve(void)
     forward = backing;
 }
 
+/* jemalloc's entries stay NULL on other allocators. The release keeps the stores in order. */
+#define INSTALL(entry)                                                                             \
+    if (forward.entry && layer->entry)                                                             \
+    __atomic_store_n(&forward.entry, layer->entry, __ATOMIC_RELEASE)
+
+/* A block that the layer has allocated must never reach the layer below. So the functions that are
+ * given a block change first, then those that resize one, and last those that make a new one. */
+void forward_install(const struct allocator *layer)
+{
+    INSTALL(free);
+    INSTALL(malloc_usable_size);
+    INSTALL(xallocx);
+    INSTALL(sallocx);
+    INSTALL(dallocx);
+    INSTALL(sdallocx);
+
+    INSTALL(rallocx);
+    INSTALL(realloc);
+
+    INSTALL(malloc);
+    INSTALL(calloc);
+    INSTALL(posix_memalign);
+    INSTALL(aligned_alloc);
+    INSTALL(memalign);
+    INSTALL(mallocx);
+}
+
 enum family backing_family(void)
 {
     return family;

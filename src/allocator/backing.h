@@ -31,6 +31,10 @@ extern HIDDEN struct allocator backing;
  * the checked heap has put itself in between. Entries change one by one, under running threads. */
 extern HIDDEN struct allocator forward;
 
+/* Puts a layer in front of what `forward` holds now. An entry of the layer that is NULL changes
+ * nothing. Other threads may be allocating meanwhile. */
+void forward_install(const struct allocator *layer);
+
 extern HIDDEN struct module backing_module;
 
 /* Finds the allocator, once. Allocates nothing, so it may run inside the first malloc. */

@@ -37,17 +37,6 @@ static const uintptr_t *find_pointer(uintptr_t start, uintptr_t end,
     return NULL;
 }
 
-/* The innermost of a trace's frames that lies in an extension, or NULL. */
-static const void *extension_frame_of(trace_id id)
-{
-    const struct trace *trace = trace_of(id);
-
-    for (size_t i = 0; trace && i < trace->depth; i++)
-        if (extension_holds(trace->frames[i]))
-            return trace->frames[i];
-    return NULL;
-}
-
 /* Returns the start of the holder's block, or NULL. */
 static const unsigned char *find_in_recent(struct fault *fault, const struct guarded_block *dead)
 {

@@ -3,6 +3,7 @@
 #ifndef GCSTRESS_COLLECTORS_COLLECTOR_H
 #define GCSTRESS_COLLECTORS_COLLECTOR_H
 
+#include "core/extensions.h"
 #include "core/options.h"
 #include "core/visit.h"
 #include "gcstress.h"
@@ -77,15 +78,5 @@ static ALWAYS_INLINE bool collector_visit(const struct place *place, collect_fn 
 
     return visit_admit(&visit, place) && collector_run(&visit, collect, data);
 }
-
-/* The innermost return address that lies in a native extension, or NULL. Unwinds the stack, so
- * ask sites_wanted first. */
-const void *extension_frame(void);
-
-/* The same among only the innermost `depth` frames. */
-const void *extension_frame_within(size_t depth);
-
-/* Whether the address lies in a module that `adopt` called an extension. Takes no lock. */
-bool extension_holds(const void *address);
 
 #endif

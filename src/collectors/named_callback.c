@@ -12,8 +12,8 @@
 static void *load(const char *path, size_t path_length, const char *symbol)
 {
     size_t length = trim_spaces(&path, path_length);
-    char *copy = pages_carve(length + 1);
-    void *library = copy ? dlopen(memcpy(copy, path, length), RTLD_NOW | RTLD_LOCAL) : NULL;
+    char *copy = pages_copy_string(path, length);
+    void *library = copy ? dlopen(copy, RTLD_NOW | RTLD_LOCAL) : NULL;
 
     trim_spaces(&symbol, strlen(symbol));
     return library ? dlsym(library, symbol) : NULL;

@@ -1,7 +1,6 @@
 #include "collectors/selection.h"
 
 #include "collectors/collector.h"
-#include "collectors/extensions.h"
 #include "core/callback.h"
 #include "core/point.h"
 #include "evidence/poison.h"

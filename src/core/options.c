@@ -96,11 +96,8 @@ static const char *parse_text(enum option_type type, const char *text, size_t le
         return "expected SYMBOL or LIBRARY:SYMBOL";
 
     /* Programs overwrite their environment. */
-    char *copy = pages_carve(length + 1);
-    if (!copy)
-        return "there is no memory to keep it";
-    *kept = memcpy(copy, text, length);
-    return NULL;
+    *kept = pages_copy_string(text, length);
+    return *kept ? NULL : "there is no memory to keep it";
 }
 
 static bool parse_word(const char *const *words, const char *text, size_t length, uint64_t *place,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "platform/compiler.h"
+
 typedef unsigned __int128 wide;
 
 /* More places than this cannot change a result by a whole unit. */
@@ -130,7 +132,7 @@ static uint64_t take_unit(struct cursor *cursor)
     static const char *const prefixes[] = {"k", "m", "g", "t", "p", "e"};
     uint64_t unit = 1;
 
-    for (unsigned power = 1; power <= sizeof prefixes / sizeof *prefixes && unit == 1; power++)
+    for (unsigned power = 1; power <= COUNT_OF(prefixes) && unit == 1; power++)
         if (take(cursor, prefixes[power - 1]))
             unit <<= 10 * power;
     if (unit > 1)

@@ -58,7 +58,7 @@ static bool read_file(int file, struct map *ids, struct text *error)
         return refuse(error, "there is no memory to read the file");
 
     ssize_t length = read(file, list, size);
-    size_t mark = strncmp(list, UTF8_MARK, strlen(UTF8_MARK)) == 0 ? strlen(UTF8_MARK) : 0;
+    size_t mark = starts_with(list, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
     bool good;
     if (length < 0)
         good = refuse_for_errno(error);

@@ -47,11 +47,9 @@ void thread_drop_lease(void)
  * same totals. */
 static void thread_exit(void *unused)
 {
-    int saved = errno;
+    int saved = library_enter();
 
     (void)unused;
-    uncounted_begin();
-    thread_prepare();
     thread_drop_lease();
     thread_enter(NULL);
     if (this_thread.native) {
@@ -59,8 +57,7 @@ static void thread_exit(void *unused)
         task_finish(this_thread.native);
     }
     pthread_setspecific(exit_key, NULL);
-    uncounted_end();
-    errno = saved;
+    library_leave(saved);
 }
 
 void process_prepare(void)

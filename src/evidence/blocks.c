@@ -1,19 +1,16 @@
 #include "evidence/blocks.h"
 
 #include "allocator/backing.h"
+#include "core/extensions.h"
 #include "core/test.h"
 #include "evidence/guard.h"
+#include "evidence/poison.h"
 #include "evidence/signals.h"
 #include "evidence/verifier.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    EXTENSION_DEPTH = 24,  /* the frames in which an extension is sought */
-    MOVE_LIMIT = 64 << 10, /* past this, moving at each small growth would take quadratic time */
-};
 
 /* A share ends after so many blocks, or while guard_load is this high. Together they take about
  * five seconds. */
@@ -60,12 +57,6 @@ static bool take(struct share *share)
     return true;
 }
 
-static bool is_in_extension(const void *address, void *unused)
-{
-    (void)unused;
-    return verifier_is_in_extension(address);
-}
-
 static bool deserves_guard(void)
 {
     struct current_test test = test_current();
@@ -78,8 +69,7 @@ static bool deserves_guard(void)
         journal_set_flag(JOURNAL_GUARDS_SAMPLED, true);
         journal_note("there were too many blocks for each to have guard pages");
     }
-    return has_room(&shares[FOR_EXTENSIONS]) &&
-           stack_find(is_in_extension, NULL, EXTENSION_DEPTH) && take(&shares[FOR_EXTENSIONS]);
+    return has_room(&shares[FOR_EXTENSIONS]) && extension_frame() && take(&shares[FOR_EXTENSIONS]);
 }
 
 void *guarded_malloc(size_t size)
@@ -220,19 +210,17 @@ void guarded_blocks_start(void)
         return;
     }
     inner = forward;
-    /* Other threads may be running, so what takes a block comes before what makes one. */
-    forward.free = serve_free;
-    forward.malloc_usable_size = serve_usable_size;
-    if (inner.mallocx) {
-        forward.rallocx = serve_rallocx;
-        forward.xallocx = serve_xallocx;
-        forward.sallocx = serve_sallocx;
-        forward.dallocx = serve_dallocx;
-        forward.sdallocx = serve_sdallocx;
-    }
-    atomic_thread_fence(memory_order_release);
-    forward.realloc = serve_realloc;
-    forward.malloc = serve_malloc;
-    forward.calloc = serve_calloc;
+    forward_install(&(struct allocator){
+        .malloc = serve_malloc,
+        .free = serve_free,
+        .calloc = serve_calloc,
+        .realloc = serve_realloc,
+        .malloc_usable_size = serve_usable_size,
+        .rallocx = serve_rallocx,
+        .xallocx = serve_xallocx,
+        .sallocx = serve_sallocx,
+        .dallocx = serve_dallocx,
+        .sdallocx = serve_sdallocx,
+    });
     bypasses_close();
 }

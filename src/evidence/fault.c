@@ -106,9 +106,10 @@ static void add_name(struct text *line, const char *before, const char *name)
 
 static const void *telling_frame(const struct trace *trace)
 {
-    for (size_t i = 0; i < trace->depth; i++)
-        if (verifier_is_in_extension(trace->frames[i]))
-            return trace->frames[i];
+    const void *in_extension = extension_frame_of(trace->id);
+
+    if (in_extension)
+        return in_extension;
     return trace->context.call || trace->depth == 0 ? trace->context.call : trace->frames[0];
 }
 

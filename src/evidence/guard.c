@@ -10,7 +10,6 @@
 
 enum {
     GUARD_INSTALL = 102, /* for madvise, from Linux 6.13 */
-    GUARD_REMOVE = 103,
     LEAST_GROWTH = 4 << 20,
 
     /* With mprotect a block in use takes up to two mappings, and a process may have 65,530. */
@@ -75,12 +74,6 @@ bool guard_close_pages(void *start, size_t size)
         call_on_pages(SYS_munlock, (uintptr_t)start, size, 0))
         advise((uintptr_t)start, size, MADV_DONTNEED);
     return true;
-}
-
-void guard_open_pages(void *start, size_t size)
-{
-    advise((uintptr_t)start, size, GUARD_REMOVE);
-    protect((uintptr_t)start, size, PROT_READ | PROT_WRITE);
 }
 
 /* An emulator may accept any advice and ignore it, so a system call tries to read the page. */

@@ -69,6 +69,5 @@ unsigned guard_load(void);
 /* For whole pages of a runtime's own private memory: makes them fault and drops what they held, and
  * makes them usable again. The verifier's `explain` gets the faults. */
 bool guard_close_pages(void *start, size_t size);
-void guard_open_pages(void *start, size_t size);
 
 #endif

@@ -7,10 +7,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum {
-    FILL_LIMIT = 1 << 20,
-    MOVE_LIMIT = 64 << 10, /* past this, moving at each small growth would take quadratic time */
-};
+enum { FILL_LIMIT = 1 << 20 };
 
 enum { SMALL_BLOCKS = 4096, SMALL_BYTES = 1024, LARGE_BLOCKS = 64, LARGE_BYTES = 64 << 10 };
 enum { HUGE_BLOCKS = 8, HUGE_BYTES = 4 << 20 }; /* these wait only under STRESS_VERIFY */
@@ -203,12 +200,12 @@ void poison_start(void)
     /* Another allocator's idea of a block's size would be a guess. */
     if (!module_holds(&backing_module, (void *)backing.malloc_usable_size))
         return;
-    forward.free = poisoned_free;
-    forward.realloc = poisoned_realloc;
-    if (backing.dallocx) {
-        forward.dallocx = poisoned_dallocx;
-        forward.sdallocx = poisoned_sdallocx;
-    }
+    forward_install(&(struct allocator){
+        .free = poisoned_free,
+        .realloc = poisoned_realloc,
+        .dallocx = poisoned_dallocx,
+        .sdallocx = poisoned_sdallocx,
+    });
     if (verifying_fully())
         guarded_blocks_start();
 }

@@ -13,6 +13,10 @@
 /* Eight of either byte make an aligned address that no process can map. */
 enum { POISON_DEAD = 0xd8, POISON_FRESH = 0xc8 };
 
+/* realloc moves a block of up to this size, so that a stale pointer to it meets dead memory. Moving
+ * a larger one at each small growth would take quadratic time. */
+enum { MOVE_LIMIT = 64 << 10 };
+
 /* Whether this process poisons. Settled before a runtime attaches. */
 extern HIDDEN bool poisoning;
 

@@ -29,10 +29,8 @@ static struct tags *make_tags(void)
 
 static void copy_text(const char **text)
 {
-    size_t length = *text ? strnlen(*text, TEXT_LIMIT) : 0;
-    char *copy = *text ? pages_carve(length + 1) : NULL;
-
-    *text = copy ? memcpy(copy, *text, length) : NULL;
+    if (*text)
+        *text = pages_copy_string(*text, strnlen(*text, TEXT_LIMIT));
 }
 
 uintptr_t tag_new(const struct fault *fault)

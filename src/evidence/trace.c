@@ -1,5 +1,6 @@
 #include "evidence/trace.h"
 
+#include "core/extensions.h"
 #include "core/options.h"
 #include "core/thread.h"
 #include "core/visit.h"
@@ -162,9 +163,8 @@ static ALWAYS_INLINE struct trace *find(struct trace *trace, uint64_t hash)
 static const char *copy_script(const char *script)
 {
     size_t length = strlen(script), kept = length < SCRIPT_LIMIT ? length : SCRIPT_LIMIT;
-    char *copy = pages_carve(kept + 1);
 
-    return copy != NULL ? memcpy(copy, script + length - kept, kept) : NULL;
+    return pages_copy_string(script + length - kept, kept);
 }
 
 static void start_counting(struct trace *trace, const struct stack_start *start)
@@ -332,6 +332,16 @@ trace_id trace_at(const struct stack_start *start)
 struct trace *trace_of(trace_id id)
 {
     return traces[id];
+}
+
+const void *extension_frame_of(trace_id id)
+{
+    const struct trace *trace = id != NO_TRACE ? trace_of(id) : NULL;
+
+    for (size_t i = 0; trace && i < trace->depth; i++)
+        if (extension_holds(trace->frames[i]))
+            return trace->frames[i];
+    return NULL;
 }
 
 trace_id trace_count(void)

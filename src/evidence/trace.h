@@ -78,6 +78,9 @@ struct trace *trace_of(trace_id id);
 trace_id trace_count(void);
 bool trace_is_inherited(trace_id id);
 
+/* The innermost of a trace's frames that lies in an extension, or NULL. */
+const void *extension_frame_of(trace_id id);
+
 /* Its record in the journal, for a finding to name. Some room is kept for these. */
 journal_ref trace_ref(trace_id id);
 

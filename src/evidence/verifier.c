@@ -1,6 +1,7 @@
 #include "evidence/verifier.h"
 
 #include "core/debugger.h"
+#include "core/extensions.h"
 #include "core/patterns.h"
 #include "core/thread.h"
 #include "evidence/blocks.h"
@@ -8,18 +9,16 @@
 #include "evidence/signals.h"
 
 static const struct verifier no_verifier, *attached = &no_verifier;
-static bool (*extension_test)(const void *address);
 
 void verifier_attach(const struct verifier *verifier)
 {
     attached = verifier;
 }
 
-void evidence_start(bool (*is_in_extension)(const void *address))
+void evidence_start(void)
 {
     bool has_heap = trace_count() > 0 && journal_on_disk;
 
-    extension_test = is_in_extension;
     /* A program with a callback has no poison otherwise, and so would have no guard pages. */
     if (verifying_fully() && options.poison.number == POISON_AUTO && trace_count() == 0 &&
         !journal_has_flag(JOURNAL_EXCLUDED))
@@ -35,7 +34,7 @@ void evidence_adopt(const struct module *module)
     signals_adopt(module);
     if (verifying_fully() &&
         (options.focus.text ? patterns_match_file(options.focus.text, module->name, module->path)
-                            : verifier_is_in_extension((const void *)module->start)))
+                            : extension_holds((const void *)module->start)))
         guarded_blocks_begin();
 }
 
@@ -84,9 +83,4 @@ void verifier_explain(struct fault *fault, const void *address)
 const char *verifier_name_block(const void *block, size_t size)
 {
     return attached->name_block ? attached->name_block(block, size) : NULL;
-}
-
-bool verifier_is_in_extension(const void *address)
-{
-    return extension_test && extension_test(address);
 }

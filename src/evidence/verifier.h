@@ -59,8 +59,7 @@ void verifier_attach(const struct verifier *verifier);
 
 /* The rest is for the library's start-up and for this folder. */
 
-/* `is_in_extension` takes no lock. */
-void evidence_start(bool (*is_in_extension)(const void *address));
+void evidence_start(void);
 void evidence_adopt(const struct module *module);
 void evidence_forked(void);
 void evidence_test_ending(void);
@@ -70,6 +69,5 @@ void verifier_locate(struct place *place);
 bool verifier_explains(void);
 void verifier_explain(struct fault *fault, const void *address);
 const char *verifier_name_block(const void *block, size_t size);
-bool verifier_is_in_extension(const void *address);
 
 #endif

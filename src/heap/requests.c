@@ -144,23 +144,20 @@ static void heap_sdallocx(void *start, size_t size, int flags)
 
 void requests_start(void)
 {
-    /* Other threads may be running, so what takes a block comes before what makes one. */
-    forward.free = heap_free;
-    forward.malloc_usable_size = heap_usable_size;
-    if (backing.mallocx != NULL) {
-        forward.dallocx = heap_dallocx;
-        forward.sdallocx = heap_sdallocx;
-        forward.sallocx = heap_sallocx;
-        forward.xallocx = heap_xallocx;
-        atomic_thread_fence(memory_order_release);
-        forward.rallocx = heap_rallocx;
-        forward.mallocx = heap_mallocx;
-    }
-    atomic_thread_fence(memory_order_release); /* pairs with the lock that a request takes */
-    forward.realloc = heap_realloc;
-    forward.malloc = heap_malloc;
-    forward.calloc = heap_calloc;
-    forward.posix_memalign = heap_posix_memalign;
-    forward.aligned_alloc = heap_aligned_alloc;
-    forward.memalign = heap_memalign;
+    forward_install(&(struct allocator){
+        .malloc = heap_malloc,
+        .free = heap_free,
+        .calloc = heap_calloc,
+        .realloc = heap_realloc,
+        .posix_memalign = heap_posix_memalign,
+        .aligned_alloc = heap_aligned_alloc,
+        .memalign = heap_memalign,
+        .malloc_usable_size = heap_usable_size,
+        .mallocx = heap_mallocx,
+        .rallocx = heap_rallocx,
+        .xallocx = heap_xallocx,
+        .sallocx = heap_sallocx,
+        .dallocx = heap_dallocx,
+        .sdallocx = heap_sdallocx,
+    });
 }

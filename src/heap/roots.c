@@ -4,6 +4,7 @@
 #include "heap/table.h"
 #include "platform/elf/module.h"
 #include "platform/pages.h"
+#include "platform/text.h"
 
 #include <string.h>
 
@@ -38,11 +39,6 @@ static void exclude_own(uintptr_t start, uintptr_t end, void *data)
 {
     (void)data;
     exclude((struct range){start, end});
-}
-
-static bool starts_with(const char *string, const char *prefix)
-{
-    return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
 static bool may_hold_pointers(const struct mapping *mapping)

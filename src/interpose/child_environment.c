@@ -5,6 +5,7 @@
 #include "journal/variables.h"
 #include "platform/pages.h"
 #include "platform/process.h"
+#include "platform/text.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -23,11 +24,6 @@ static struct {
     size_t count;
     const char *preload; /* the library, and the allocator if that was preloaded with it */
 } own;
-
-static bool starts_with(const char *string, const char *prefix)
-{
-    return strncmp(string, prefix, strlen(prefix)) == 0;
-}
 
 static bool sets(const char *entry, const char *name)
 {
@@ -49,13 +45,6 @@ static size_t count_of(char *const *environment)
     while (environment && environment[count])
         count++;
     return count;
-}
-
-static char *kept_copy(const char *string)
-{
-    char *copy = pages_carve(strlen(string) + 1);
-
-    return copy ? memcpy(copy, string, strlen(string) + 1) : NULL;
 }
 
 /* The command puts the allocator right after the library, and the user's own entries after that. */
@@ -118,7 +107,7 @@ bool inheritance_start(void)
     own.variables = pages_carve((count_of(environment) + 1) * sizeof *own.variables);
     for (; own.variables && *environment; environment++)
         if (is_ours(*environment) && !sets(*environment, MARKER) &&
-            (own.variables[own.count] = kept_copy(*environment)))
+            (own.variables[own.count] = pages_copy_string(*environment, strlen(*environment))))
             own.count++;
     return own.variables && environment_value(environ, MARKER) && hide_restored();
 }

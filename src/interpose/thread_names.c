@@ -13,19 +13,15 @@ static struct hook hooks[HOOKS];
 
 static void follow(pthread_t thread, const char *name)
 {
-    int saved = errno;
-
     /* A signal handler may have interrupted the library. */
     if (this_thread.uncounted)
         return;
-    uncounted_begin();
-    thread_prepare();
+    int saved = library_enter();
     if (!pthread_equal(thread, pthread_self()))
         tasks_rename_thread(thread, name);
     else if (this_thread.native)
         task_refresh_name(this_thread.native);
-    uncounted_end();
-    errno = saved;
+    library_leave(saved);
 }
 
 static int followed_setname(pthread_t thread, const char *name)

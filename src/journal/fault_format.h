@@ -4,6 +4,7 @@
 #define GCSTRESS_JOURNAL_FAULT_FORMAT_H
 
 #include "journal/format.h"
+#include "platform/compiler.h"
 
 #include <stddef.h>
 
@@ -154,7 +155,7 @@ static inline const char *fault_class_name(uint32_t class)
 #undef FAULT_CLASS
     };
 
-    for (size_t i = 0; i < sizeof classes / sizeof *classes; i++)
+    for (size_t i = 0; i < COUNT_OF(classes); i++)
         if (classes[i].number == class)
             return classes[i].name;
     return NULL;

@@ -1,5 +1,6 @@
 #include "journal/lookup.h"
 
+#include "platform/compiler.h"
 #include "platform/text.h"
 
 #include <stdlib.h>
@@ -90,5 +91,5 @@ const char *unforced_name(uint32_t row)
 #include "journal/unforced.def"
 #undef UNFORCED
     };
-    return row < sizeof names / sizeof *names ? names[row] : NULL;
+    return row < COUNT_OF(names) ? names[row] : NULL;
 }

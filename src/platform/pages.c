@@ -218,6 +218,13 @@ void *pages_carve(size_t size)
     return object;
 }
 
+char *pages_copy_string(const char *string, size_t length)
+{
+    char *copy = pages_carve(length + 1);
+
+    return copy ? memcpy(copy, string, length) : NULL;
+}
+
 void *array_reserve(struct growing_array *array, size_t size)
 {
     if (size <= array->size)

@@ -33,6 +33,9 @@ void pages_wipe_unforked(void);
 /* A small object that is never freed, on cache lines of its own. Takes no lock. */
 void *pages_carve(size_t size);
 
+/* Such an object that holds `length` bytes of a string, and then a NUL. */
+char *pages_copy_string(const char *string, size_t length);
+
 /* Lists every live mapping made here, so that a scan for roots can leave them out. Takes no lock,
  * so it works while other threads are stopped. */
 void pages_each(void (*visit)(uintptr_t start, uintptr_t end, void *data), void *data);

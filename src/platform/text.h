@@ -3,8 +3,10 @@
 #ifndef GCSTRESS_PLATFORM_TEXT_H
 #define GCSTRESS_PLATFORM_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct text {
     char *bytes;
@@ -28,5 +30,10 @@ void text_add_error(struct text *text, int error);
 
 /* The part of a path after its last slash. */
 const char *path_name(const char *path);
+
+static inline bool starts_with(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
 
 #endif

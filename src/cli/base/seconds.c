@@ -2,10 +2,10 @@
 
 #include "cli/base/fail.h"
 #include "core/quantity.h"
+#include "platform/process.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define SPACES " \t\r\n"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -25,9 +25,7 @@ static const struct unit {
 
 double seconds_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+    return (double)process_time_ns() / 1e9;
 }
 
 static double unit_named(const char *text, size_t length)

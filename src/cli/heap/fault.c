@@ -54,18 +54,13 @@ static bool is_kind(const struct fault *fault, enum fault_class class)
     return strcmp(fault->kind, fault_class_name(class)) == 0;
 }
 
-char *fault_headline(const struct fault *fault)
-{
-    return formatted("%s: %s at offset %" PRIu64
-                     " of a block of " COUNTED("byte") ", " WINDOW_FORMAT,
-                     fault->kind, fault->access, fault->offset, COUNT(fault->size), WINDOW(*fault));
-}
-
 void fault_print(FILE *out, int indent, const struct fault *fault)
 {
-    char *headline = fault_headline(fault);
-
-    fprintf(out, "%*s%s\n%*sallocated by:\n", indent, "", headline, indent + STEP, "");
+    fprintf(
+        out,
+        "%*s%s: %s at offset %" PRIu64 " of a block of " COUNTED("byte") ", " WINDOW_FORMAT "\n",
+        indent, "", fault->kind, fault->access, fault->offset, COUNT(fault->size), WINDOW(*fault));
+    fprintf(out, "%*sallocated by:\n", indent + STEP, "");
     stack_print(out, indent + 2 * STEP, &fault->allocated);
     if (!is_kind(fault, FAULT_OVERFLOW)) {
         fprintf(out, "%*sfreed by:\n", indent + STEP, "");
@@ -78,7 +73,6 @@ void fault_print(FILE *out, int indent, const struct fault *fault)
                 fault->noticed.depth > 0 ? ", in:" : "");
     if (fault->noticed.depth > 0)
         stack_print(out, indent + 2 * STEP, &fault->noticed);
-    free(headline);
 }
 
 json_t *fault_json(const struct fault *fault)

@@ -20,10 +20,6 @@ bool next_fault_record(const struct process *process, size_t *cursor,
 /* False if the process has none. */
 bool fault_read(const struct process *process, struct fault *fault);
 
-/* "overflow: a write at offset 24 of a block of 24 bytes, between clock 0 and 4096".
- * The caller frees it. */
-char *fault_headline(const struct fault *fault);
-
 /* The headline and each stack, after `indent` spaces. */
 void fault_print(FILE *out, int indent, const struct fault *fault);
 

@@ -69,7 +69,7 @@ bool is_system_library(const struct journal_module *module)
                                             "linux-vdso.so", LIBRARY_NAME};
 
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        if (strncmp(path_name(module->path), libraries[i], strlen(libraries[i])) == 0)
+        if (starts_with(path_name(module->path), libraries[i]))
             return true;
     return false;
 }

@@ -5,6 +5,7 @@
 #include "collectors/borrowing.h"
 #include "collectors/node/addons.h"
 #include "evidence/guard.h"
+#include "platform/text.h"
 
 #include <string.h>
 
@@ -33,11 +34,6 @@ static const struct getter {
 
 /* If this thread's latest call of Node-API found a reference dead: where that was made. */
 static THREAD_LOCAL trace_id dead_reference;
-
-static bool starts_with(const char *name, const char *prefix)
-{
-    return strncmp(name, prefix, strlen(prefix)) == 0;
-}
 
 static uintptr_t call_early(const struct call *call)
 {

@@ -2,6 +2,7 @@
 #include "platform/compiler.h"
 #include "platform/elf/module.h"
 #include "platform/stack/stack.h"
+#include "platform/text.h"
 
 #include <string.h>
 
@@ -10,16 +11,11 @@ enum { SEARCH_DEPTH = 32 };
 
 #define LOADER "ld-linux"
 
-static bool is_named(const struct module *module, const char *prefix)
-{
-    return strncmp(module->name, prefix, strlen(prefix)) == 0;
-}
-
 bool loader_holds(const void *address)
 {
     struct module module;
 
-    return module_at(address, &module) && is_named(&module, LOADER);
+    return module_at(address, &module) && starts_with(module.name, LOADER);
 }
 
 static bool is_in_program(const void *address, void *data)
@@ -32,7 +28,7 @@ static bool is_in_program(const void *address, void *data)
     if (!module_at(address, &module))
         return true;
     for (size_t i = 0; i < COUNT_OF(system); i++)
-        if (is_named(&module, system[i]))
+        if (starts_with(module.name, system[i]))
             return false;
     return module.start != module_self()->start;
 }

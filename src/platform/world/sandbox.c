@@ -1,6 +1,7 @@
 #include "platform/world/world.h"
 
 #include "platform/elf/hook.h"
+#include "platform/text.h"
 
 #include <errno.h>
 #include <linux/filter.h>
@@ -60,7 +61,7 @@ void sandbox_adopt(const struct module *module)
     };
 
     /* Every tool of Valgrind's preloads this library. */
-    if (strncmp(module->name, VALGRIND_PRELOAD, strlen(VALGRIND_PRELOAD)) == 0)
+    if (starts_with(module->name, VALGRIND_PRELOAD))
         under_valgrind = true;
     if (hooks[0].original == NULL)
         hooks_resolve(hooks, COUNT_OF(hooks), NULL);

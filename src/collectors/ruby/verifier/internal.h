@@ -111,8 +111,9 @@ void history_see_dead_object(VALUE object);
 void history_follow_compaction(void);
 trace_id birth_of(VALUE object);
 
-/* Takes `method` for the storer of each reference that has appeared since the last look. Given NULL,
- * it takes the extension's code that has called Ruby from outside a method since then, if any. */
+/* Takes `method` for the storer of each reference that has appeared since the last look. Given
+ * NULL, it takes the extension's code that has called Ruby from outside a method since then, if
+ * any. */
 void history_look_for_stores(const struct ruby_method *method);
 
 /* After a compaction: a reference that the collector has updated keeps its storer. */
@@ -129,8 +130,7 @@ trace_id storing_line(trace_id store, trace_id made);
 /* Watches the pointers into objects on this thread's stack, from the caller's frame outwards. */
 void stack_watch(void);
 
-/* The rest needs no GVL. This gives the innermost return address in an extension, or NULL. */
-const void *extension_frame_of(trace_id id);
+/* The rest needs no GVL. */
 const void *function_around(const void *address);
 bool is_same_function(const void *a, const void *b);
 

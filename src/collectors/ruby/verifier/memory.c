@@ -443,8 +443,7 @@ static struct hook libc_hooks[] = {
 void memory_attach(const struct module *home)
 {
     inner = forward;
-    forward.free = free_and_forget;
-    forward.realloc = realloc_and_forget;
+    forward_install(&(struct allocator){.free = free_and_forget, .realloc = realloc_and_forget});
     hooks_resolve(hooks, COUNT_OF(hooks), home);
     hooks_resolve(libc_hooks, COUNT_OF(libc_hooks), NULL);
 }

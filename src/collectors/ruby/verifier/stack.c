@@ -79,16 +79,6 @@ NOINLINE void stack_watch(void)
     }
 }
 
-const void *extension_frame_of(trace_id id)
-{
-    const struct trace *trace = id != NO_TRACE ? trace_of(id) : NULL;
-
-    for (size_t i = 0; trace && i < trace->depth; i++)
-        if (extension_holds(trace->frames[i]))
-            return trace->frames[i];
-    return NULL;
-}
-
 const void *function_around(const void *address)
 {
     return address ? _Unwind_FindEnclosingFunction((void *)address) : NULL;

@@ -1,6 +1,5 @@
-#include "collectors/extensions.h"
+#include "core/extensions.h"
 
-#include "collectors/collector.h"
 #include "journal/modules.h"
 #include "platform/pages.h"
 #include "platform/stack/stack.h"
