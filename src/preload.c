@@ -32,7 +32,7 @@
 #include <sys/single_threaded.h>
 #include <unistd.h>
 
-static bool wants_summary, watches_ending;
+static bool wants_summary, hooks_exit_and_exec;
 static atomic_flag ended = ATOMIC_FLAG_INIT;
 
 static void refuse_unless(bool (*step)(struct text *error))
@@ -112,7 +112,7 @@ void host_forked(void)
     sites_forked();
     visits_forked();
     callback_forked();
-    loading_forked();
+    dlopen_hooks_forked();
     evidence_forked();
     selection_forked();
     atomic_flag_clear(&ended);
@@ -134,7 +134,7 @@ static void before_fork(void)
 
     if (!this_thread.uncounted) {
         uncounted_begin();
-        loading_forking();
+        dlopen_hooks_before_fork();
         uncounted_end();
     }
     purge_hold();
@@ -149,7 +149,7 @@ static void after_fork_in_child(void)
 
     uncounted_begin();
     if (journal->pid != getpid())
-        process_forget();
+        process_reset_after_fork();
     if (interrupted)
         journal_stop_sharing();
     else
@@ -160,13 +160,13 @@ static void after_fork_in_child(void)
 }
 
 /* Makes the totals exact, also for what this thread requests from now on. */
-static void settle_totals(void)
+static void make_totals_exact(void)
 {
     if (clock_try_tally() && this_thread.generation == *process_generation)
         thread_drop_lease();
 }
 
-static void end(int status)
+static void record_exit(int status)
 {
     if (atomic_flag_test_and_set(&ended))
         return;
@@ -187,10 +187,10 @@ static void before_leaving(const int *status)
     bool interrupted = this_thread.uncounted;
     uncounted_begin();
     if (status) {
-        settle_totals();
+        make_totals_exact();
         if (!interrupted)
-            selection_leave();
-        end(*status);
+            selection_before_raw_exit();
+        record_exit(*status);
     } else {
         clock_try_tally();
     }
@@ -205,10 +205,10 @@ static void at_exit(int status, void *unused)
     (void)unused;
     uncounted_begin();
     process_prepare();
-    settle_totals();
+    make_totals_exact();
     selection_finish();
     evidence_finish();
-    end(status);
+    record_exit(status);
     uncounted_end();
     errno = saved;
 }
@@ -219,24 +219,24 @@ static bool adopt(const struct module *module, void *known)
         --*(size_t *)known;
         return false;
     }
-    if (watches_ending) {
-        ending_adopt(module);
-        launching_adopt(module);
+    if (hooks_exit_and_exec) {
+        exit_hooks_adopt(module);
+        exec_hooks_adopt(module);
     }
     if (journal_on_disk) {
-        naming_adopt(module);
+        thread_names_adopt(module);
         journal_module_loaded(module);
     }
     if (runners_wanted())
         runners_adopt(module);
     evidence_adopt(module);
-    schedule_notice(module);
+    schedule_module_loaded(module);
     return false;
 }
 
-static void modules_arrived(size_t known)
+static void modules_loaded(size_t known)
 {
-    selection_survey(known);
+    selection_scan_modules(known);
     optional_functions_hook();
     modules_find(adopt, &known);
 }
@@ -253,18 +253,18 @@ __attribute__((constructor)) static void before_main(void)
 
     wants_summary = options.summary.number == SUMMARY_ALWAYS ||
                     (options.summary.number == SUMMARY_AUTO && message_goes_to_terminal());
-    watches_ending = wants_summary || journal_on_disk || selection_needs_leave();
-    if (watches_ending) {
-        ending_start(before_leaving, wants_summary);
-        launching_start(before_leaving);
+    hooks_exit_and_exec = wants_summary || journal_on_disk || selection_needs_raw_exit();
+    if (hooks_exit_and_exec) {
+        exit_hooks_start(before_leaving, wants_summary);
+        exec_hooks_start(before_leaving);
     }
     if (journal_on_disk) {
-        naming_start();
+        thread_names_start();
         debugger_start(options.journal.text);
         thread_prepare();
     }
     evidence_start();
-    loading_start(modules_arrived);
+    dlopen_hooks_start(modules_loaded);
     if (!selection_needs_modules())
         shortcut_free();
 

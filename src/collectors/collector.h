@@ -14,11 +14,11 @@ struct collector {
     bool (*lives_in)(const struct module *module);
     unsigned kinds;
 
-    /* Runs once, uncounted, before main or when `home` arrives; `home` is NULL unless this is a
-     * runtime. That may be inside malloc and under the loader's lock, and the runtime may not be
+    /* Runs once, uncounted, before main or when `library` arrives; `library` is NULL unless this is
+     * a runtime. That may be inside malloc and under the loader's lock, and the runtime may not be
      * running yet, so only look up symbols and set hooks. If it cannot work, it says why with
      * journal_note and returns false. */
-    bool (*attach)(const struct module *home);
+    bool (*attach)(const struct module *library);
 
     /* After attach, under the same rules, for each module that is there or arrives later, at the
      * latest before dlsym looks into it. A module may be shown again. Returns whether it is one
@@ -38,7 +38,7 @@ struct collector {
     void (*finish)(void);
 
     /* In its place before _exit, perhaps in a signal handler. */
-    void (*leave)(void);
+    void (*before_raw_exit)(void);
 };
 
 /* The kind to run: STRESS_KIND, or the nearest one that the runtime has. Set before attach. */

@@ -3,9 +3,9 @@
 #include "collectors/collector.h"
 #include "journal/writer.h"
 
-static bool attach(const struct module *home)
+static bool attach(const struct module *library)
 {
-    (void)home;
+    (void)library;
     if (purge_start())
         return true;
     journal_note("there is no known way to purge this allocator");

@@ -60,10 +60,10 @@ static void arm(void)
     point_arm(action);
 }
 
-static void attach(size_t row, const struct module *home)
+static void attach(size_t row, const struct module *library)
 {
     journal_name_collector(collector_names[row]);
-    attached = !rows[row]->attach || rows[row]->attach(home) ? rows[row] : NULL;
+    attached = !rows[row]->attach || rows[row]->attach(library) ? rows[row] : NULL;
     if (!attached && row == ROW_heap)
         journal_set_flag(JOURNAL_HEAP_UNCHECKED, true);
 }
@@ -111,25 +111,25 @@ bool selection_needs_modules(void)
     return seeking_runtime || (attached && attached->adopt);
 }
 
-struct survey {
+struct scan {
     size_t skip;
     size_t row; /* the first whose home has been seen, or ROWS */
-    struct module home;
+    struct module library;
 };
 
-static bool is_known(struct survey *survey)
+static bool is_known(struct scan *scan)
 {
-    if (survey->skip == 0)
+    if (scan->skip == 0)
         return false;
-    survey->skip--;
+    scan->skip--;
     return true;
 }
 
-static bool look_for_home(const struct module *module, void *data)
+static bool look_for_runtime(const struct module *module, void *data)
 {
-    struct survey *survey = data;
+    struct scan *scan = data;
 
-    if (is_known(survey) || module->start == module_self()->start)
+    if (is_known(scan) || module->start == module_self()->start)
         return false;
     for (size_t row = 0; row < ROWS; row++) {
         bool wanted = options.collector.number == ROW_auto || options.collector.number == row;
@@ -138,27 +138,27 @@ static bool look_for_home(const struct module *module, void *data)
             continue;
         journal->runtimes |= 1U << row;
         journal_module(module, JOURNAL_MODULE_RUNTIME);
-        if (seeking_runtime && wanted && row < survey->row) {
-            survey->row = row;
-            survey->home = *module;
+        if (seeking_runtime && wanted && row < scan->row) {
+            scan->row = row;
+            scan->library = *module;
         }
     }
     return false;
 }
 
-static void attach_runtime(size_t row, const struct module *home)
+static void attach_runtime(size_t row, const struct module *library)
 {
     seeking_runtime = false;
     journal_set_flag(JOURNAL_RUNTIME, true);
     collector_offer_kinds(rows[row]->kinds);
     if (options.poison.number == POISON_AUTO && journal->factor != 0)
         poison_start();
-    attach(row, home);
+    attach(row, library);
     refused = !attached;
     arm();
 }
 
-static bool offer(const struct module *module, void *data)
+static bool adopt_module(const struct module *module, void *data)
 {
     if (is_known(data) || module->start == module_self()->start)
         return false;
@@ -169,18 +169,18 @@ static bool offer(const struct module *module, void *data)
     return false;
 }
 
-void selection_survey(size_t known)
+void selection_scan_modules(size_t known)
 {
-    struct survey survey = {.skip = known, .row = ROWS};
+    struct scan scan = {.skip = known, .row = ROWS};
 
     if (seeking_runtime || journal_on_disk)
-        modules_find(look_for_home, &survey);
-    if (survey.row != ROWS) {
-        attach_runtime(survey.row, &survey.home);
+        modules_find(look_for_runtime, &scan);
+    if (scan.row != ROWS) {
+        attach_runtime(scan.row, &scan.library);
         known = 0;
     }
     if (attached && attached->adopt)
-        modules_find(offer, &(struct survey){.skip = known});
+        modules_find(adopt_module, &(struct scan){.skip = known});
 }
 
 void selection_forked(void)
@@ -197,15 +197,15 @@ void selection_finish(void)
         attached->finish();
 }
 
-bool selection_needs_leave(void)
+bool selection_needs_raw_exit(void)
 {
-    return attached && attached->leave;
+    return attached && attached->before_raw_exit;
 }
 
-void selection_leave(void)
+void selection_before_raw_exit(void)
 {
-    if (selection_needs_leave())
-        attached->leave();
+    if (selection_needs_raw_exit())
+        attached->before_raw_exit();
 }
 
 bool selection_lacks_runtime(void)

@@ -22,12 +22,12 @@ bool selection_arm(struct text *error);
 bool selection_needs_modules(void);
 
 /* Under the loader's lock, for the modules after the first `known`. */
-void selection_survey(size_t known);
+void selection_scan_modules(size_t known);
 
 void selection_forked(void);
 void selection_finish(void);
-void selection_leave(void);
-bool selection_needs_leave(void);
+void selection_before_raw_exit(void);
+bool selection_needs_raw_exit(void);
 
 /* Whether a runtime was asked for by name and never found, or found and not attached. */
 bool selection_lacks_runtime(void);

@@ -41,7 +41,7 @@ static const char *why_no_collection(const struct journal_totals *totals)
 {
     if (journal_has_flag(JOURNAL_EXCLUDED))
         return "STRESS_PROGRAM does not match this process";
-    if (journal_has_flag(JOURNAL_WAITING))
+    if (journal_has_flag(JOURNAL_AWAITS_LIBRARY))
         return "no library that STRESS_IN names was loaded";
     if (selection_lacks_runtime())
         return "this process has no such runtime";

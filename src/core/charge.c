@@ -5,25 +5,26 @@
 #include <errno.h>
 
 /* These two are out of line, so that the usual point neither builds a place nor saves registers. */
-static NOINLINE void reach_point(const struct tick *tick, const void *caller,
+static NOINLINE void reach_point(const struct point *point, const void *caller,
                                  const struct place *place)
 {
     /* A signal handler has forked meanwhile. The request was the parent's. */
     if (atomic_load_explicit(process_generation, memory_order_relaxed) == 0)
         thread_prepare();
-    else if (tick->event.crossed != 0)
-        point_reach(tick, place ? place : &(struct place){.native = caller});
+    else if (point->event.crossed != 0)
+        point_reach(point, place ? place : &(struct place){.native = caller});
 }
 
-static NOINLINE void charge_with_no_usual_lease(size_t size, const void *caller, struct tick *tick)
+static NOINLINE void charge_with_no_usual_lease(size_t size, const void *caller,
+                                                struct point *point)
 {
     thread_prepare();
     if (this_thread.watcher && this_thread.watcher(caller))
         thread_watch(NULL);
     if (this_thread.own_lease)
-        clock_charge(this_thread.own_lease, size, tick);
+        clock_charge(this_thread.own_lease, size, point);
     else
-        clock_charge_to(this_thread.totals, size, tick);
+        clock_charge_to(this_thread.totals, size, point);
 }
 
 /* `place` is NULL where only the caller is known. */
@@ -33,16 +34,16 @@ static ALWAYS_INLINE void charge_at(size_t size, const void *caller, const struc
         return;
 
     int saved = errno;
-    struct tick tick = {.event.size = size};
+    struct point point = {.event.size = size};
 
     uncounted_begin();
     if (LIKELY(thread_is_prepared() && this_thread.usual_lease != &empty_lease))
-        clock_charge(this_thread.usual_lease, size, &tick);
+        clock_charge(this_thread.usual_lease, size, &point);
     else
-        charge_with_no_usual_lease(size, caller, &tick);
+        charge_with_no_usual_lease(size, caller, &point);
     if (UNLIKELY(!thread_is_prepared() ||
-                 (tick.event.crossed != 0 && !point_reach_quickly(&tick.event))))
-        reach_point(&tick, caller, place);
+                 (point.event.crossed != 0 && !point_reach_quickly(&point.event))))
+        reach_point(&point, caller, place);
     uncounted_end();
     errno = saved;
 }

@@ -49,7 +49,7 @@ static struct {
     struct lease *listed;     /* every lease that is not empty, and some that are */
 
     uint64_t max_lease;
-    uint32_t first_unleased;
+    uint32_t eager_requests;
     struct lease *free, *unused, *unused_end;
     struct journal_totals unowned; /* of a free lease, which may still be listed */
 } state;
@@ -103,7 +103,7 @@ static void tally(struct lease *lease)
     tally_requests(lease);
 }
 
-static ALWAYS_INLINE void take_back(struct lease *lease)
+static ALWAYS_INLINE void revoke_lease(struct lease *lease)
 {
     tally_bytes(lease);
     state.leased -= lease->tallied_left;
@@ -112,7 +112,7 @@ static ALWAYS_INLINE void take_back(struct lease *lease)
 }
 
 /* Empties the caller's own lease. True if a recall has already counted the caller's request. */
-static ALWAYS_INLINE bool give_back(struct lease *lease)
+static ALWAYS_INLINE bool release_own_lease(struct lease *lease)
 {
     bool counted = false;
 
@@ -121,7 +121,7 @@ static ALWAYS_INLINE bool give_back(struct lease *lease)
         lease->in_doubt = false;
         atomic_store_explicit(&lease->recalled, false, memory_order_relaxed);
     } else if (lease->tallied_left != 0) {
-        take_back(lease);
+        revoke_lease(lease);
     }
     tally_requests(lease);
     atomic_store_explicit(&lease->left, 0, memory_order_relaxed);
@@ -136,7 +136,7 @@ static bool parks_soon(const struct lease *lease, unsigned *spins)
         if (*spins == 0)
             return false;
         --*spins;
-        spin_once();
+        cpu_relax();
     }
     return true;
 }
@@ -160,14 +160,14 @@ static NOINLINE void recall_all(void)
     state.listed = NULL;
     for (struct lease *lease = held; lease; lease = lease->next_listed) {
         if (!parks_soon(lease, &spins)) {
-            lease->unleased = FENCE_PENALTY;
+            lease->requests_without_lease = FENCE_PENALTY;
             fence = true;
         }
     }
     if (fence && !fence_all_threads())
         state.max_lease = 0;
     for (struct lease *lease = held; lease; lease = lease->next_listed) {
-        take_back(lease);
+        revoke_lease(lease);
         tally_requests(lease);
     }
 }
@@ -196,9 +196,9 @@ static ALWAYS_INLINE uint64_t pass_limit(uint64_t before)
     return state.tallied / state.factor - before / state.factor;
 }
 
-/* Adds bytes to the clock. If they reach a point, fills in `tick` and returns true. */
+/* Adds bytes to the clock. If they reach a point, fills in `point` and returns true. */
 static ALWAYS_INLINE bool count_bytes(struct journal_totals *totals, uint64_t bytes,
-                                      struct tick *tick)
+                                      struct point *point)
 {
     uint64_t before = state.tallied, after;
 
@@ -208,18 +208,18 @@ static ALWAYS_INLINE bool count_bytes(struct journal_totals *totals, uint64_t by
     state.tallied = after;
     if (after < state.limit)
         return false;
-    tick->event.clock = after;
-    tick->event.crossed = pass_limit(before);
-    tick->number = ++state.period;
+    point->event.clock = after;
+    point->event.crossed = pass_limit(before);
+    point->number = ++state.period;
     return true;
 }
 
-static ALWAYS_INLINE void advance(struct journal_totals *totals, uint64_t size, struct tick *tick)
+static ALWAYS_INLINE void advance(struct journal_totals *totals, uint64_t size, struct point *point)
 {
     /* ROOM */
     if (UNLIKELY(state.holders != 0) && size >= state.limit - state.tallied - state.leased)
         recall_all();
-    if (count_bytes(totals, size, tick)) {
+    if (count_bytes(totals, size, point)) {
         state.contenders = state.arrivals;
         state.arrivals = 0;
     }
@@ -244,7 +244,7 @@ static NOINLINE void back_off(struct lease *lease)
     state.contenders--;
     lock_release(&state.lock);
     while (now - from < BACKOFF_NS) {
-        spin_once();
+        cpu_relax();
         now = process_time_ns();
     }
     lock_take(&state.lock);
@@ -262,8 +262,8 @@ static ALWAYS_INLINE void renew(struct lease *lease)
     /* ROOM */
     uint64_t share = room - (room != 0);
 
-    if (UNLIKELY(lease->unleased > 0)) {
-        lease->unleased--;
+    if (UNLIKELY(lease->requests_without_lease > 0)) {
+        lease->requests_without_lease--;
         return;
     }
     if (UNLIKELY(state.contenders > 1)) {
@@ -290,9 +290,9 @@ static ALWAYS_INLINE void renew(struct lease *lease)
 }
 
 static NOINLINE void charge_among_others_and_unlock(struct lease *lease, uint64_t size,
-                                                    struct tick *tick)
+                                                    struct point *point)
 {
-    bool counted = give_back(lease);
+    bool counted = release_own_lease(lease);
 
     if (UNLIKELY(state.contenders > 1) && state.factor >= MIN_BACKOFF_FACTOR &&
         state.factor <= MAX_BACKOFF_FACTOR && ++lease->contended >= lease->backoff_after)
@@ -300,7 +300,7 @@ static NOINLINE void charge_among_others_and_unlock(struct lease *lease, uint64_
     note_arrival(lease);
     totals_of(lease)->allocations++;
     if (!counted)
-        advance(totals_of(lease), size, tick);
+        advance(totals_of(lease), size, point);
     note_arrival(lease);
     renew(lease);
 
@@ -310,13 +310,13 @@ static NOINLINE void charge_among_others_and_unlock(struct lease *lease, uint64_
 }
 
 /* The same steps for a thread that has nothing to recall and nobody to share with. */
-static ALWAYS_INLINE void charge_alone(struct lease *lease, uint64_t size, struct tick *tick)
+static ALWAYS_INLINE void charge_alone(struct lease *lease, uint64_t size, struct point *point)
 {
     struct journal_totals *totals = totals_of(lease);
 
     tally_requests(lease);
     totals->allocations++;
-    count_bytes(totals, lease->tallied_left - left_of(lease) + size, tick);
+    count_bytes(totals, lease->tallied_left - left_of(lease) + size, point);
     lease->period = state.period + 1;
 
     /* ROOM */
@@ -326,42 +326,42 @@ static ALWAYS_INLINE void charge_alone(struct lease *lease, uint64_t size, struc
     state.leased = lease->tallied_left = share;
     atomic_store_explicit(&lease->left, share, memory_order_relaxed);
     if (UNLIKELY(share == 0))
-        take_back(lease);
+        revoke_lease(lease);
 }
 
-static ALWAYS_INLINE void charge_and_unlock(struct lease *lease, uint64_t size, struct tick *tick)
+static ALWAYS_INLINE void charge_and_unlock(struct lease *lease, uint64_t size, struct point *point)
 {
     atomic_store_explicit(&lease->parked, false, memory_order_relaxed);
     if (UNLIKELY(state.sole_lease != lease)) {
-        charge_among_others_and_unlock(lease, size, tick);
+        charge_among_others_and_unlock(lease, size, point);
         return;
     }
-    charge_alone(lease, size, tick);
+    charge_alone(lease, size, point);
     lock_release(&state.lock);
 }
 
-static NOINLINE void wait_and_charge(struct lease *lease, uint64_t size, struct tick *tick)
+static NOINLINE void wait_and_charge(struct lease *lease, uint64_t size, struct point *point)
 {
     lock_wait(&state.lock);
-    charge_and_unlock(lease, size, tick);
+    charge_and_unlock(lease, size, point);
 }
 
 /* Every call from here is a tail call, so the usual case needs no stack frame. */
-void clock_charge(struct lease *lease, uint64_t size, struct tick *tick)
+void clock_charge(struct lease *lease, uint64_t size, struct point *point)
 {
     /* HANDSHAKE: pairs with the acquire in parks_soon. */
     atomic_store_explicit(&lease->parked, true, memory_order_release);
     if (LIKELY(lock_try(&state.lock)))
-        charge_and_unlock(lease, size, tick);
+        charge_and_unlock(lease, size, point);
     else
-        wait_and_charge(lease, size, tick);
+        wait_and_charge(lease, size, point);
 }
 
-void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *tick)
+void clock_charge_to(struct journal_totals *totals, uint64_t size, struct point *point)
 {
     lock_take(&state.lock);
     totals->allocations++;
-    advance(totals, size, tick);
+    advance(totals, size, point);
     lock_release(&state.lock);
 }
 
@@ -402,15 +402,15 @@ void clock_set_factor(uint64_t factor)
 
 void clock_tally_often(void)
 {
-    state.first_unleased = EAGER_REQUESTS;
+    state.eager_requests = EAGER_REQUESTS;
     if (state.max_lease > TALLY_BYTES)
         state.max_lease = TALLY_BYTES;
 }
 
-static struct lease *take_unused(void)
+static struct lease *allocate_lease(void)
 {
     if (state.unused == state.unused_end) {
-        struct lease *page = pages_map_unforked(page_size());
+        struct lease *page = pages_map_wipe_on_fork(page_size());
 
         if (!page)
             return NULL;
@@ -425,18 +425,18 @@ _Atomic unsigned *clock_restart(void)
     state = (__typeof__(state)){.factor = state.factor};
     state.max_lease = fence_prepare() ? MAX_LEASE : 0;
     set_limit(0);
-    return (_Atomic unsigned *)take_unused();
+    return (_Atomic unsigned *)allocate_lease();
 }
 
 struct lease *lease_new(struct journal_totals *totals)
 {
     lock_take(&state.lock);
 
-    struct lease *lease = state.free ? state.free : take_unused();
+    struct lease *lease = state.free ? state.free : allocate_lease();
     if (lease) {
         state.free = lease->next_free;
         assign(lease, totals);
-        lease->unleased = state.first_unleased;
+        lease->requests_without_lease = state.eager_requests;
         lease->backoff_after = FIRST_BACKOFF_AFTER;
     }
     lock_release(&state.lock);
@@ -454,7 +454,7 @@ void lease_assign(struct lease *lease, struct journal_totals *totals)
 void lease_free(struct lease *lease)
 {
     lock_take(&state.lock);
-    give_back(lease);
+    release_own_lease(lease);
     assign(lease, &state.unowned);
     lease->next_free = state.free;
     state.free = lease;

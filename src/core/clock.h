@@ -39,8 +39,8 @@ struct lease {
     /* Written under the lock. */
     _Atomic bool recalled;
     bool listed;
-    uint32_t unleased;     /* requests to make before it gets a lease again */
-    uint64_t tallied_left; /* `left` and `requests` at the last tally */
+    uint32_t requests_without_lease; /* requests to make before it gets a lease again */
+    uint64_t tallied_left;           /* `left` and `requests` at the last tally */
     uint64_t tallied_requests;
     uintptr_t totals_at; /* see totals_of */
     struct lease *next_listed;
@@ -79,16 +79,16 @@ static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
 }
 
 /* Describes a point. A request that is no point leaves it unchanged. */
-struct tick {
+struct point {
     struct gcstress_event event; /* the caller sets its size */
     uint64_t number;             /* of the point, from 1 */
 };
 
 /* Counts a request below REQUEST_LIMIT, and renews the lease. */
-void clock_charge(struct lease *lease, uint64_t size, struct tick *tick);
+void clock_charge(struct lease *lease, uint64_t size, struct point *point);
 
 /* The same for a thread that has no lease. */
-void clock_charge_to(struct journal_totals *totals, uint64_t size, struct tick *tick);
+void clock_charge_to(struct journal_totals *totals, uint64_t size, struct point *point);
 
 /* Returns the clock. It tallies every lease, so the totals are then exact too. */
 uint64_t clock_read(void);

@@ -17,7 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { GLANCE_NS = 20 * 1000 * 1000, STATUS_HEAD = 256, PID_TEXT = 16 };
+enum { POLL_NS = 20 * 1000 * 1000, STATUS_HEAD = 256, PID_TEXT = 16 };
 
 static const char *_Atomic link_path; /* NULL once there is nothing to wait for */
 static pid_t command;
@@ -55,7 +55,7 @@ static NOINLINE void wait_if_first(const char *path)
     prctl(PR_SET_PTRACER, (unsigned long)command);
     if (claim(path))
         while (is_untraced() && (kill(command, 0) == 0 || errno != ESRCH))
-            syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = GLANCE_NS}, NULL);
+            syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = POLL_NS}, NULL);
     link_path = NULL;
     errno = saved;
 }
@@ -74,7 +74,7 @@ void debugger_await_at_collection(void)
         debugger_await();
 }
 
-bool debugger_is_coming(void)
+bool debugger_is_expected(void)
 {
     return link_path != NULL;
 }

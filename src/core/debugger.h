@@ -14,6 +14,6 @@ void debugger_await(void);
 void debugger_await_at_collection(void);
 
 /* True until this process has waited. */
-bool debugger_is_coming(void);
+bool debugger_is_expected(void);
 
 #endif

@@ -65,14 +65,14 @@ static void dispatch(const struct gcstress_event *point, const struct place *pla
         callback_release(callback);
 }
 
-void point_reach(const struct tick *tick, const struct place *place)
+void point_reach(const struct point *reached, const struct place *place)
 {
     /* Pairs with the release in point_arm. */
     const struct action *action = atomic_load_explicit(&armed, memory_order_acquire);
 
     this_thread.totals->points++;
-    if (schedule_admits(tick))
-        dispatch(&tick->event, place, action);
+    if (schedule_admits(reached))
+        dispatch(&reached->event, place, action);
 }
 
 void point_run_deferred(const struct place *place)

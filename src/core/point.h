@@ -24,7 +24,7 @@ void point_arm(const struct action *action);
 
 /* The rest is for a prepared thread inside one uncounted_begin. `place->native` is a raw return
  * address, which may lie in libc. */
-void point_reach(const struct tick *tick, const struct place *place);
+void point_reach(const struct point *reached, const struct place *place);
 void point_run_deferred(const struct place *place);
 
 /* The action's `collect`, if no option filters points or asks for their sites; else NULL. */

@@ -38,12 +38,12 @@ void schedule_start(void)
     if (options.program.text && !arguments_match(options.program.text))
         journal_set_flag(JOURNAL_EXCLUDED, true);
     if (options.in.text)
-        journal_set_flag(JOURNAL_WAITING, true);
+        journal_set_flag(JOURNAL_AWAITS_LIBRARY, true);
 }
 
-void schedule_notice(const struct module *module)
+void schedule_module_loaded(const struct module *module)
 {
-    if (journal_has_flag(JOURNAL_WAITING) &&
+    if (journal_has_flag(JOURNAL_AWAITS_LIBRARY) &&
         patterns_match_file(options.in.text, module->name, module->path))
-        journal_set_flag(JOURNAL_WAITING, false);
+        journal_set_flag(JOURNAL_AWAITS_LIBRARY, false);
 }

@@ -13,7 +13,7 @@
 void schedule_start(void);
 
 /* Ends that wait if the module is one that STRESS_IN names. */
-void schedule_notice(const struct module *module);
+void schedule_module_loaded(const struct module *module);
 
 /* Whether the chance falls on what `key` names. */
 static inline bool schedule_draws(uint64_t key)
@@ -31,13 +31,14 @@ static inline bool schedule_draws_at_sites(void)
 /* Whether schedule_admits will say yes to every point from now on. */
 static inline bool schedule_admits_all(void)
 {
-    return !journal_has_flag(JOURNAL_EXCLUDED | JOURNAL_WAITING) && options.from.number == 0 &&
-           options.until.number == UINT64_MAX && options.chance.number == FRACTION_ONE;
+    return !journal_has_flag(JOURNAL_EXCLUDED | JOURNAL_AWAITS_LIBRARY) &&
+           options.from.number == 0 && options.until.number == UINT64_MAX &&
+           options.chance.number == FRACTION_ONE;
 }
 
-static inline bool schedule_admits(const struct tick *point)
+static inline bool schedule_admits(const struct point *point)
 {
-    return !journal_has_flag(JOURNAL_EXCLUDED | JOURNAL_WAITING) &&
+    return !journal_has_flag(JOURNAL_EXCLUDED | JOURNAL_AWAITS_LIBRARY) &&
            point->event.clock >= options.from.number &&
            (point->event.clock < options.until.number || options.until.number == UINT64_MAX) &&
            (LIKELY(options.chance.number == FRACTION_ONE) || schedule_draws_at_sites() ||

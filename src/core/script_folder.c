@@ -13,7 +13,7 @@ static struct {
     char root[PATH_MAX], working[PATH_MAX], script[PATH_MAX];
 } * folders;
 
-static void go_up(struct text *folder)
+static void drop_last_component(struct text *folder)
 {
     while (folder->length > 0 && folder->bytes[--folder->length] != '/')
         continue;
@@ -21,12 +21,12 @@ static void go_up(struct text *folder)
 }
 
 /* Follows the part of a path before `end`. Links are not looked at, since the file may be gone. */
-static void follow(struct text *folder, const char *path, const char *end)
+static void append_normalized(struct text *folder, const char *path, const char *end)
 {
     for (size_t length; path < end; path += length + 1) {
         length = strcspn(path, "/");
         if (length == 2 && path[0] == '.' && path[1] == '.') {
-            go_up(folder);
+            drop_last_component(folder);
         } else if (length > 1 || (length == 1 && path[0] != '.')) {
             text_add(folder, "/");
             text_add_bytes(folder, path, length);
@@ -38,7 +38,7 @@ static void set_folder(char *buffer, const char *path)
 {
     struct text folder = text_in(buffer, PATH_MAX);
 
-    follow(&folder, path, path + strlen(path));
+    append_normalized(&folder, path, path + strlen(path));
 }
 
 void script_folders_start(void)
@@ -78,7 +78,7 @@ uint64_t script_folder_hash(const char *script)
     struct text folder = text_in(folders->script, PATH_MAX);
     if (script[0] != '/')
         text_add(&folder, folders->working);
-    follow(&folder, script, path_name(script));
+    append_normalized(&folder, script, path_name(script));
 
     size_t common = common_length(folders->script, folders->root);
     bool is_outside = folders->root[common] != '\0';

@@ -233,7 +233,7 @@ static void stall(void)
 
     for (uint64_t end = thread_cpu_time_ns() + stall_ns; thread_cpu_time_ns() < end;)
         for (unsigned i = 0; i < SPINS_PER_READING; i++)
-            spin_once();
+            cpu_relax();
 }
 
 bool site_visit(const struct place *place, struct site_counters *counters)

@@ -28,15 +28,15 @@ size_t edit_distance(const char *typed, const char *word, size_t limit)
         return 1;
 
     bool swapped = upper(typed[0]) == upper(word[1]) && upper(typed[1]) == upper(word[0]);
-    size_t ways[] = {
+    size_t distances[] = {
         edit_distance(typed + 1, word, limit - 1),
         edit_distance(typed, word + 1, limit - 1),
         edit_distance(typed + 1, word + 1, limit - 1),
         swapped ? edit_distance(typed + 2, word + 2, limit - 1) : limit,
     };
     size_t fewest = limit;
-    for (size_t i = 0; i < COUNT_OF(ways); i++)
-        fewest = ways[i] < fewest ? ways[i] : fewest;
+    for (size_t i = 0; i < COUNT_OF(distances); i++)
+        fewest = distances[i] < fewest ? distances[i] : fewest;
     return fewest + 1;
 }
 

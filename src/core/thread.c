@@ -93,10 +93,10 @@ void process_prepare(void)
     busy = false;
 }
 
-void process_forget(void)
+void process_reset_after_fork(void)
 {
     if (*process_generation != 0)
-        pages_wipe_unforked();
+        pages_wipe_after_fork();
     *process_generation = 0;
 }
 

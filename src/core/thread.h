@@ -64,7 +64,7 @@ extern HIDDEN _Atomic unsigned *process_generation;
 void process_prepare(void);
 
 /* For a child of fork, on a kernel that does not wipe pages for it. */
-void process_forget(void);
+void process_reset_after_fork(void);
 
 /* The slow part of thread_prepare. */
 void thread_start(void);

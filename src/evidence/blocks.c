@@ -15,11 +15,11 @@
 /* A share ends after so many blocks, or while guard_load is this high. Together they take about
  * five seconds. */
 enum { FOR_ANY, FOR_TESTS, FOR_EXTENSIONS };
-static struct share {
+static struct quota {
     size_t limit;
     unsigned load;
     _Atomic size_t given; /* relaxed: a race only gives a block more */
-} shares[] = {[FOR_ANY] = {.limit = 150000, .load = 40},
+} quotas[] = {[FOR_ANY] = {.limit = 150000, .load = 40},
               [FOR_TESTS] = {.limit = 300000, .load = 75},
               [FOR_EXTENSIONS] = {.limit = 300000, .load = 100}};
 
@@ -43,17 +43,17 @@ void guarded_blocks_end(void)
     has_ended = true;
 }
 
-static bool has_room(const struct share *share)
+static bool has_room(const struct quota *quota)
 {
-    return atomic_load_explicit(&share->given, memory_order_relaxed) < share->limit &&
-           guard_load() < share->load;
+    return atomic_load_explicit(&quota->given, memory_order_relaxed) < quota->limit &&
+           guard_load() < quota->load;
 }
 
-static bool take(struct share *share)
+static bool take_from(struct quota *quota)
 {
-    if (!has_room(share))
+    if (!has_room(quota))
         return false;
-    atomic_fetch_add_explicit(&share->given, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&quota->given, 1, memory_order_relaxed);
     return true;
 }
 
@@ -63,13 +63,14 @@ static bool deserves_guard(void)
 
     if (!test.is_wanted)
         return false;
-    if ((test.id != NO_TEST && take(&shares[FOR_TESTS])) || take(&shares[FOR_ANY]))
+    if ((test.id != NO_TEST && take_from(&quotas[FOR_TESTS])) || take_from(&quotas[FOR_ANY]))
         return true;
     if (!journal_has_flag(JOURNAL_GUARDS_SAMPLED)) {
         journal_set_flag(JOURNAL_GUARDS_SAMPLED, true);
         journal_note("there were too many blocks for each to have guard pages");
     }
-    return has_room(&shares[FOR_EXTENSIONS]) && extension_frame() && take(&shares[FOR_EXTENSIONS]);
+    return has_room(&quotas[FOR_EXTENSIONS]) && extension_frame() &&
+           take_from(&quotas[FOR_EXTENSIONS]);
 }
 
 void *guarded_malloc(size_t size)
@@ -222,5 +223,5 @@ void guarded_blocks_start(void)
         .dallocx = serve_dallocx,
         .sdallocx = serve_sdallocx,
     });
-    bypasses_close();
+    bypasses_redirect();
 }

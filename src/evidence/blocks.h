@@ -34,6 +34,6 @@ void guarded_blocks_pass_borrower(trace_id borrower);
  * that only the checked heap or the guard pages know. jemalloc's `nallocx` would promise the bytes
  * of the redzone. */
 
-void bypasses_close(void);
+void bypasses_redirect(void);
 
 #endif

@@ -27,7 +27,7 @@ static bool rebind_nallocx(const struct module *module, void *unused)
     return false;
 }
 
-void bypasses_close(void)
+void bypasses_redirect(void)
 {
     /* An allocator that stands before the shim may look for the one behind it. */
     if (journal_has_flag(JOURNAL_BYPASSED))

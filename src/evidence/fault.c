@@ -104,7 +104,7 @@ static void add_name(struct text *line, const char *before, const char *name)
     }
 }
 
-static const void *telling_frame(const struct trace *trace)
+static const void *most_useful_frame(const struct trace *trace)
 {
     const void *in_extension = extension_frame_of(trace->id);
 
@@ -116,7 +116,7 @@ static const void *telling_frame(const struct trace *trace)
 static void add_place(struct text *line, const char *before, trace_id id)
 {
     const struct trace *trace = id != NO_TRACE ? trace_of(id) : NULL;
-    const void *frame = trace ? telling_frame(trace) : NULL;
+    const void *frame = trace ? most_useful_frame(trace) : NULL;
     struct module module;
 
     if (frame && module_at(frame, &module)) {
@@ -163,7 +163,7 @@ static void describe_verifier_fault(struct text *line, const struct fault *fault
     text_add(line, "; for source lines and advice, use gcstress run --verify full");
 }
 
-static void tell(const struct fault *fault)
+static void print_fault(const struct fault *fault)
 {
     static char buffer[MESSAGE_LIMIT]; /* the stack may be small */
     static atomic_flag is_in_use = ATOMIC_FLAG_INIT;
@@ -204,7 +204,7 @@ void fault_report(const struct fault *fault)
             write_record(fault);
         if (fault->flags & JOURNAL_FAULT_OF_HEAP ||
             (fault->class != FAULT_CRASH && !command_reads_journal()))
-            tell(fault);
+            print_fault(fault);
         debugger_await();
         /* A debugger stops at a signal by itself. */
         if (fault->signal == 0)

@@ -11,7 +11,7 @@ enum { FILL_LIMIT = 1 << 20 };
 
 enum { SMALL_BLOCKS = 4096, SMALL_BYTES = 1024, LARGE_BLOCKS = 64, LARGE_BYTES = 64 << 10 };
 enum { HUGE_BLOCKS = 8, HUGE_BYTES = 4 << 20 }; /* these wait only under STRESS_VERIFY */
-enum { PREFETCH_TURNS = 8, RECENT_TURNS = 64 };
+enum { PREFETCH_DISTANCE = 8, DOUBLE_FREE_WINDOW = 64 };
 enum { RENEWED_BLOCKS = 16, RENEWED_BYTES = 16 << 10 };
 
 /* A freed block waits here for `length` turns, a power of two. Else the very next request of its
@@ -19,7 +19,8 @@ enum { RENEWED_BLOCKS = 16, RENEWED_BYTES = 16 << 10 };
 struct quarantine {
     void *_Atomic *blocks;
     unsigned length;
-    _Atomic unsigned turn; /* relaxed: two threads that take one turn only shorten a block's wait */
+    _Atomic unsigned
+        position; /* relaxed: two threads that take one turn only shorten a block's wait */
     _Atomic unsigned checked; /* the turn at the end of the latest test; relaxed too */
 };
 
@@ -37,9 +38,9 @@ void poison_fill(void *block, int pattern, size_t size)
     memset(block, pattern, size < FILL_LIMIT ? size : FILL_LIMIT);
 }
 
-static void *_Atomic *place_at(const struct quarantine *quarantine, unsigned turn)
+static void *_Atomic *slot_at(const struct quarantine *quarantine, unsigned position)
 {
-    return &quarantine->blocks[turn & (quarantine->length - 1)];
+    return &quarantine->blocks[position & (quarantine->length - 1)];
 }
 
 bool poison_check_block(const unsigned char *block, size_t size, enum fault_moment moment)
@@ -64,14 +65,14 @@ bool poison_check_block(const unsigned char *block, size_t size, enum fault_mome
 
 /* A second free goes to the allocator along with the first, for it to report. One that comes
  * later than this looks back does so at the end of its wait. */
-static bool release_if_waiting(struct quarantine *quarantine, unsigned turn, void *block)
+static bool release_if_quarantined(struct quarantine *quarantine, unsigned position, void *block)
 {
-    for (unsigned back = 1; back <= RECENT_TURNS; back++) {
-        void *_Atomic *place = place_at(quarantine, turn - back);
+    for (unsigned back = 1; back <= DOUBLE_FREE_WINDOW; back++) {
+        void *_Atomic *slot = slot_at(quarantine, position - back);
 
-        /* Pairs with the exchange in after_waiting. */
-        if (atomic_load_explicit(place, memory_order_relaxed) == block) {
-            backing.free(atomic_exchange_explicit(place, NULL, memory_order_acq_rel));
+        /* Pairs with the exchange in quarantine_exchange. */
+        if (atomic_load_explicit(slot, memory_order_relaxed) == block) {
+            backing.free(atomic_exchange_explicit(slot, NULL, memory_order_acq_rel));
             return true;
         }
     }
@@ -79,21 +80,21 @@ static bool release_if_waiting(struct quarantine *quarantine, unsigned turn, voi
 }
 
 /* Returns the block to free now, or NULL. */
-static void *after_waiting(struct quarantine *quarantine, void *block, bool held_poison)
+static void *quarantine_exchange(struct quarantine *quarantine, void *block, bool held_poison)
 {
-    unsigned turn = atomic_load_explicit(&quarantine->turn, memory_order_relaxed);
+    unsigned position = atomic_load_explicit(&quarantine->position, memory_order_relaxed);
 
-    if (held_poison && release_if_waiting(quarantine, turn, block))
+    if (held_poison && release_if_quarantined(quarantine, position, block))
         return block;
-    atomic_store_explicit(&quarantine->turn, turn + 1, memory_order_relaxed);
+    atomic_store_explicit(&quarantine->position, position + 1, memory_order_relaxed);
 
     /* By the end of its wait, the header that free reads has left the cache. */
-    uintptr_t soon = (uintptr_t)atomic_load_explicit(place_at(quarantine, turn + PREFETCH_TURNS),
-                                                     memory_order_relaxed);
+    uintptr_t soon = (uintptr_t)atomic_load_explicit(
+        slot_at(quarantine, position + PREFETCH_DISTANCE), memory_order_relaxed);
 
     __builtin_prefetch((void *)(soon - sizeof(size_t)));
     /* Pairs with the same exchange in the thread that left the older block. */
-    block = atomic_exchange_explicit(place_at(quarantine, turn), block, memory_order_acq_rel);
+    block = atomic_exchange_explicit(slot_at(quarantine, position), block, memory_order_acq_rel);
     if (block && verifying())
         poison_check_block(block, backing.malloc_usable_size(block), FOUND_AT_RELEASE);
     return block;
@@ -103,13 +104,13 @@ static void *after_waiting(struct quarantine *quarantine, void *block, bool held
 static void renew(struct quarantine *quarantine, unsigned count, size_t bytes,
                   enum fault_moment moment)
 {
-    unsigned turn = atomic_load_explicit(&quarantine->turn, memory_order_relaxed);
+    unsigned position = atomic_load_explicit(&quarantine->position, memory_order_relaxed);
     size_t filled = 0;
 
-    for (unsigned back = 1; back <= count && back <= turn && filled < bytes; back++) {
-        void *_Atomic *place = place_at(quarantine, turn - back);
-        /* Taken out, so that no thread frees it meanwhile. Both pair with after_waiting. */
-        void *block = atomic_exchange_explicit(place, NULL, memory_order_acq_rel);
+    for (unsigned back = 1; back <= count && back <= position && filled < bytes; back++) {
+        void *_Atomic *slot = slot_at(quarantine, position - back);
+        /* Taken out, so that no thread frees it meanwhile. Both pair with quarantine_exchange. */
+        void *block = atomic_exchange_explicit(slot, NULL, memory_order_acq_rel);
 
         if (!block)
             continue;
@@ -119,7 +120,7 @@ static void renew(struct quarantine *quarantine, unsigned count, size_t bytes,
         if (!verifying() || !poison_check_block(block, size, moment))
             poison_fill(block, POISON_DEAD, size);
         filled += size;
-        backing.free(atomic_exchange_explicit(place, block, memory_order_acq_rel));
+        backing.free(atomic_exchange_explicit(slot, block, memory_order_acq_rel));
     }
 }
 
@@ -135,9 +136,9 @@ void poison_check(enum fault_moment moment)
     static struct quarantine *const all[] = {&small, &large, &huge};
 
     for (size_t i = 0; i < COUNT_OF(all) && verifying(); i++) {
-        unsigned turn = atomic_load_explicit(&all[i]->turn, memory_order_relaxed);
+        unsigned position = atomic_load_explicit(&all[i]->position, memory_order_relaxed);
         unsigned added =
-            turn - atomic_exchange_explicit(&all[i]->checked, turn, memory_order_relaxed);
+            position - atomic_exchange_explicit(&all[i]->checked, position, memory_order_relaxed);
 
         renew(all[i], moment == FOUND_AT_EXIT || added > all[i]->length ? all[i]->length : added,
               SIZE_MAX, moment);
@@ -153,9 +154,9 @@ static void poisoned_free(void *block)
 
         poison_fill(block, POISON_DEAD, size);
         if (size <= LARGE_BYTES)
-            block = after_waiting(size <= SMALL_BYTES ? &small : &large, block, held_poison);
+            block = quarantine_exchange(size <= SMALL_BYTES ? &small : &large, block, held_poison);
         else if (size <= HUGE_BYTES && verifying())
-            block = after_waiting(&huge, block, held_poison);
+            block = quarantine_exchange(&huge, block, held_poison);
     }
     backing.free(block);
 }

@@ -42,12 +42,12 @@ static void die_by_default(int number, const siginfo_t *info)
 
 /* True if a debugger has attached meanwhile. The instruction then runs again, and it stops there.
  */
-static bool meets_debugger_at_use(const siginfo_t *info, ucontext_t *context)
+static bool examine_and_await_debugger(const siginfo_t *info, ucontext_t *context)
 {
-    bool was_coming = debugger_is_coming();
+    bool was_expected = debugger_is_expected();
 
     trap_examine(info, context);
-    return was_coming && !debugger_is_coming();
+    return was_expected && !debugger_is_expected();
 }
 
 static void on_signal(int number, siginfo_t *info, void *context)
@@ -55,11 +55,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
     struct disposition *disposition = &dispositions[number];
     int saved = errno;
 
-    trap_escape();
+    trap_recover();
 
     /* A child of vfork shares this memory, and one of a bare clone has no journal yet. */
     bool is_own_process = journal->pid == getpid();
-    if (is_own_process && meets_debugger_at_use(info, context)) {
+    if (is_own_process && examine_and_await_debugger(info, context)) {
         errno = saved;
         return;
     }
@@ -86,7 +86,7 @@ bool is_signal_handler(uintptr_t function)
 }
 
 /* Gives the kernel what the program believes it has. */
-static void step_aside(int number)
+static void remove_handler(int number)
 {
     struct sigaction action;
 
@@ -100,7 +100,7 @@ static void step_aside(int number)
 }
 
 /* An ignored signal is left so, since an exec must inherit that. */
-static void step_in(int number)
+static void install_handler(int number)
 {
     struct sigaction action;
 
@@ -137,7 +137,7 @@ static void change_begin(struct change *change, int number)
         lock_take(&changing);
     }
     if (is_crash_signal(number))
-        step_aside(number);
+        remove_handler(number);
     errno = saved;
 }
 
@@ -146,7 +146,7 @@ static void change_end(const struct change *change)
     int saved = errno;
 
     if (change->number != 0) {
-        step_in(change->number);
+        install_handler(change->number);
         lock_release(&changing);
         pthread_sigmask(SIG_SETMASK, &change->mask, NULL);
     }
@@ -208,7 +208,7 @@ void signals_start(void)
     /* For the constructors of modules that are loaded later. */
     hooks_publish(hooks, HOOKS, &libc);
     for (size_t i = 0; i < COUNT_OF(crash_signals); i++)
-        step_in(crash_signals[i]);
+        install_handler(crash_signals[i]);
     is_started = true;
 }
 

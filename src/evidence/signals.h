@@ -27,7 +27,7 @@ void crash_is_explained(void);
 void traps_rearm(void);
 
 /* Leaves the handler if the signal came from the library's own look at a damaged stack. */
-void trap_escape(void);
+void trap_recover(void);
 
 /* Reports the fault if the signal is a use of a tag or of a guard page. */
 void trap_examine(const siginfo_t *info, ucontext_t *context);

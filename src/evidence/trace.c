@@ -18,7 +18,7 @@
 
 enum {
     BUCKET_BITS = 16,
-    GUESS_BITS = 12,
+    BY_CALLER_BITS = 12,
     SCRIPT_LIMIT = 1024,
     VERIFIER_DEPTH = 32, /* a collector's own frames may be a dozen */
     TRACE_LIMIT = 1 << TRACE_BITS,
@@ -27,14 +27,15 @@ enum {
 
 static struct trace **traces;
 static _Atomic trace_id count;
-static _Atomic unsigned arrivals;
+static _Atomic unsigned module_loads;
 static bool counts_blocks;
 static const struct trace_context no_context;
 
 /* Empty again in a forked child. */
 static struct {
     _Atomic(struct trace *) buckets[1 << BUCKET_BITS];
-    _Atomic(struct trace *) guesses[1 << GUESS_BITS]; /* by the caller and its stack pointer */
+    _Atomic(struct trace *)
+        by_caller[1 << BY_CALLER_BITS]; /* by the caller and its stack pointer */
 } * known;
 
 static uint64_t mix(uint64_t hash, uint64_t value)
@@ -104,7 +105,7 @@ bool traces_start(void)
     if (count != 0)
         return true;
     traces = pages_map(TRACE_LIMIT * sizeof *traces);
-    known = pages_map_unforked(sizeof *known);
+    known = pages_map_wipe_on_fork(sizeof *known);
     if (traces == NULL || known == NULL || (traces[0] = pages_carve(sizeof **traces)) == NULL)
         return false;
     count = 1;
@@ -112,13 +113,13 @@ bool traces_start(void)
     return true;
 }
 
-void traces_doubt(void)
+void traces_module_loaded(void)
 {
     /* The loader's lock orders this before any call into the module. */
-    atomic_fetch_add_explicit(&arrivals, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&module_loads, 1, memory_order_relaxed);
 }
 
-static uint64_t homes_of(const void *const *frames, size_t depth)
+static uint64_t hash_modules(const void *const *frames, size_t depth)
 {
     struct module module = {0};
     uint64_t hash = 0;
@@ -130,20 +131,20 @@ static uint64_t homes_of(const void *const *frames, size_t depth)
     return hash;
 }
 
-static NOINLINE bool confirm(struct trace *trace, unsigned now)
+static NOINLINE bool revalidate(struct trace *trace, unsigned now)
 {
-    if (homes_of(trace->frames, trace->depth) != trace->homes)
+    if (hash_modules(trace->frames, trace->depth) != trace->modules_hash)
         return false;
-    atomic_store_explicit(&trace->confirmed, now, memory_order_relaxed);
+    atomic_store_explicit(&trace->validated_at, now, memory_order_relaxed);
     return true;
 }
 
-static ALWAYS_INLINE bool is_at_home(struct trace *trace)
+static ALWAYS_INLINE bool has_same_modules(struct trace *trace)
 {
-    unsigned now = atomic_load_explicit(&arrivals, memory_order_relaxed);
+    unsigned now = atomic_load_explicit(&module_loads, memory_order_relaxed);
 
-    return LIKELY(atomic_load_explicit(&trace->confirmed, memory_order_relaxed) == now) ||
-           confirm(trace, now);
+    return LIKELY(atomic_load_explicit(&trace->validated_at, memory_order_relaxed) == now) ||
+           revalidate(trace, now);
 }
 
 static _Atomic(struct trace *) *bucket_of(uint64_t hash)
@@ -154,7 +155,7 @@ static _Atomic(struct trace *) *bucket_of(uint64_t hash)
 /* Equal hashes are taken for equal stacks: of a million, two collide in one run of 30 million. */
 static ALWAYS_INLINE struct trace *find(struct trace *trace, uint64_t hash)
 {
-    while (trace != NULL && (trace->hash != hash || !is_at_home(trace)))
+    while (trace != NULL && (trace->hash != hash || !has_same_modules(trace)))
         trace = trace->next;
     return trace;
 }
@@ -169,10 +170,10 @@ static const char *copy_script(const char *script)
 
 static void start_counting(struct trace *trace, const struct stack_start *start)
 {
-    uint32_t *places = (uint32_t *)&trace->frames[trace->depth];
+    uint32_t *offsets = (uint32_t *)&trace->frames[trace->depth];
 
-    if (layout_measure(start, trace->frames, trace->depth, options.depth.number, places))
-        trace->layout = places;
+    if (layout_measure(start, trace->frames, trace->depth, options.depth.number, offsets))
+        trace->layout = offsets;
     if (journal_on_disk && journal_has_room(JOURNAL_RESERVE))
         trace->counter = write_record(trace);
     else if (journal_on_disk)
@@ -194,8 +195,8 @@ static struct trace *make(uint64_t hash, const struct stack_start *start, const 
     if (id == TRACE_LIMIT - 1)
         journal_note("there is no room for more stacks, so later ones are unknown");
     trace->hash = hash;
-    trace->confirmed = atomic_load_explicit(&arrivals, memory_order_relaxed);
-    trace->homes = homes_of(frames, depth);
+    trace->validated_at = atomic_load_explicit(&module_loads, memory_order_relaxed);
+    trace->modules_hash = hash_modules(frames, depth);
     trace->generation = journal_generation;
     trace->id = id;
     trace->depth = (uint32_t)depth;
@@ -316,16 +317,16 @@ trace_id trace_of_function(const void *function)
 
 trace_id trace_at(const struct stack_start *start)
 {
-    _Atomic(struct trace *) *guess =
-        &known->guesses[mix(start->sp, start->address) >> (64 - GUESS_BITS)];
-    struct trace *trace = atomic_load_explicit(guess, memory_order_acquire);
+    _Atomic(struct trace *) *cached =
+        &known->by_caller[mix(start->sp, start->address) >> (64 - BY_CALLER_BITS)];
+    struct trace *trace = atomic_load_explicit(cached, memory_order_acquire);
 
-    if (trace != NULL && is_at_home(trace) &&
+    if (trace != NULL && has_same_modules(trace) &&
         layout_matches(start, trace->frames, trace->depth, trace->layout))
         return trace->id;
     trace = unwind(start);
     if (trace->layout != NULL) /* Pairs with the acquire above. */
-        atomic_store_explicit(guess, trace, memory_order_release);
+        atomic_store_explicit(cached, trace, memory_order_release);
     return trace->id;
 }
 
@@ -399,7 +400,7 @@ journal_ref trace_ref(trace_id id)
     if (trace->ref == 0 || trace->ref_generation != journal_generation) {
         trace->ref = 0;
         /* The frames of a module that has been unloaded would get another module's names. */
-        if (journal_has_room(MIN_PAGE_BYTES) && is_at_home(trace))
+        if (journal_has_room(MIN_PAGE_BYTES) && has_same_modules(trace))
             write_record(trace);
     }
     return trace->ref;

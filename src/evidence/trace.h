@@ -45,9 +45,9 @@ struct trace_context {
 struct trace {
     struct trace *next;
     uint64_t hash;
-    uint64_t homes;             /* a hash of the modules that its frames lie in */
-    _Atomic unsigned confirmed; /* how many modules had arrived when `homes` last held */
-    unsigned generation;        /* of the journal */
+    uint64_t modules_hash;         /* a hash of the modules that its frames lie in */
+    _Atomic unsigned validated_at; /* how many modules had arrived when `modules_hash` last held */
+    unsigned generation;           /* of the journal */
     trace_id id;
     uint32_t depth;
     const uint32_t *layout;        /* or NULL */
@@ -71,7 +71,7 @@ bool traces_start(void);
 void traces_forked(void);
 
 /* Tells that a module may have taken the addresses of one that was unloaded. */
-void traces_doubt(void);
+void traces_module_loaded(void);
 
 /* NULL for an id that is still being made. */
 struct trace *trace_of(trace_id id);

@@ -21,7 +21,7 @@ enum { WALK_LIMIT = 512 };
 /* All that a handler works on. An alternate signal stack may be too small to hold it. */
 static struct {
     _Atomic pid_t owner; /* the thread that uses the rest, or 0 */
-    sigjmp_buf escape;
+    sigjmp_buf recovery;
     struct fault fault;
     ucontext_t *context;
     mcontext_t registers;
@@ -35,7 +35,7 @@ static struct {
 
 /* After the first fault, a runtime's report of the crash may itself touch dead memory. */
 static atomic_bool is_explained;
-static THREAD_LOCAL volatile bool may_escape;
+static THREAD_LOCAL volatile bool is_trying;
 
 /* The latest fault that the processor raised on this thread. */
 static THREAD_LOCAL struct {
@@ -53,28 +53,27 @@ void traps_rearm(void)
     is_explained = false;
 }
 
-void trap_escape(void)
+void trap_recover(void)
 {
-    if (may_escape)
-        siglongjmp(work.escape, 1);
+    if (is_trying)
+        siglongjmp(work.recovery, 1);
 }
 
 /* Another thread's turn is short. A forked child may inherit one that never ends. */
-static bool take_turn(void)
+static bool lock_work(void)
 {
-    enum { GLANCE_NS = 1000000, GLANCES = 2000 };
+    enum { POLL_NS = 1000000, POLLS = 2000 };
 
-    for (int i = 0; i < GLANCES && work.owner != gettid(); i++) {
+    for (int i = 0; i < POLLS && work.owner != gettid(); i++) {
         if (atomic_compare_exchange_strong(&work.owner, &(pid_t){0}, gettid()))
             return true;
-        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = GLANCE_NS},
-                NULL); /* no cancellation */
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = POLL_NS}, NULL); /* no cancellation */
     }
     return false;
 }
 
 /* Runs a step that reads memory which the bug may have damaged. */
-static void attempt(void (*step)(void))
+static void try_step(void (*step)(void))
 {
     unsigned uncounted = this_thread.uncounted;
     sigset_t faults, former;
@@ -83,11 +82,11 @@ static void attempt(void (*step)(void))
     sigaddset(&faults, SIGSEGV);
     sigaddset(&faults, SIGBUS);
     pthread_sigmask(SIG_UNBLOCK, &faults, &former);
-    if (sigsetjmp(work.escape, 0) == 0) {
-        may_escape = true;
+    if (sigsetjmp(work.recovery, 0) == 0) {
+        is_trying = true;
         step();
     }
-    may_escape = false;
+    is_trying = false;
     while (this_thread.uncounted > uncounted)
         uncounted_end();
     pthread_sigmask(SIG_SETMASK, &former, NULL);
@@ -95,7 +94,7 @@ static void attempt(void (*step)(void))
 
 /* Keeps the frames beyond the outermost of the library's handlers. Those before it belong to the
  * program's handler, which has reported the crash and raised another signal. */
-static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *unused)
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *unused)
 {
     int was_interrupted;
     uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
@@ -120,7 +119,7 @@ static void unwind(void)
     /* The unwinder cannot step out of an address that has no code, as after a call of NULL. */
     if (latest.signal == SIGSEGV && (uintptr_t)latest.address == context_pc(work.context))
         context_undo_call(work.context);
-    _Unwind_Backtrace(take_frame, NULL);
+    _Unwind_Backtrace(visit_frame, NULL);
 }
 
 static void locate(void)
@@ -152,10 +151,10 @@ static trace_id trace_interrupted(ucontext_t *context)
     work.place = (struct place){0};
     work.context = context;
     work.registers = context->uc_mcontext;
-    attempt(unwind);
+    try_step(unwind);
     context->uc_mcontext = work.registers;
     if (!this_thread.is_collecting)
-        attempt(locate);
+        try_step(locate);
     return trace_of_frames(work.frames, work.depth, &work.place);
 }
 
@@ -201,7 +200,7 @@ void trap_examine(const siginfo_t *info, ucontext_t *context)
     const struct fault *tagged = tag_fault((uintptr_t)info->si_addr);
     struct guarded_block block;
     bool is_guarded = guard_find(info->si_addr, &block) && is_closed(&block, info->si_addr);
-    if ((!tagged && !is_guarded && !verifier_explains()) || !take_turn())
+    if ((!tagged && !is_guarded && !verifier_explains()) || !lock_work())
         return;
 
     struct fault *fault = &work.fault;
@@ -217,7 +216,7 @@ void trap_examine(const siginfo_t *info, ucontext_t *context)
     /* A program may handle signals by the million, so an unknown one is not unwound yet. */
     if (fault->class != FAULT_CRASH)
         fault->used = trace_interrupted(context);
-    attempt(explain);
+    try_step(explain);
     if (fault->class != FAULT_CRASH) {
         if (fault->used == NO_TRACE)
             fault->used = trace_interrupted(context);
@@ -232,7 +231,7 @@ void trap_crash(int number, const siginfo_t *info, ucontext_t *context)
     bool was_sent = info->si_code <= 0;
 
     /* Another process's signal is no crash, and may have come while this thread holds a lock. */
-    if ((was_sent && info->si_pid != getpid()) || !journal_on_disk || is_explained || !take_turn())
+    if ((was_sent && info->si_pid != getpid()) || !journal_on_disk || is_explained || !lock_work())
         return;
 
     trace_id stack = trace_interrupted(context);

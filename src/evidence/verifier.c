@@ -23,14 +23,14 @@ void evidence_start(void)
     if (verifying_fully() && options.poison.number == POISON_AUTO && trace_count() == 0 &&
         !journal_has_flag(JOURNAL_EXCLUDED))
         poison_start();
-    if ((verifying() || has_heap || debugger_is_coming()) && !journal_has_flag(JOURNAL_EXCLUDED) &&
-        traces_start())
+    if ((verifying() || has_heap || debugger_is_expected()) &&
+        !journal_has_flag(JOURNAL_EXCLUDED) && traces_start())
         signals_start();
 }
 
 void evidence_adopt(const struct module *module)
 {
-    traces_doubt();
+    traces_module_loaded();
     signals_adopt(module);
     if (verifying_fully() &&
         (options.focus.text ? patterns_match_file(options.focus.text, module->name, module->path)

@@ -35,7 +35,7 @@ static THREAD_LOCAL struct {
 
 bool blocks_start(void)
 {
-    resizing = pages_map_unforked(sizeof *resizing);
+    resizing = pages_map_wipe_on_fork(sizeof *resizing);
     return resizing != NULL;
 }
 
@@ -44,7 +44,7 @@ bool blocks_are_all_recorded(void)
     return !unrecorded;
 }
 
-bool blocks_hold_resizing(void)
+bool blocks_lock_resizing(void)
 {
     if (holds_resizing || table_is_entered())
         return false;
@@ -53,17 +53,17 @@ bool blocks_hold_resizing(void)
     return true;
 }
 
-void blocks_allow_resizing(void)
+void blocks_unlock_resizing(void)
 {
     lock_release(resizing);
     holds_resizing = false;
 }
 
-static ALWAYS_INLINE void *ask_backing(struct request *request, size_t size)
+static ALWAYS_INLINE void *call_backing(struct request *request, size_t size)
 {
     void *start = NULL;
 
-    switch (request->way) {
+    switch (request->method) {
     case BY_MALLOC:
         return backing.malloc(size);
     case BY_CALLOC:
@@ -82,15 +82,15 @@ static ALWAYS_INLINE void *ask_backing(struct request *request, size_t size)
 }
 
 /* Without memory for its record, a block goes unchecked, and no marking can follow its pointers. */
-static ALWAYS_INLINE void enter(unsigned char *start, size_t size, trace_id origin)
+static ALWAYS_INLINE void register_block(unsigned char *start, size_t size, trace_id trace)
 {
     redzone_write(start, size);
 
     struct shard *shard = table_lock(start);
-    bool added = table_add(shard, start, size, origin, moment(&moments.point));
+    bool added = table_add(shard, start, size, trace, timestamp(&timestamps.point));
     table_unlock(shard);
     if (added) {
-        trace_count_allocated(origin, size);
+        trace_count_allocated(trace, size);
     } else {
         unrecorded = true;
         journal_set_flag(JOURNAL_HEAP_UNCHECKED, true);
@@ -123,47 +123,47 @@ static ALWAYS_INLINE trace_id trace_of_request(const struct request *request)
     return id;
 }
 
-static NOINLINE void *allocate_guarded(const struct request *request, trace_id origin)
+static NOINLINE void *allocate_guarded(const struct request *request, trace_id trace)
 {
-    bool is_plain = request->way == BY_MALLOC || request->way == BY_CALLOC;
+    bool is_plain = request->method == BY_MALLOC || request->method == BY_CALLOC;
     unsigned char *start = is_plain && options.poison.number != POISON_OFF
-                               ? sampled_allocate(request->size, origin)
+                               ? sampled_allocate(request->size, trace)
                                : NULL;
 
-    if (start != NULL && request->way == BY_MALLOC)
+    if (start != NULL && request->method == BY_MALLOC)
         pattern_fill_fresh(start, request->size);
     if (start != NULL)
-        enter(start, request->size, origin);
+        register_block(start, request->size, trace);
     return start;
 }
 
-static ALWAYS_INLINE void *allocate(struct request *request, trace_id origin)
+static ALWAYS_INLINE void *allocate(struct request *request, trace_id trace)
 {
     size_t size = request->size;
 
     /* An arena that the program names may be reset or destroyed with its blocks in it. */
     if (UNLIKELY(size >> BLOCK_SIZE_BITS != 0 || table_is_entered() ||
                  request->flags >> MALLOCX_ARENA_SHIFT != 0))
-        return ask_backing(request, size);
+        return call_backing(request, size);
 
     if (UNLIKELY(highest.is_due))
         check_highest();
 
-    unsigned char *start = UNLIKELY(verifying()) ? allocate_guarded(request, origin) : NULL;
+    unsigned char *start = UNLIKELY(verifying()) ? allocate_guarded(request, trace) : NULL;
     if (UNLIKELY(start != NULL))
         return start;
 
     int saved = errno;
-    start = ask_backing(request, size + REDZONE_BYTES);
+    start = call_backing(request, size + REDZONE_BYTES);
     if (UNLIKELY(start == NULL)) {
         if ((request->error != 0 ? request->error : errno) == EINVAL || !quarantine_empty() ||
-            (start = ask_backing(request, size + REDZONE_BYTES)) == NULL)
+            (start = call_backing(request, size + REDZONE_BYTES)) == NULL)
             return NULL;
         errno = saved;
     }
-    if (request->way != BY_CALLOC && !(request->flags & MALLOCX_ZERO))
+    if (request->method != BY_CALLOC && !(request->flags & MALLOCX_ZERO))
         pattern_fill_fresh(start, size);
-    enter(start, size, origin);
+    register_block(start, size, trace);
     if (UNLIKELY((uintptr_t)start > -highest.negated_start) && size < GLIBC_MAPS_FROM) {
         highest.negated_start = -(uintptr_t)start;
         highest.is_due = true;
@@ -177,11 +177,11 @@ static ALWAYS_INLINE void count_freed(struct shard *shard, struct block *block)
     if (UNLIKELY(block->state == BLOCK_LOST))
         leak_recover(block);
     tally_block(&shard->freed, block->size);
-    trace_count_freed(block->origin, block->size);
+    trace_count_freed(block->alloc_trace, block->size);
 }
 
 /* Whether a block may be freed. If not, this has unlocked the shard and told of the fault. */
-static ALWAYS_INLINE bool is_sound(struct shard *shard, const struct block *record)
+static ALWAYS_INLINE bool check_before_free(struct shard *shard, const struct block *record)
 {
     size_t damage = block_in_use(record) ? pattern_damage(record) : 0;
 
@@ -199,7 +199,7 @@ static ALWAYS_INLINE bool is_sound(struct shard *shard, const struct block *reco
 
 /* A block with guard pages leaves the table when it is freed. This makes a record for one that the
  * table does not have. */
-static NOINLINE struct block recall_guarded(const void *start)
+static NOINLINE struct block record_of_guarded(const void *start)
 {
     struct guarded_block found;
 
@@ -207,19 +207,19 @@ static NOINLINE struct block recall_guarded(const void *start)
         abort(); /* as the allocator would, given an address that is no block */
     return (struct block){.granule =
                               (uintptr_t)start / BLOCK_ALIGNMENT % (UINT64_C(1) << GRANULE_BITS),
-                          .origin = found.made % (1 << TRACE_BITS),
+                          .alloc_trace = found.made % (1 << TRACE_BITS),
                           .size = found.size % (UINT64_C(1) << BLOCK_SIZE_BITS),
-                          .fate = found.freed % (1 << TRACE_BITS),
+                          .free_trace_or_leak = found.freed % (1 << TRACE_BITS),
                           .state = found.is_freed ? BLOCK_FREED : BLOCK_NEW};
 }
 
-static NOINLINE void retire_guarded(void *start, trace_id origin)
+static NOINLINE void free_guarded(void *start, trace_id trace)
 {
-    if (!guard_free(start, origin, NULL))
-        fault_freed_twice(recall_guarded(start));
+    if (!guard_free(start, trace, NULL))
+        fault_freed_twice(record_of_guarded(start));
 }
 
-void block_retire(void *start, trace_id origin)
+void block_free(void *start, trace_id trace)
 {
     struct shard *shard = table_lock(start);
     block_id id = table_find(start);
@@ -227,32 +227,32 @@ void block_retire(void *start, trace_id origin)
     if (id == 0) {
         table_unlock(shard);
         if (guard_holds(start))
-            retire_guarded(start, origin);
+            free_guarded(start, trace);
         else
             backing.free(start);
         return;
     }
 
     struct block *block = block_of(id);
-    if (!is_sound(shard, block))
+    if (!check_before_free(shard, block))
         return;
 
-    size_t weight = pattern_weight(block);
+    size_t footprint = pattern_footprint(block);
     count_freed(shard, block);
     if (UNLIKELY(guard_holds(start))) {
         table_remove(shard, id);
         table_unlock(shard);
-        retire_guarded(start, origin);
+        free_guarded(start, trace);
         return;
     }
     pattern_fill_freed(block);
     atomic_signal_fence(memory_order_seq_cst); /* for a child that is forked meanwhile */
     block->state = BLOCK_FREED;
     block->link = 0;
-    block->fate = origin % (1 << TRACE_BITS);
-    block->since = moment(&moments.point);
+    block->free_trace_or_leak = trace % (1 << TRACE_BITS);
+    block->since = timestamp(&timestamps.point);
     table_unlock(shard);
-    quarantine_add(id, weight);
+    quarantine_add(id, footprint);
 }
 
 struct block block_look_up(const void *start)
@@ -267,10 +267,10 @@ struct block block_look_up(const void *start)
             block = *block_of(id);
         table_unlock(shard);
     }
-    return block.state == BLOCK_NONE && guard_holds(start) ? recall_guarded(start) : block;
+    return block.state == BLOCK_NONE && guard_holds(start) ? record_of_guarded(start) : block;
 }
 
-static NOINLINE void *resize_in_place(void *start, size_t size, trace_id origin)
+static NOINLINE void *resize_in_place(void *start, size_t size, trace_id trace)
 {
     struct shard *shard = table_lock(start);
     block_id id = table_find(start);
@@ -279,7 +279,7 @@ static NOINLINE void *resize_in_place(void *start, size_t size, trace_id origin)
         table_unlock(shard);
         return NULL;
     }
-    if (!is_sound(shard, block_of(id)))
+    if (!check_before_free(shard, block_of(id)))
         return NULL;
 
     struct block old = *block_of(id);
@@ -292,13 +292,13 @@ static NOINLINE void *resize_in_place(void *start, size_t size, trace_id origin)
     if (resized == NULL && quarantine_empty())
         resized = backing.realloc(start, size + REDZONE_BYTES);
     if (resized == NULL) {
-        enter(start, old.size, old.origin);
+        register_block(start, old.size, old.alloc_trace);
         return NULL;
     }
     errno = saved;
     if (size > old.size)
         pattern_fill_fresh(resized + old.size, size - old.size);
-    enter(resized, size, origin);
+    register_block(resized, size, trace);
     return resized;
 }
 
@@ -310,27 +310,27 @@ static bool is_left_to_allocator(size_t kept, size_t step)
 static ALWAYS_INLINE void *resize(void *start, struct block old, struct request *request)
 {
     size_t size = request->size, kept = size < old.size ? size : old.size;
-    trace_id origin = trace_of_request(request);
+    trace_id trace = trace_of_request(request);
 
     if (old.state == BLOCK_FREED)
         fault_freed_twice(old);
-    if (request->way == BY_MALLOC && size >> BLOCK_SIZE_BITS == 0 && !guard_holds(start) &&
-        is_left_to_allocator(kept, size + old.size - 2 * kept) && blocks_hold_resizing()) {
-        void *resized = resize_in_place(start, size, origin);
+    if (request->method == BY_MALLOC && size >> BLOCK_SIZE_BITS == 0 && !guard_holds(start) &&
+        is_left_to_allocator(kept, size + old.size - 2 * kept) && blocks_lock_resizing()) {
+        void *resized = resize_in_place(start, size, trace);
 
-        blocks_allow_resizing();
+        blocks_unlock_resizing();
         return resized;
     }
 
-    void *moved = allocate(request, origin);
+    void *moved = allocate(request, trace);
     if (moved != NULL) {
         memcpy(moved, start, kept);
-        block_retire(start, origin);
+        block_free(start, trace);
     }
     return moved;
 }
 
-void *block_serve(struct request *request, void *old_start)
+void *block_allocate(struct request *request, void *old_start)
 {
     if (old_start == NULL)
         return allocate(request, trace_of_request(request));
@@ -338,7 +338,7 @@ void *block_serve(struct request *request, void *old_start)
     struct block old = block_look_up(old_start);
     if (old.state != BLOCK_NONE)
         return resize(old_start, old, request);
-    if (request->way == BY_MALLOCX)
+    if (request->method == BY_MALLOCX)
         return backing.rallocx(old_start, request->size, request->flags);
 
     /* A block from behind the shim's back joins the table, so that what it points to is marked. */

@@ -7,15 +7,15 @@
 
 enum { END_LINKS = JOURNAL_CHAIN_LINKS / 2 };
 
-/* Until they are recorded, a link's `stack` is an origin's id and a global is an address. */
-static struct journal_chain traced[JOURNAL_CHAINS_KEPT];
-static size_t traced_count;
+/* Until they are recorded, a link's `stack` is the id of a trace and a global is an address. */
+static struct journal_chain chains[JOURNAL_CHAINS_KEPT];
+static size_t chain_count;
 static uint64_t reached_bytes;
 
 static struct journal_chains *latest, *peak;
 static uint64_t peak_bytes;
 
-static void tally_origins(void)
+static void tally_by_trace(void)
 {
     size_t count;
     const block_id *reached = mark_reached(&count);
@@ -26,11 +26,11 @@ static void tally_origins(void)
     reached_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         const struct block *block = block_of(reached[i]);
-        struct trace *origin = trace_of(block->origin);
+        struct trace *trace = trace_of(block->alloc_trace);
 
-        if (origin->held.blocks++ == 0 || block->size > block_of(origin->example)->size)
-            origin->example = reached[i];
-        origin->held.bytes += block->size;
+        if (trace->held.blocks++ == 0 || block->size > block_of(trace->example)->size)
+            trace->example = reached[i];
+        trace->held.bytes += block->size;
         reached_bytes += block->size;
     }
 }
@@ -40,17 +40,17 @@ static size_t choose_largest(const struct trace *largest[JOURNAL_CHAINS_KEPT])
     size_t count = 0;
 
     for (trace_id id = 0; id < trace_count(); id++) {
-        const struct trace *origin = trace_of(id);
+        const struct trace *trace = trace_of(id);
 
-        if (origin == NULL || origin->held.bytes == 0)
+        if (trace == NULL || trace->held.bytes == 0)
             continue;
 
         size_t place = count < JOURNAL_CHAINS_KEPT ? count++ : count;
-        for (; place > 0 && largest[place - 1]->held.bytes < origin->held.bytes; place--)
+        for (; place > 0 && largest[place - 1]->held.bytes < trace->held.bytes; place--)
             if (place < JOURNAL_CHAINS_KEPT)
                 largest[place] = largest[place - 1];
         if (place < JOURNAL_CHAINS_KEPT)
-            largest[place] = origin;
+            largest[place] = trace;
     }
     return count;
 }
@@ -77,15 +77,15 @@ static struct journal_link *link_at(struct journal_chain *chain, size_t position
 static void describe(struct journal_link *link, const struct block *block, const uintptr_t *pointer)
 {
     link->size = block->size;
-    link->stack = block->origin;
+    link->stack = block->alloc_trace;
     link->entered = pointer == NULL ? 0 : *pointer - (uintptr_t)block_start(block);
 }
 
-static void trace(struct journal_chain *chain, const struct trace *origin)
+static void build_chain(struct journal_chain *chain, const struct trace *trace)
 {
-    const struct block *block = block_of(origin->example);
+    const struct block *block = block_of(trace->example);
 
-    *chain = (struct journal_chain){.held = origin->held, .length = chain_length(block)};
+    *chain = (struct journal_chain){.held = trace->held, .length = chain_length(block)};
     for (size_t position = chain->length - 1; position > 0; position--) {
         const struct block *holder = block_of(block->link);
         struct journal_link *link = link_at(chain, position),
@@ -103,14 +103,14 @@ static void trace(struct journal_chain *chain, const struct trace *origin)
     describe(&chain->links[0], block, (const uintptr_t *)link_root(block->link));
 }
 
-void chains_trace(void)
+void chains_find(void)
 {
     static const struct trace *largest[JOURNAL_CHAINS_KEPT];
 
-    tally_origins();
-    traced_count = choose_largest(largest);
-    for (size_t i = 0; i < traced_count; i++)
-        trace(&traced[i], largest[i]);
+    tally_by_trace();
+    chain_count = choose_largest(largest);
+    for (size_t i = 0; i < chain_count; i++)
+        build_chain(&chains[i], largest[i]);
 }
 
 static void rewrite(struct journal_chains **kept, const struct journal_snapshot *snapshot)
@@ -124,15 +124,15 @@ static void rewrite(struct journal_chains **kept, const struct journal_snapshot 
     record->number = 0;
     atomic_signal_fence(memory_order_seq_cst); /* in case the process is killed meanwhile */
     record->clock = snapshot->clock;
-    record->count = traced_count;
-    memcpy(record->chains, traced, traced_count * sizeof *traced);
+    record->count = chain_count;
+    memcpy(record->chains, chains, chain_count * sizeof *chains);
     atomic_signal_fence(memory_order_seq_cst);
     record->number = snapshot->number;
 }
 
 void chains_record(const struct journal_snapshot *snapshot)
 {
-    for (struct journal_chain *chain = traced; chain < traced + traced_count; chain++) {
+    for (struct journal_chain *chain = chains; chain < chains + chain_count; chain++) {
         if (chain->root.kind == ROOT_GLOBAL)
             chain->root.place = location_of((const void *)chain->root.place);
         for (size_t i = 0; i < chain->length && i < JOURNAL_CHAIN_LINKS; i++)

@@ -8,7 +8,7 @@ static struct {
     size_t batch;
     uint64_t began; /* the latest point before this lap's first batch */
     int64_t credit;
-} lap;
+} cycle;
 
 /* Returns the work that it took. */
 static size_t check_batch(size_t batch, enum fault_moment found, const struct gcstress_event *point)
@@ -32,7 +32,7 @@ static size_t check_batch(size_t batch, enum fault_moment found, const struct gc
             fault_damaged(damaged, damage, found, point);
             return work;
         }
-        work += blocks[i].state == BLOCK_FREED ? pattern_weight(&blocks[i]) : CACHE_LINE;
+        work += blocks[i].state == BLOCK_FREED ? pattern_footprint(&blocks[i]) : CACHE_LINE;
     }
     table_unlock(shard);
     return work;
@@ -40,32 +40,32 @@ static size_t check_batch(size_t batch, enum fault_moment found, const struct gc
 
 void check_all(enum fault_moment found, const struct gcstress_event *point)
 {
-    uint64_t began = moment(&moments.point);
+    uint64_t began = timestamp(&timestamps.point);
 
     for (size_t batch = 1; batch < table_batches(); batch++)
         check_batch(batch, found, point);
-    moment_advance(&moments.intact, began);
+    timestamp_advance(&timestamps.intact, began);
 }
 
 void check_slice(size_t work, const struct gcstress_event *point)
 {
-    lap.credit += (int64_t)work;
+    cycle.credit += (int64_t)work;
     /* No batch is checked twice in one slice. */
-    for (size_t left = table_batches() - 1; left > 0 && lap.credit > 0; left--) {
-        if (lap.batch == 0)
-            lap.began = moment(&moments.point);
-        lap.credit -= (int64_t)check_batch(++lap.batch, FOUND_AT_POINT, point);
-        if (lap.batch + 1 == table_batches()) {
-            moment_advance(&moments.intact, lap.began);
-            lap.batch = 0;
+    for (size_t left = table_batches() - 1; left > 0 && cycle.credit > 0; left--) {
+        if (cycle.batch == 0)
+            cycle.began = timestamp(&timestamps.point);
+        cycle.credit -= (int64_t)check_batch(++cycle.batch, FOUND_AT_POINT, point);
+        if (cycle.batch + 1 == table_batches()) {
+            timestamp_advance(&timestamps.intact, cycle.began);
+            cycle.batch = 0;
         }
     }
-    if (lap.credit > 0)
-        lap.credit = 0;
+    if (cycle.credit > 0)
+        cycle.credit = 0;
 }
 
 void check_forked(void)
 {
-    lap.batch = 0;
-    lap.credit = 0;
+    cycle.batch = 0;
+    cycle.credit = 0;
 }

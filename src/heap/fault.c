@@ -8,18 +8,18 @@
 
 enum { GAP_LIMIT = 64 << 10 };
 
-static atomic_flag told = ATOMIC_FLAG_INIT;
+static atomic_flag has_reported = ATOMIC_FLAG_INIT;
 
-static void end_with(struct fault *fault, const struct block *block)
+static void report_and_abort(struct fault *fault, const struct block *block)
 {
     struct stack_start here = STACK_START();
 
-    if (atomic_flag_test_and_set_explicit(&told, memory_order_relaxed))
+    if (atomic_flag_test_and_set_explicit(&has_reported, memory_order_relaxed))
         return;
     fault->flags |= JOURNAL_FAULT_OF_HEAP;
     fault->size = block->size;
-    fault->object.made = block->origin;
-    fault->lost = block->state == BLOCK_FREED ? block->fate : NO_TRACE;
+    fault->object.made = block->alloc_trace;
+    fault->lost = block->state == BLOCK_FREED ? block->free_trace_or_leak : NO_TRACE;
     fault->used = fault->moment == FOUND_AT_EXIT ? NO_TRACE : trace_at(&here);
     fault_report(fault);
     crash_is_explained();
@@ -38,7 +38,7 @@ static block_id neighbour_below(const struct block *block)
 
 /* A long overflow damages the blocks above its own, and a check may come to those first. Returns
  * whether it found such a source. */
-static bool trace_to_source(struct block *block, size_t *offset)
+static bool find_overflow_source(struct block *block, size_t *offset)
 {
     const void *damaged = block_start(block);
 
@@ -56,28 +56,30 @@ static bool trace_to_source(struct block *block, size_t *offset)
 void fault_damaged(struct block block, size_t offset, enum fault_moment found,
                    const struct gcstress_event *point)
 {
-    if (trace_to_source(&block, &offset) && (found == FOUND_AT_FREE || found == FOUND_AT_RELEASE))
+    if (find_overflow_source(&block, &offset) &&
+        (found == FOUND_AT_FREE || found == FOUND_AT_RELEASE))
         found = FOUND_AT_NEIGHBOUR;
 
     bool freed = block.state == BLOCK_FREED;
-    uint64_t until = moment_now(point), from = moment(&moments.intact);
+    uint64_t until = timestamp_now(point), from = timestamp(&timestamps.intact);
 
     /* A parent's clock means nothing here. */
-    if (block.since > from && !trace_is_inherited(freed ? block.fate : block.origin))
+    if (block.since > from &&
+        !trace_is_inherited(freed ? block.free_trace_or_leak : block.alloc_trace))
         from = block.since;
-    end_with(&(struct fault){.flags = JOURNAL_FAULT_WRITE | JOURNAL_FAULT_NOTICED,
-                             .class = freed ? FAULT_USE_AFTER_FREE : FAULT_OVERFLOW,
-                             .moment = found,
-                             .offset = offset,
-                             .window = {from < until ? from : until, until}},
-             &block);
+    report_and_abort(&(struct fault){.flags = JOURNAL_FAULT_WRITE | JOURNAL_FAULT_NOTICED,
+                                     .class = freed ? FAULT_USE_AFTER_FREE : FAULT_OVERFLOW,
+                                     .moment = found,
+                                     .offset = offset,
+                                     .window = {from < until ? from : until, until}},
+                     &block);
 }
 
 void fault_freed_twice(struct block block)
 {
-    uint64_t now = moment_now(NULL);
+    uint64_t now = timestamp_now(NULL);
 
-    end_with(
+    report_and_abort(
         &(struct fault){.class = FAULT_DOUBLE_FREE, .moment = FOUND_AT_FREE, .window = {now, now}},
         &block);
 }

@@ -22,10 +22,10 @@ void requests_start(void);
  * else it has guard pages and skips the quarantine. An address that the table does not know goes to
  * that allocator as it is. */
 
-enum way { BY_MALLOC, BY_CALLOC, BY_POSIX_MEMALIGN, BY_ALIGNED_ALLOC, BY_MEMALIGN, BY_MALLOCX };
+enum method { BY_MALLOC, BY_CALLOC, BY_POSIX_MEMALIGN, BY_ALIGNED_ALLOC, BY_MEMALIGN, BY_MALLOCX };
 
 struct request {
-    enum way way;
+    enum method method;
     const char *function; /* the symbol that the program called */
     size_t size, alignment;
     int flags; /* of mallocx */
@@ -36,9 +36,9 @@ struct request {
 bool blocks_start(void);
 
 /* A new block or, given an old one, its successor. NULL as the allocator gives it. */
-void *block_serve(struct request *request, void *old_start);
+void *block_allocate(struct request *request, void *old_start);
 
-void block_retire(void *start, trace_id origin);
+void block_free(void *start, trace_id trace);
 
 /* A copy of the record of the block at an address; its state is BLOCK_NONE if there is none. */
 struct block block_look_up(const void *start);
@@ -48,8 +48,8 @@ bool blocks_are_all_recorded(void);
 
 /* A large block that the allocator resizes is in no table meanwhile. Between these none is. Hold
  * before any shard; it fails on a thread that a signal interrupted in the heap. */
-bool blocks_hold_resizing(void);
-void blocks_allow_resizing(void);
+bool blocks_lock_resizing(void);
+void blocks_unlock_resizing(void);
 
 /* quarantine.c: Freed blocks wait here, poisoned, and go back to the allocator oldest first, after
  * a last check.
@@ -62,8 +62,8 @@ bool quarantine_start(void);
 /* Where other threads may have been changing the lanes, what the parent held stays held. */
 void quarantine_forked(void);
 
-/* `weight` is the block's pattern_weight. */
-void quarantine_add(block_id id, size_t weight);
+/* `footprint` is the block's pattern_footprint. */
+void quarantine_add(block_id id, size_t footprint);
 
 /* Releases every block, for when memory runs out. Returns whether there was any. */
 bool quarantine_empty(void);
@@ -71,24 +71,24 @@ bool quarantine_empty(void);
 /* moments.c: The heap's readings of the clock. Each is at most the true clock at the moment that it
  * stands for, so a window that starts at one is never too narrow. No other data hangs on them. */
 
-struct moments {
+struct timestamps {
     _Atomic uint64_t point;  /* the latest point; the exact clock would cost too much to stamp */
     _Atomic uint64_t intact; /* every block has been checked since */
 };
 
-extern HIDDEN struct moments moments;
+extern HIDDEN struct timestamps timestamps;
 
-static inline uint64_t moment(const _Atomic uint64_t *which)
+static inline uint64_t timestamp(const _Atomic uint64_t *which)
 {
     return atomic_load_explicit(which, memory_order_relaxed);
 }
 
 /* The exact clock, for the end of a window. At a point, which may be NULL, it leaves out the
  * request that is waiting, unless another thread has counted since. Takes the clock's lock. */
-uint64_t moment_now(const struct gcstress_event *point);
+uint64_t timestamp_now(const struct gcstress_event *point);
 
 /* Never sets it back, since threads reach their points in any order. */
-void moment_advance(_Atomic uint64_t *which, uint64_t clock);
+void timestamp_advance(_Atomic uint64_t *which, uint64_t clock);
 
 /* check.c: Checks the guards of blocks in use and the poison of freed ones. Other threads go on
  * running. */

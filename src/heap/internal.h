@@ -30,7 +30,7 @@ void pattern_fill_fresh(unsigned char *start, size_t size);
 void pattern_fill_freed(const struct block *block);
 
 /* The memory that a block stands for once it is freed, and the bytes that a check then reads. */
-size_t pattern_weight(const struct block *block);
+size_t pattern_footprint(const struct block *block);
 
 /* The offset of the first byte that the program should not have written, or INTACT. */
 size_t pattern_damage(const struct block *block);
@@ -119,7 +119,7 @@ const uintptr_t *mark_pointer_to(const struct block *from, const struct block *h
  * to its largest block. */
 
 /* For the helper, after mark_heap. */
-void chains_trace(void);
+void chains_find(void);
 
 /* Writes them to the journal, once the threads run again. */
 void chains_record(const struct journal_snapshot *snapshot);

@@ -12,7 +12,7 @@ enum { WORDS_PER_PAGE = MIN_PAGE_BYTES / sizeof(uintptr_t), ROOT_PAGE_LIMIT = 1 
 
 enum { WORK_PER_BLOCK = 64, LOOK_AHEAD = 4 };
 
-enum phase { REACHING, SPARING, LOSING };
+enum phase { FROM_ROOTS, FROM_YOUNG_BLOCKS, GROUPING_LEAKS };
 
 static struct {
     block_id *ids;
@@ -72,12 +72,12 @@ static void mark(block_id id, block_id link)
     struct block *block = block_of(id);
 
     block->link = link;
-    block->unreached = phase == LOSING;
+    block->unreached = phase == GROUPING_LEAKS;
     queue.ids[queue.added++] = id;
-    if (phase == SPARING && block->state == BLOCK_SEEN)
+    if (phase == FROM_YOUNG_BLOCKS && block->state == BLOCK_REACHED)
         block->state = BLOCK_NEW;
-    if (phase == REACHING && block->state != BLOCK_LOST)
-        block->state = BLOCK_SEEN;
+    if (phase == FROM_ROOTS && block->state != BLOCK_LOST)
+        block->state = BLOCK_REACHED;
 }
 
 static void reach(uintptr_t address, uintptr_t from)
@@ -90,9 +90,9 @@ static void reach(uintptr_t address, uintptr_t from)
     struct block *block = block_of(id);
     if (block->link == 0) {
         /* A young block may be lost itself, so it brings back no block that is. */
-        if (phase != SPARING || block->state != BLOCK_LOST)
+        if (phase != FROM_YOUNG_BLOCKS || block->state != BLOCK_LOST)
             mark(id, holder != 0 ? holder : link_from_root(from));
-    } else if (phase == LOSING && block->unreached && block->link == id) {
+    } else if (phase == GROUPING_LEAKS && block->unreached && block->link == id) {
         block->link = holder; /* an earlier leader joins this one, with all that hangs from it */
     }
 }
@@ -132,7 +132,7 @@ static void drain(void)
             __builtin_prefetch(block_of(queue.ids[queue.taken + 2 * LOOK_AHEAD]));
             __builtin_prefetch(block_start(block_of(queue.ids[queue.taken + LOOK_AHEAD])));
         }
-        if (phase != LOSING)
+        if (phase != GROUPING_LEAKS)
             holder = queue.ids[queue.taken];
         read_block(block_of(queue.ids[queue.taken]));
     }
@@ -153,7 +153,7 @@ bool mark_heap(const struct world *world, struct marking *marking)
     queue.taken = queue.added = work = holder = 0;
     root_page_count = 1;
 
-    phase = REACHING;
+    phase = FROM_ROOTS;
     roots_each(ROOTS_GLOBAL, read_page);
     drain();
     roots_each(ROOTS_OTHER, read_page);
@@ -162,18 +162,18 @@ bool mark_heap(const struct world *world, struct marking *marking)
 
     /* An inherited block is the parent's to judge, and may have been held by one of its threads. */
     size_t in_use = 0;
-    phase = SPARING;
+    phase = FROM_YOUNG_BLOCKS;
     for (block_id id = RECORDS_PER_BATCH; id < end; id++) {
         const struct block *block = block_of(id);
 
         in_use += block_in_use(block);
         if (is_unmarked(block) &&
-            (block->since >= marking->young_since || trace_is_inherited(block->origin)))
+            (block->since >= marking->young_since || trace_is_inherited(block->alloc_trace)))
             mark(id, FROM_ROOT);
     }
     drain();
 
-    phase = LOSING;
+    phase = GROUPING_LEAKS;
     for (block_id id = RECORDS_PER_BATCH; id < end && queue.added < in_use; id++) {
         if (is_unmarked(block_of(id))) {
             mark(id, holder = id);

@@ -13,7 +13,7 @@
 
 enum {
     FRESH_LIMIT = 4096, /* filling more would commit pages that the program may never touch */
-    HOLLOW_MINIMUM = 128 << 10,
+    DECOMMIT_MINIMUM = 128 << 10,
     PAGES_AT_ONCE = 256,
 };
 
@@ -91,22 +91,23 @@ void pattern_fill_fresh(unsigned char *start, size_t size)
 
 /* A block that would crowd the quarantine gives its whole pages back, and they then read as zero.
  * So does a large one that starts on a page, as its owner may have protected some of them. */
-static bool is_hollow(const struct block *block)
+static bool is_decommitted(const struct block *block)
 {
-    return block->size >= HOLLOW_MINIMUM && (block->size > options.quarantine.number / 2 ||
-                                             (uintptr_t)block_start(block) % page_size() == 0);
+    return block->size >= DECOMMIT_MINIMUM && (block->size > options.quarantine.number / 2 ||
+                                               (uintptr_t)block_start(block) % page_size() == 0);
 }
 
 /* The offsets between which a block is hollow. */
-struct hollow {
+struct decommitted {
     size_t from, to;
 };
 
-static struct hollow hollow_of(const struct block *block)
+static struct decommitted decommitted_part(const struct block *block)
 {
     uintptr_t start = (uintptr_t)block_start(block);
 
-    return (struct hollow){-start % page_size(), block->size - (start + block->size) % page_size()};
+    return (struct decommitted){-start % page_size(),
+                                block->size - (start + block->size) % page_size()};
 }
 
 void pattern_fill_freed(const struct block *block)
@@ -115,27 +116,27 @@ void pattern_fill_freed(const struct block *block)
 
     if (UNLIKELY(!heap_poisons()))
         return;
-    if (LIKELY(!is_hollow(block))) {
+    if (LIKELY(!is_decommitted(block))) {
         memset(start, POISON_DEAD, block->size);
         return;
     }
 
-    struct hollow hollow = hollow_of(block);
+    struct decommitted decommitted = decommitted_part(block);
     int saved = errno;
 
-    memset(start, POISON_DEAD, hollow.from);
-    if (madvise(start + hollow.from, hollow.to - hollow.from, MADV_DONTNEED) != 0)
-        memset(start + hollow.from, 0, hollow.to - hollow.from); /* locked pages */
-    memset(start + hollow.to, POISON_DEAD, block->size - hollow.to);
+    memset(start, POISON_DEAD, decommitted.from);
+    if (madvise(start + decommitted.from, decommitted.to - decommitted.from, MADV_DONTNEED) != 0)
+        memset(start + decommitted.from, 0, decommitted.to - decommitted.from); /* locked pages */
+    memset(start + decommitted.to, POISON_DEAD, block->size - decommitted.to);
     errno = saved;
 }
 
-size_t pattern_weight(const struct block *block)
+size_t pattern_footprint(const struct block *block)
 {
     size_t size = block->size;
 
     /* A hollow block still takes addresses, so only a few of them are held at a time. */
-    if (UNLIKELY(size > options.quarantine.number / 4) && is_hollow(block))
+    if (UNLIKELY(size > options.quarantine.number / 4) && is_decommitted(block))
         size = options.quarantine.number / 4;
     return size + REDZONE_BYTES + sizeof *block;
 }
@@ -152,15 +153,16 @@ static ALWAYS_INLINE size_t first_other(const unsigned char *start, size_t from,
 }
 
 /* Reads only the pages that have come back. */
-static NOINLINE size_t hollow_damage(const struct block *block)
+static NOINLINE size_t decommitted_damage(const struct block *block)
 {
     unsigned char *start = block_start(block), resident[PAGES_AT_ONCE];
-    struct hollow hollow = hollow_of(block);
-    size_t damage = first_other(start, 0, hollow.from, POISON_DEAD);
+    struct decommitted decommitted = decommitted_part(block);
+    size_t damage = first_other(start, 0, decommitted.from, POISON_DEAD);
     int saved = errno;
 
-    for (size_t at = hollow.from, page = 0; damage == INTACT && at < hollow.to; at += page_size()) {
-        size_t rest = hollow.to - at, most = PAGES_AT_ONCE * page_size();
+    for (size_t at = decommitted.from, page = 0; damage == INTACT && at < decommitted.to;
+         at += page_size()) {
+        size_t rest = decommitted.to - at, most = PAGES_AT_ONCE * page_size();
 
         if (page == 0 && mincore(start + at, rest < most ? rest : most, resident) != 0)
             break;
@@ -169,7 +171,7 @@ static NOINLINE size_t hollow_damage(const struct block *block)
         page = (page + 1) % PAGES_AT_ONCE;
     }
     errno = saved;
-    return damage != INTACT ? damage : first_other(start, hollow.to, block->size, POISON_DEAD);
+    return damage != INTACT ? damage : first_other(start, decommitted.to, block->size, POISON_DEAD);
 }
 
 static NOINLINE size_t freed_damage(const struct block *block)
@@ -177,8 +179,8 @@ static NOINLINE size_t freed_damage(const struct block *block)
     if (UNLIKELY(!heap_poisons()))
         return redzone_damage(block_start(block), block->size);
 
-    size_t damage = UNLIKELY(is_hollow(block))
-                        ? hollow_damage(block)
+    size_t damage = UNLIKELY(is_decommitted(block))
+                        ? decommitted_damage(block)
                         : first_other(block_start(block), 0, block->size, POISON_DEAD);
 
     return damage != INTACT ? damage : redzone_damage(block_start(block), block->size);

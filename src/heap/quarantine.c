@@ -7,16 +7,16 @@
 
 #include <string.h>
 
-enum { LANES = 8, STRANDS = 8, PREFETCHED_BYTES = 4 * CACHE_LINE, GLIBC_HEADER_BYTES = 8 };
+enum { QUEUES = 8, LISTS = 8, PREFETCHED_BYTES = 4 * CACHE_LINE, GLIBC_HEADER_BYTES = 8 };
 
 /* What leaves has long been out of the cache. So blocks join several lists in turn, whose heads
  * name the next few to leave, in time to fetch them. */
-struct lane {
-    _Alignas(CACHE_LINE) block_id oldest[STRANDS], newest[STRANDS];
-    size_t joined, left, weight;
+struct queue {
+    _Alignas(CACHE_LINE) block_id oldest[LISTS], newest[LISTS];
+    size_t enqueued, dequeued, footprint;
 };
 
-static struct lane lanes[LANES];
+static struct queue queues[QUEUES];
 static _Atomic unsigned threads; /* that have chosen a lane; no other data hangs on it */
 
 /* One guards a lane and the `link` of its blocks. The rest of a freed block's record is fixed. */
@@ -24,12 +24,12 @@ static struct {
     _Alignas(CACHE_LINE) struct lock lock;
 } * locks;
 
-static THREAD_LOCAL struct lane *own_lane;
-static THREAD_LOCAL volatile bool in_lane; /* a signal handler that frees must not wait */
+static THREAD_LOCAL struct queue *own_queue;
+static THREAD_LOCAL volatile bool in_queue; /* a signal handler that frees must not wait */
 
 bool quarantine_start(void)
 {
-    locks = pages_map_unforked(LANES * sizeof *locks);
+    locks = pages_map_wipe_on_fork(QUEUES * sizeof *locks);
     return locks != NULL;
 }
 
@@ -37,9 +37,9 @@ void quarantine_forked(void)
 {
     if (__libc_single_threaded)
         return;
-    memset(lanes, 0, sizeof lanes);
+    memset(queues, 0, sizeof queues);
     threads = 0;
-    own_lane = NULL;
+    own_queue = NULL;
 }
 
 static void release(block_id id)
@@ -58,69 +58,68 @@ static void release(block_id id)
         backing.free(start);
 }
 
-static block_id next_to_leave(const struct lane *lane, size_t after)
+static block_id nth_oldest(const struct queue *queue, size_t after)
 {
-    return lane->oldest[(lane->left + after) % STRANDS];
+    return queue->oldest[(queue->dequeued + after) % LISTS];
 }
 
 /* Each step uses what an earlier call fetched: a record, then that block's bytes and its cell, then
  * the record that is first in that cell. */
-static void prefetch_ahead(const struct lane *lane)
+static void prefetch_ahead(const struct queue *queue)
 {
-    if (lane->joined - lane->left < STRANDS)
+    if (queue->enqueued - queue->dequeued < LISTS)
         return;
 
-    const struct block *middle = block_of(next_to_leave(lane, STRANDS / 2));
+    const struct block *middle = block_of(nth_oldest(queue, LISTS / 2));
     const unsigned char *start = block_start(middle), *first = start - GLIBC_HEADER_BYTES;
     size_t end = GLIBC_HEADER_BYTES + middle->size + REDZONE_BYTES;
 
-    __builtin_prefetch(block_of(next_to_leave(lane, STRANDS - 1)));
+    __builtin_prefetch(block_of(nth_oldest(queue, LISTS - 1)));
     for (size_t at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
         __builtin_prefetch(first + (at < end ? at : end));
     __builtin_prefetch(first + end);
     table_prefetch_cell(start);
-    table_prefetch_neighbour(block_start(block_of(next_to_leave(lane, 1))));
+    table_prefetch_neighbour(block_start(block_of(nth_oldest(queue, 1))));
 }
 
-static ALWAYS_INLINE void join(struct lane *lane, block_id id, size_t weight)
+static ALWAYS_INLINE void enqueue(struct queue *queue, block_id id, size_t footprint)
 {
-    size_t strand = lane->joined++ % STRANDS;
+    size_t list = queue->enqueued++ % LISTS;
 
-    *(lane->oldest[strand] == 0 ? &lane->oldest[strand] : &block_of(lane->newest[strand])->link) =
-        id;
-    lane->newest[strand] = id;
-    lane->weight += weight;
+    *(queue->oldest[list] == 0 ? &queue->oldest[list] : &block_of(queue->newest[list])->link) = id;
+    queue->newest[list] = id;
+    queue->footprint += footprint;
 }
 
-static ALWAYS_INLINE block_id leave(struct lane *lane)
+static ALWAYS_INLINE block_id dequeue(struct queue *queue)
 {
-    block_id id = next_to_leave(lane, 0);
+    block_id id = nth_oldest(queue, 0);
 
-    lane->oldest[lane->left++ % STRANDS] = block_of(id)->link;
-    lane->weight -= pattern_weight(block_of(id));
-    prefetch_ahead(lane);
+    queue->oldest[queue->dequeued++ % LISTS] = block_of(id)->link;
+    queue->footprint -= pattern_footprint(block_of(id));
+    prefetch_ahead(queue);
     return id;
 }
 
 /* Adds a block, if one is given, and releases the oldest until the lane is within `limit`. */
-static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t weight,
+static ALWAYS_INLINE bool add_and_trim(struct queue *queue, block_id added, size_t footprint,
                                        size_t limit)
 {
-    struct lock *lock = &locks[lane - lanes].lock;
+    struct lock *lock = &locks[queue - queues].lock;
     block_id leaving = 0, *last = &leaving;
     size_t count = 0;
 
-    in_lane = true;
+    in_queue = true;
     lock_take(lock);
     if (added != 0)
-        join(lane, added, weight);
+        enqueue(queue, added, footprint);
     /* The block just freed stays whatever its size, unless there is to be no quarantine. */
-    for (; lane->weight > limit && (limit == 0 || next_to_leave(lane, 0) != added); count++) {
-        *last = leave(lane);
+    for (; queue->footprint > limit && (limit == 0 || nth_oldest(queue, 0) != added); count++) {
+        *last = dequeue(queue);
         last = &block_of(*last)->link;
     }
     lock_release(lock);
-    in_lane = false;
+    in_queue = false;
 
     for (size_t i = 0; i < count; i++) {
         block_id id = leaving;
@@ -131,44 +130,44 @@ static ALWAYS_INLINE bool pass_through(struct lane *lane, block_id added, size_t
     return count > 0;
 }
 
-static size_t share(void)
+static size_t queue_limit(void)
 {
     unsigned sharing = atomic_load_explicit(&threads, memory_order_relaxed);
     size_t limit = options.quarantine.number;
 
-    return sharing <= 1 ? limit : limit / (sharing < LANES ? sharing : LANES);
+    return sharing <= 1 ? limit : limit / (sharing < QUEUES ? sharing : QUEUES);
 }
 
 static NOINLINE bool trim_all(size_t limit)
 {
     bool released = false;
 
-    for (size_t i = 0; i < LANES; i++)
-        released |= pass_through(&lanes[i], 0, 0, limit);
+    for (size_t i = 0; i < QUEUES; i++)
+        released |= add_and_trim(&queues[i], 0, 0, limit);
     return released;
 }
 
-static NOINLINE void choose_lane(void)
+static NOINLINE void choose_queue(void)
 {
     unsigned turn = atomic_fetch_add_explicit(&threads, 1, memory_order_relaxed);
 
-    own_lane = &lanes[turn % LANES];
-    if (turn < LANES)
-        trim_all(share());
+    own_queue = &queues[turn % QUEUES];
+    if (turn < QUEUES)
+        trim_all(queue_limit());
 }
 
-void quarantine_add(block_id id, size_t weight)
+void quarantine_add(block_id id, size_t footprint)
 {
-    if (UNLIKELY(in_lane)) {
+    if (UNLIKELY(in_queue)) {
         release(id);
         return;
     }
-    if (UNLIKELY(own_lane == NULL))
-        choose_lane();
-    pass_through(own_lane, id, weight, share());
+    if (UNLIKELY(own_queue == NULL))
+        choose_queue();
+    add_and_trim(own_queue, id, footprint, queue_limit());
 }
 
 bool quarantine_empty(void)
 {
-    return !in_lane && trim_all(0);
+    return !in_queue && trim_all(0);
 }

@@ -13,14 +13,14 @@ static ALWAYS_INLINE void *serve(const char *function, struct request *request, 
     this_thread.wrapper = NULL;
     request->from = STACK_START();
 
-    void *start = block_serve(request, old_start);
+    void *start = block_allocate(request, old_start);
     stack_wipe_calls();
     return start;
 }
 
 static void *heap_malloc(size_t size)
 {
-    return serve("malloc", &(struct request){.way = BY_MALLOC, .size = size}, NULL);
+    return serve("malloc", &(struct request){.method = BY_MALLOC, .size = size}, NULL);
 }
 
 /* Any other request has passed the clock, which notices a fork and begins the child's journal. */
@@ -44,12 +44,12 @@ static void heap_free(void *start)
     /* Only a child's one thread reads 0, so no order is needed. */
     if (UNLIKELY(atomic_load_explicit(process_generation, memory_order_relaxed) == 0))
         notice_fork();
-    block_retire(start, trace_at(&from));
+    block_free(start, trace_at(&from));
 }
 
 static void *heap_calloc(size_t count, size_t size)
 {
-    struct request request = {.way = BY_CALLOC};
+    struct request request = {.method = BY_CALLOC};
 
     if (__builtin_mul_overflow(count, size, &request.size))
         return backing.calloc(count, size);
@@ -66,12 +66,12 @@ static void *heap_realloc(void *start, size_t size)
         errno = ENOMEM;
         return NULL;
     }
-    return serve("realloc", &(struct request){.way = BY_MALLOC, .size = size}, start);
+    return serve("realloc", &(struct request){.method = BY_MALLOC, .size = size}, start);
 }
 
 static int heap_posix_memalign(void **result, size_t alignment, size_t size)
 {
-    struct request request = {.way = BY_POSIX_MEMALIGN, .size = size, .alignment = alignment};
+    struct request request = {.method = BY_POSIX_MEMALIGN, .size = size, .alignment = alignment};
     void *start = serve("posix_memalign", &request, NULL);
 
     if (request.error == 0)
@@ -81,15 +81,16 @@ static int heap_posix_memalign(void **result, size_t alignment, size_t size)
 
 static void *heap_aligned_alloc(size_t alignment, size_t size)
 {
-    return serve("aligned_alloc",
-                 &(struct request){.way = BY_ALIGNED_ALLOC, .size = size, .alignment = alignment},
-                 NULL);
+    return serve(
+        "aligned_alloc",
+        &(struct request){.method = BY_ALIGNED_ALLOC, .size = size, .alignment = alignment}, NULL);
 }
 
 static void *heap_memalign(size_t alignment, size_t size)
 {
     return serve("memalign",
-                 &(struct request){.way = BY_MEMALIGN, .size = size, .alignment = alignment}, NULL);
+                 &(struct request){.method = BY_MEMALIGN, .size = size, .alignment = alignment},
+                 NULL);
 }
 
 /* The redzone starts where the request ends, so no more than that is usable. */
@@ -103,7 +104,7 @@ static size_t heap_usable_size(void *start)
 static void *heap_rallocx(void *start, size_t size, int flags)
 {
     return serve(start ? "rallocx" : "mallocx",
-                 &(struct request){.way = BY_MALLOCX, .size = size, .flags = flags}, start);
+                 &(struct request){.method = BY_MALLOCX, .size = size, .flags = flags}, start);
 }
 
 static void *heap_mallocx(size_t size, int flags)

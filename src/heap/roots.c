@@ -80,7 +80,7 @@ static void exclude_dead_stack(const struct stopped_thread *thread)
     struct range stack = stack_in_use(thread);
 
     /* Where another stack is an array in a frame, there are live frames below it. */
-    if (stack.end != 0 && !stack_holds_another((struct range){thread->sp, stack.end}))
+    if (stack.end != 0 && !stack_has_nested_stack((struct range){thread->sp, stack.end}))
         exclude((struct range){stack.start, thread->dead_below});
 }
 

@@ -10,20 +10,20 @@ enum {
     UNSAMPLED_PAGES = 20000,       /* of a process: about a fifth of memcheck's start-up */
     UNSAMPLED_PAGES_FULL = 500000, /* under STRESS_VERIFY=full */
     PAGES_PER_STACK = 16,
-    RAREST = 64,       /* one page in so many, however busy the stack */
-    SAMPLES_LOAD = 75, /* the rest of the memory is kept for stacks that are new */
+    MAX_SAMPLING_PERIOD = 64, /* one page in so many, however busy the stack */
+    MAX_SAMPLING_LOAD = 75,   /* the rest of the memory is kept for stacks that are new */
 };
 
 static _Atomic size_t
     pages_given; /* relaxed, as is a stack's count: a race only changes the draw */
 
-static bool is_drawn(uint32_t pages_before, size_t pages)
+static bool is_sampled(uint32_t pages_before, size_t pages)
 {
-    uint64_t odds = pages_before / PAGES_PER_STACK;
+    uint64_t period = pages_before / PAGES_PER_STACK;
 
-    odds = (odds < RAREST ? odds : RAREST) * pages;
-    return hash_number(options.seed.number, pages_before) % odds == 0 &&
-           guard_load() < SAMPLES_LOAD;
+    period = (period < MAX_SAMPLING_PERIOD ? period : MAX_SAMPLING_PERIOD) * pages;
+    return hash_number(options.seed.number, pages_before) % period == 0 &&
+           guard_load() < MAX_SAMPLING_LOAD;
 }
 
 void *sampled_allocate(size_t size, trace_id made)
@@ -38,7 +38,7 @@ void *sampled_allocate(size_t size, trace_id made)
     atomic_store_explicit(count, before + (uint32_t)pages, memory_order_relaxed);
     if (before < PAGES_PER_STACK ||
         atomic_load_explicit(&pages_given, memory_order_relaxed) < unsampled ||
-        is_drawn(before, pages))
+        is_sampled(before, pages))
         block = guard_allocate(size, GUARD_END_TOO, made);
     if (block != NULL) {
         atomic_fetch_add_explicit(&pages_given, pages, memory_order_relaxed);

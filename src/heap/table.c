@@ -7,7 +7,7 @@
  * blocks that start in it. Pages of a zone that no block starts near are never touched. */
 enum {
     CELL_BITS = 8,
-    TRACTS = 1 << (ZONE_BITS - TRACT_BITS),
+    REGIONS = 1 << (ZONE_BITS - REGION_BITS),
     CELLS = 1 << (ZONE_BITS - CELL_BITS),
     WORD_BITS = 64,
     SHARDS = 1 << SHARD_BITS,
@@ -15,13 +15,13 @@ enum {
     BATCHES_PER_SLAB = (1 << SLAB_BITS) / RECORDS_PER_BATCH,
 };
 
-static_assert(CELLS / TRACTS == WORD_BITS * WORD_BITS, "one word sums up a tract");
+static_assert(CELLS / REGIONS == WORD_BITS * WORD_BITS, "one word sums up a tract");
 
 struct zone {
     block_id cells[CELLS];
     uint64_t occupied[CELLS / WORD_BITS]; /* a bit for each cell with a list */
-    uint64_t summary[TRACTS];             /* a bit for each of those words that is not 0 */
-    _Atomic block_id reaching[TRACTS];    /* the last block that reached in from below */
+    uint64_t summary[REGIONS];            /* a bit for each of those words that is not 0 */
+    _Atomic block_id spanning[REGIONS];   /* the last block that reached in from below */
 };
 
 struct slab {
@@ -42,7 +42,7 @@ static struct lock *growth; /* taken after a shard */
 bool table_start(void)
 {
     table_zones = pages_map(sizeof *table_zones << (ADDRESS_BITS - ZONE_BITS));
-    table_locks = pages_map_unforked((SHARDS + 1) * sizeof *table_locks);
+    table_locks = pages_map_wipe_on_fork((SHARDS + 1) * sizeof *table_locks);
     growth = table_locks == NULL ? NULL : &table_locks[SHARDS].lock;
     return table_zones != NULL && table_locks != NULL;
 }
@@ -151,19 +151,20 @@ static uint64_t bit(size_t number)
 
 /* The entries belong to other shards and are never cleared: only table_holding reads them, under
  * every lock, and it checks what it finds. */
-static NOINLINE bool note_reach(block_id id, uintptr_t start, size_t size)
+static NOINLINE bool note_spanning(block_id id, uintptr_t start, size_t size)
 {
-    for (uintptr_t tract = (start >> TRACT_BITS) + 1; tract << TRACT_BITS < start + size; tract++) {
-        struct zone *zone = zone_for(tract << TRACT_BITS);
+    for (uintptr_t region = (start >> REGION_BITS) + 1; region << REGION_BITS < start + size;
+         region++) {
+        struct zone *zone = zone_for(region << REGION_BITS);
 
         if (zone == NULL)
             return false;
-        atomic_store_explicit(&zone->reaching[tract % TRACTS], id, memory_order_relaxed);
+        atomic_store_explicit(&zone->spanning[region % REGIONS], id, memory_order_relaxed);
     }
     return true;
 }
 
-bool table_add(struct shard *shard, const void *start, size_t size, uint32_t origin, uint64_t since)
+bool table_add(struct shard *shard, const void *start, size_t size, uint32_t trace, uint64_t since)
 {
     uintptr_t address = (uintptr_t)start;
     struct zone *zone = zone_for(address);
@@ -171,8 +172,8 @@ bool table_add(struct shard *shard, const void *start, size_t size, uint32_t ori
     if (UNLIKELY(zone == NULL || address % BLOCK_ALIGNMENT != 0 || size >> BLOCK_SIZE_BITS != 0 ||
                  (shard->unused == 0 && !add_batch(shard))))
         return false;
-    if (UNLIKELY((address ^ (address + size)) >> TRACT_BITS != 0) &&
-        !note_reach(shard->unused, address, size))
+    if (UNLIKELY((address ^ (address + size)) >> REGION_BITS != 0) &&
+        !note_spanning(shard->unused, address, size))
         return false;
 
     block_id id = shard->unused;
@@ -181,7 +182,7 @@ bool table_add(struct shard *shard, const void *start, size_t size, uint32_t ori
 
     shard->unused = record->next;
     *record = (struct block){.granule = address / BLOCK_ALIGNMENT % (UINT64_C(1) << GRANULE_BITS),
-                             .origin = origin % (1 << TRACE_BITS),
+                             .alloc_trace = trace % (1 << TRACE_BITS),
                              .size = size % (UINT64_C(1) << BLOCK_SIZE_BITS),
                              .since = since,
                              .next = zone->cells[cell]};
@@ -245,7 +246,7 @@ static size_t highest_bit(uint64_t word)
 }
 
 /* Moves to the nearest lower cell of the same tract that may have a list. */
-static bool step_down(const struct zone *zone, size_t *cell)
+static bool previous_occupied_cell(const struct zone *zone, size_t *cell)
 {
     size_t word = *cell / WORD_BITS;
     uint64_t lower = zone->occupied[word] & (bit(*cell) - 1);
@@ -279,9 +280,9 @@ block_id table_holding(uintptr_t address)
         }
         if (preceded)
             return 0;
-    } while (step_down(zone, &cell));
+    } while (previous_occupied_cell(zone, &cell));
 
-    block_id id = atomic_load_explicit(&zone->reaching[(address >> TRACT_BITS) % TRACTS],
+    block_id id = atomic_load_explicit(&zone->spanning[(address >> REGION_BITS) % REGIONS],
                                        memory_order_relaxed);
     if (id == 0 || block_of(id)->state == BLOCK_NONE)
         return 0;

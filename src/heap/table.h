@@ -20,17 +20,18 @@ typedef uint32_t block_id; /* 0 for none; below 2^31 */
 
 enum block_state {
     BLOCK_NONE,
-    BLOCK_FREED, /* in the quarantine */
-    BLOCK_NEW,   /* in use, as are those below */
-    BLOCK_SEEN,  /* the latest marking reached it from a root */
-    BLOCK_LOST,  /* reported as a leak */
+    BLOCK_FREED,   /* in the quarantine */
+    BLOCK_NEW,     /* in use, as are those below */
+    BLOCK_REACHED, /* the latest marking reached it from a root */
+    BLOCK_LOST,    /* reported as a leak */
 };
 
 struct block {
     uint64_t granule : GRANULE_BITS; /* its address, in units of BLOCK_ALIGNMENT */
-    uint64_t origin : TRACE_BITS;
+    uint64_t alloc_trace : TRACE_BITS;
     uint64_t size : BLOCK_SIZE_BITS;
-    uint64_t fate : TRACE_BITS; /* once freed, the origin of the free; once lost, its leak */
+    uint64_t free_trace_or_leak
+        : TRACE_BITS; /* once freed, the origin of the free; once lost, its leak */
     uint64_t state : 3;
     uint64_t unreached : 1; /* during a marking */
     uint64_t since;         /* the latest point before it was allocated or, later, freed */
@@ -51,7 +52,7 @@ struct shard_lock {
 };
 
 /* For the inline functions alone. */
-enum { SLAB_BITS = 16, ZONE_BITS = 28, TRACT_BITS = 20, SHARD_BITS = 6 };
+enum { SLAB_BITS = 16, ZONE_BITS = 28, REGION_BITS = 20, SHARD_BITS = 6 };
 extern HIDDEN struct block *table_slabs[];
 extern HIDDEN _Atomic(struct zone *) *table_zones;
 extern HIDDEN struct shard table_shards[];
@@ -98,7 +99,7 @@ struct shard *table_lock_batch(size_t batch);
 static inline struct shard *table_lock(const void *address)
 {
     /* Hashed, since the arenas of different threads lie at round distances. */
-    return table_lock_shard(((uintptr_t)address >> TRACT_BITS) * 0x9e3779b97f4a7c15 >>
+    return table_lock_shard(((uintptr_t)address >> REGION_BITS) * 0x9e3779b97f4a7c15 >>
                             (64 - SHARD_BITS));
 }
 
@@ -119,8 +120,7 @@ static inline bool table_is_entered(void)
 bool table_can_be_locked(void);
 
 /* These need the address's shard. Adding fails when a record cannot be had, or hold the block. */
-bool table_add(struct shard *shard, const void *start, size_t size, uint32_t origin,
-               uint64_t since);
+bool table_add(struct shard *shard, const void *start, size_t size, uint32_t trace, uint64_t since);
 block_id table_find(const void *start);
 void table_remove(struct shard *shard, block_id id);
 

@@ -97,7 +97,7 @@ static bool hide_restored(void)
     return true;
 }
 
-bool inheritance_start(void)
+bool child_environment_start(void)
 {
     char **environment = process_environment();
 
@@ -112,7 +112,7 @@ bool inheritance_start(void)
     return own.variables && environment_value(environ, MARKER) && hide_restored();
 }
 
-static bool gives_another(char *const *given, const char *name)
+static bool overrides(char *const *given, const char *name)
 {
     const char *theirs = environment_value(given, name);
     const char *ours = environment_value(own.variables, name);
@@ -120,15 +120,15 @@ static bool gives_another(char *const *given, const char *name)
     return theirs && (!ours || strcmp(theirs, ours) != 0);
 }
 
-bool inheritance_follows(char *const *given)
+bool hunt_follows_child(char *const *given)
 {
-    return own.variables && !gives_another(given, NESTING_VARIABLE) &&
-           !gives_another(given, JOURNAL_VARIABLE);
+    return own.variables && !overrides(given, NESTING_VARIABLE) &&
+           !overrides(given, JOURNAL_VARIABLE);
 }
 
 /* `access` asks as the real user, who is the effective one too, or else the loader ignores
  * LD_PRELOAD. It leaves out the capabilities that exec is about to drop. */
-bool inheritance_is_reachable(void)
+bool child_can_reach_library(void)
 {
     return getuid() == geteuid() && getgid() == getegid() &&
            access(module_self()->path, R_OK) == 0 && access(options.journal.text, W_OK | X_OK) == 0;
@@ -159,26 +159,25 @@ static bool is_given(char *const *given, const char *entry)
     return false;
 }
 
-static bool changes_preload(const struct inheritance *inheritance)
+static bool changes_preload(const struct child_environment *child)
 {
-    return preloads_library(inheritance->given) ? inheritance->is_unloadable
-                                                : inheritance->is_followed;
+    return preloads_library(child->given) ? child->is_unloadable : child->is_followed;
 }
 
-size_t inheritance_size(const struct inheritance *inheritance)
+size_t child_environment_size(const struct child_environment *child)
 {
-    bool changes = changes_preload(inheritance) || inheritance->test;
+    bool changes = changes_preload(child) || child->test;
 
-    for (size_t i = 0; i < own.count && inheritance->is_followed && !changes; i++)
-        changes = !is_given(inheritance->given, own.variables[i]);
+    for (size_t i = 0; i < own.count && child->is_followed && !changes; i++)
+        changes = !is_given(child->given, own.variables[i]);
     if (!changes)
         return 0;
 
-    const char *list = environment_value(inheritance->given, PRELOAD);
-    return (count_of(inheritance->given) + own.count + ADDED_ENTRIES) * sizeof(char *) +
+    const char *list = environment_value(child->given, PRELOAD);
+    return (count_of(child->given) + own.count + ADDED_ENTRIES) * sizeof(char *) +
            sizeof PRELOAD "=:" + (list ? strlen(list) : 0) +
            (own.preload ? strlen(own.preload) : 0) + sizeof TEST_VARIABLE "=" +
-           (inheritance->test ? strlen(inheritance->test) : 0);
+           (child->test ? strlen(child->test) : 0);
 }
 
 /* The strings of an environment are taken from the end of its room, and the entries from the
@@ -222,23 +221,23 @@ static void add_preload(struct builder *builder, const char *list)
     }
 }
 
-char **inheritance_build(const struct inheritance *inheritance, void *room, size_t size)
+char **child_environment_build(const struct child_environment *child, void *room, size_t size)
 {
     struct builder builder = {room, (char *)room + size};
-    bool has_new_preload = changes_preload(inheritance);
-    const char *test = inheritance->test;
+    bool has_new_preload = changes_preload(child);
+    const char *test = child->test;
 
-    for (char *const *entry = inheritance->given; entry && *entry; entry++)
+    for (char *const *entry = child->given; entry && *entry; entry++)
         if (!(has_new_preload && sets(*entry, PRELOAD)) && !(test && sets(*entry, TEST_VARIABLE)))
             add_entry(&builder, *entry);
-    if (inheritance->is_followed && !environment_value(inheritance->given, MARKER))
+    if (child->is_followed && !environment_value(child->given, MARKER))
         add_entry(&builder, MARKER "=");
     if (has_new_preload)
-        add_preload(&builder, environment_value(inheritance->given, PRELOAD));
+        add_preload(&builder, environment_value(child->given, PRELOAD));
     if (test)
         add_joined(&builder, TEST_VARIABLE "=", "", 0, "", test);
-    for (size_t i = 0; i < own.count && inheritance->is_followed; i++)
-        if (!is_given(inheritance->given, own.variables[i]) &&
+    for (size_t i = 0; i < own.count && child->is_followed; i++)
+        if (!is_given(child->given, own.variables[i]) &&
             !(test && sets(own.variables[i], TEST_VARIABLE)))
             add_entry(&builder, own.variables[i]);
     *builder.entries = NULL;

@@ -5,7 +5,7 @@
  * another gcstress has prepared is left alone. The library in the new program hides what was put
  * back, so that the program sees only what it was given.
  *
- * Only inheritance_start allocates or takes a lock, so a child of vfork may call the rest. */
+ * Only child_environment_start allocates or takes a lock, so a child of vfork may call the rest. */
 #ifndef GCSTRESS_INTERPOSE_CHILD_ENVIRONMENT_H
 #define GCSTRESS_INTERPOSE_CHILD_ENVIRONMENT_H
 
@@ -13,9 +13,9 @@
 #include <stddef.h>
 
 /* Remembers the variables, before the program can change them. Returns whether it hid any. */
-bool inheritance_start(void);
+bool child_environment_start(void);
 
-struct inheritance {
+struct child_environment {
     char *const *given; /* by the starter; may be NULL */
     const char *test;   /* the name of the test that the program belongs to, or NULL */
     bool is_followed;   /* the library and its variables are put back */
@@ -23,17 +23,17 @@ struct inheritance {
 };
 
 /* Whether a hunt follows a program that is given this environment. */
-bool inheritance_follows(char *const *given);
+bool hunt_follows_child(char *const *given);
 
 /* Whether the user that this process now runs as can load the library and keep a journal. */
-bool inheritance_is_reachable(void);
+bool child_can_reach_library(void);
 
 bool preloads_library(char *const *environment);
 
 /* The bytes that the changed environment needs; 0 if the given one will do. */
-size_t inheritance_size(const struct inheritance *inheritance);
+size_t child_environment_size(const struct child_environment *child);
 
 /* Builds it in that much room. It points into the given one. */
-char **inheritance_build(const struct inheritance *inheritance, void *room, size_t size);
+char **child_environment_build(const struct child_environment *child, void *room, size_t size);
 
 #endif

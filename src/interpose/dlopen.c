@@ -17,7 +17,7 @@ static struct hook hooks[] = {
     {.name = "dlvsym", .on_entry = before_dlsym, .reach = REACH_POINTERS},
 };
 
-static void (*announce)(size_t known);
+static void (*notify_loaded)(size_t known);
 
 /* Under the loader's lock. */
 static size_t known;
@@ -36,7 +36,7 @@ static bool rebind_if_new(const struct module *module, void *count)
     return false;
 }
 
-static void catch_up(uint64_t unloads, size_t count)
+static void hook_new_modules(uint64_t unloads, size_t count)
 {
     size_t relocated = 0;
 
@@ -46,24 +46,24 @@ static void catch_up(uint64_t unloads, size_t count)
     if (known < count) {
         modules_find(rebind_if_new, &relocated);
         if (relocated > known)
-            announce(known);
+            notify_loaded(known);
         known = relocated;
     }
     caught_up = known == count;
 }
 
 /* False while some module is still being relocated. */
-static bool look(void)
+static bool scan_modules(void)
 {
-    modules_hold(catch_up);
+    modules_hold(hook_new_modules);
     if (caught_up && this_thread.watcher)
         loaders--;
     return caught_up;
 }
 
-static bool look_unless_loading(const void *caller)
+static bool scan_unless_loading(const void *caller)
 {
-    return !loader_holds(caller) && look();
+    return !loader_holds(caller) && scan_modules();
 }
 
 static void before_dlopen(struct call *call)
@@ -74,7 +74,7 @@ static void before_dlopen(struct call *call)
     process_prepare();
     operators_before_plugin();
     loaders++;
-    thread_watch(look_unless_loading);
+    thread_watch(scan_unless_loading);
     uncounted_end();
 }
 
@@ -90,25 +90,25 @@ static void before_dlsym(struct call *call)
         return;
     uncounted_begin();
     thread_prepare();
-    if (look())
+    if (scan_modules())
         thread_watch(NULL);
     uncounted_end();
 }
 
-void loading_start(void (*arrived)(size_t known))
+void dlopen_hooks_start(void (*on_load)(size_t known))
 {
-    announce = arrived;
+    notify_loaded = on_load;
     hooks_resolve(hooks, COUNT_OF(hooks), NULL);
-    look();
+    scan_modules();
 }
 
-void loading_forking(void)
+void dlopen_hooks_before_fork(void)
 {
-    if (this_thread.watcher && look())
+    if (this_thread.watcher && scan_modules())
         thread_watch(NULL);
 }
 
-void loading_forked(void)
+void dlopen_hooks_forked(void)
 {
     /* If the parent had other threads, one of them may have held the loader's lock at the fork. */
     if (__libc_single_threaded)

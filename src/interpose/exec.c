@@ -39,7 +39,7 @@ enum function { FUNCTIONS(AS_CONSTANT) CALLS, FIRST_REBUILT = CALL_execv };
 static struct hook hooks[CALLS];
 #define ORIGINAL(name) ((__typeof__(name) *)hooks[CALL_##name].original)
 
-static void (*announce)(const int *status);
+static void (*notify_leaving)(const int *status);
 
 /* One call of a function that takes an environment. */
 struct launch {
@@ -86,14 +86,14 @@ static uint32_t launch_flags(const struct launch *launch)
 {
     uint32_t flags = !spawns(launch) && journal->pid == getpid() ? JOURNAL_LAUNCH_REPLACES : 0;
 
-    if (inheritance_follows(NULL))
-        return inheritance_follows(launch->environment) ? flags : flags | JOURNAL_LAUNCH_NESTED;
+    if (hunt_follows_child(NULL))
+        return hunt_follows_child(launch->environment) ? flags : flags | JOURNAL_LAUNCH_NESTED;
     return preloads_library(launch->environment) ? flags : flags | JOURNAL_LAUNCH_UNPRELOADED;
 }
 
 /* Returns the program's traits. Its frame is large, and is given back before the new environment
  * takes its room. */
-static NOINLINE unsigned record(const struct launch *launch)
+static NOINLINE unsigned record_launch(const struct launch *launch)
 {
     char path[LAUNCH_PATH_SIZE];
     bool searched = launch->function == CALL_execvpe || launch->function == CALL_posix_spawnp;
@@ -107,27 +107,27 @@ static NOINLINE unsigned record(const struct launch *launch)
     if (may_use_journal()) {
         uncounted_begin();
         journal_launch(path, traits, launch_flags(launch));
-        journal_launch_behind(path, launch->arguments);
+        journal_launch_via_setuid(path, launch->arguments);
         uncounted_end();
     }
     return traits;
 }
 
-static struct inheritance inheritance_of(char *const *given, unsigned traits)
+static struct child_environment plan_environment(char *const *given, unsigned traits)
 {
     /* musl's loader refuses to start a program whose LD_PRELOAD holds a library for glibc. */
-    struct inheritance inheritance = {.given = given, .is_unloadable = traits & PROGRAM_MUSL};
+    struct child_environment child = {.given = given, .is_unloadable = traits & PROGRAM_MUSL};
 
-    if (inheritance.is_unloadable || !inheritance_follows(given))
-        return inheritance;
-    if (!inheritance_is_reachable()) {
+    if (child.is_unloadable || !hunt_follows_child(given))
+        return child;
+    if (!child_can_reach_library()) {
         journal_set_flag(JOURNAL_LOST_CHILD, true);
-        inheritance.is_unloadable = true;
-        return inheritance;
+        child.is_unloadable = true;
+        return child;
     }
-    inheritance.is_followed = true;
-    inheritance.test = *process_generation != 0 ? test_current_name() : NULL;
-    return inheritance;
+    child.is_followed = true;
+    child.test = *process_generation != 0 ? test_current_name() : NULL;
+    return child;
 }
 
 /* A child of vfork that succeeds in its exec cannot unmap what it mapped, since that is its
@@ -135,7 +135,7 @@ static struct inheritance inheritance_of(char *const *given, unsigned traits)
 static THREAD_LOCAL struct mapping {
     void *start;
     size_t size;
-} left_behind;
+} vfork_leftover;
 
 static void release(struct mapping *mapping)
 {
@@ -147,24 +147,24 @@ static void release(struct mapping *mapping)
 static int launch_program(const struct launch *launch)
 {
     int saved = errno;
-    struct inheritance inheritance = inheritance_of(launch->environment, record(launch));
+    struct child_environment child = plan_environment(launch->environment, record_launch(launch));
 
-    release(&left_behind);
+    release(&vfork_leftover);
 
-    size_t size = inheritance_size(&inheritance);
+    size_t size = child_environment_size(&child);
     struct mapping mapping = {size > STACK_ROOM ? pages_map(size) : NULL, size};
     void *room = size == 0 || size > STACK_ROOM ? mapping.start : alloca(size);
     char *const *environment =
-        room ? inheritance_build(&inheritance, room, size) : launch->environment;
+        room ? child_environment_build(&child, room, size) : launch->environment;
 
     if (!spawns(launch)) {
-        announce(NULL);
-        left_behind = mapping;
+        notify_leaving(NULL);
+        vfork_leftover = mapping;
     }
     errno = saved;
 
     int result = call_original(launch, environment);
-    left_behind.start = NULL;
+    vfork_leftover.start = NULL;
     release(&mapping);
     return result;
 }
@@ -268,15 +268,15 @@ static void add_quoted(struct text *text, const char *word)
 static struct mapping prepare_shell(const char *command)
 {
     int saved = errno;
-    struct inheritance inheritance = inheritance_of(environ, 0);
-    const char *test = inheritance.test;
+    struct child_environment child = plan_environment(environ, 0);
+    const char *test = child.test;
 
-    inheritance.test = NULL;
+    child.test = NULL;
 
-    size_t size = inheritance_size(&inheritance);
+    size_t size = child_environment_size(&child);
     void *room = size > 0 ? pages_map(size) : NULL;
     if (room)
-        environ = inheritance_build(&inheritance, room, size);
+        environ = child_environment_build(&child, room, size);
 
     struct mapping wrapped = {test && command ? pages_map(ARGUMENT_LIMIT) : NULL, ARGUMENT_LIMIT};
     if (wrapped.start) {
@@ -315,21 +315,21 @@ static FILE *hooked_popen(const char *command, const char *mode)
 #define AS_HOOK(name) {#name, .replacement = (any_fn *)hooked_##name, .reach = REACH_POINTERS},
 static struct hook hooks[CALLS] = {FUNCTIONS(AS_HOOK)};
 
-void launching_start(void (*leaving)(const int *status))
+void exec_hooks_start(void (*before_leaving)(const int *status))
 {
     struct module libc = {0};
 
     module_at((void *)execv, &libc);
-    announce = leaving;
+    notify_leaving = before_leaving;
     hooks_resolve(hooks, CALLS, NULL);
     /* A program's own execv, such as a test's mock, must still be the one that is called. */
     for (size_t i = FIRST_REBUILT; i < CALLS; i++)
         if (!module_holds(&libc, (void *)hooks[i].original))
             hooks[i].original = NULL;
 
-    bool has_hidden = inheritance_start();
+    bool has_hidden = child_environment_start();
     /* Outside a hunt these two have nothing to put back. */
-    if (!inheritance_follows(NULL))
+    if (!hunt_follows_child(NULL))
         hooks[CALL_system].original = hooks[CALL_popen].original = NULL;
     /* With the variables hidden, a function that a program finds with dlsym must put them back too.
      */
@@ -338,7 +338,7 @@ void launching_start(void (*leaving)(const int *status))
             hooks_publish(&hooks[i], 1, &libc);
 }
 
-void launching_adopt(const struct module *module)
+void exec_hooks_adopt(const struct module *module)
 {
     hooks_apply(hooks, CALLS, module);
 }

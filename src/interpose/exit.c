@@ -6,18 +6,18 @@
 
 #include <stdio.h>
 
-static void (*announce)(const int *status);
+static void (*notify_leaving)(const int *status);
 
 static void before_exit(struct call *call)
 {
-    announce(&(int){(int)call->arguments[0]});
+    notify_leaving(&(int){(int)call->arguments[0]});
 }
 
 /* daemon forks, and the parent then exits inside libc, where no hook sees it. */
 static void before_daemon(struct call *call)
 {
     (void)call;
-    announce(&(int){0});
+    notify_leaving(&(int){0});
 }
 
 static void before_fclose(struct call *call)
@@ -38,13 +38,13 @@ static struct hook hooks[] = {
 };
 // clang-format on
 
-void ending_start(void (*leaving)(const int *status), bool keep_stderr)
+void exit_hooks_start(void (*before_leaving)(const int *status), bool keep_stderr)
 {
-    announce = leaving;
+    notify_leaving = before_leaving;
     hooks_resolve(hooks, COUNT_OF(hooks) - !keep_stderr, NULL);
 }
 
-void ending_adopt(const struct module *module)
+void exit_hooks_adopt(const struct module *module)
 {
     hooks_apply(hooks, COUNT_OF(hooks), module);
 }

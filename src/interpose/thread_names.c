@@ -11,7 +11,7 @@ enum { SETNAME, PRCTL, HOOKS };
 
 static struct hook hooks[HOOKS];
 
-static void follow(pthread_t thread, const char *name)
+static void record_name(pthread_t thread, const char *name)
 {
     /* A signal handler may have interrupted the library. */
     if (this_thread.uncounted)
@@ -24,35 +24,35 @@ static void follow(pthread_t thread, const char *name)
     library_leave(saved);
 }
 
-static int followed_setname(pthread_t thread, const char *name)
+static int hooked_setname(pthread_t thread, const char *name)
 {
     int error = ((int (*)(pthread_t, const char *))hooks[SETNAME].original)(thread, name);
 
     if (error == 0)
-        follow(thread, name);
+        record_name(thread, name);
     return error;
 }
 
 /* prctl is variadic, and reads four more registers whatever it was given. */
-static int followed_prctl(int option, long a, long b, long c, long d)
+static int hooked_prctl(int option, long a, long b, long c, long d)
 {
     int result = ((int (*)(int, ...))hooks[PRCTL].original)(option, a, b, c, d);
 
     if (option == PR_SET_NAME && result == 0)
-        follow(pthread_self(), NULL);
+        record_name(pthread_self(), NULL);
     return result;
 }
 
-void naming_start(void)
+void thread_names_start(void)
 {
-    hooks[SETNAME] = (struct hook){"pthread_setname_np", .replacement = (any_fn *)followed_setname,
+    hooks[SETNAME] = (struct hook){"pthread_setname_np", .replacement = (any_fn *)hooked_setname,
                                    .reach = REACH_POINTERS};
     hooks[PRCTL] =
-        (struct hook){"prctl", .replacement = (any_fn *)followed_prctl, .reach = REACH_POINTERS};
+        (struct hook){"prctl", .replacement = (any_fn *)hooked_prctl, .reach = REACH_POINTERS};
     hooks_resolve(hooks, HOOKS, NULL);
 }
 
-void naming_adopt(const struct module *module)
+void thread_names_adopt(const struct module *module)
 {
     hooks_apply(hooks, HOOKS, module);
 }

@@ -11,7 +11,7 @@ static journal_ref blocks[BLOCK_LIMIT];
 
 static struct {
     struct lock lock;
-    bool closed; /* into a ring */
+    bool has_wrapped; /* into a ring */
     size_t block_count, next;
     uint64_t last_number;
 } ring;
@@ -37,8 +37,9 @@ static bool add_block(void)
 
 static struct journal_event *next_slot(void)
 {
-    if (ring.next == ring.block_count * JOURNAL_EVENTS_PER_BLOCK && (ring.closed || !add_block())) {
-        ring.closed = true;
+    if (ring.next == ring.block_count * JOURNAL_EVENTS_PER_BLOCK &&
+        (ring.has_wrapped || !add_block())) {
+        ring.has_wrapped = true;
         ring.next = 0;
     }
     if (ring.block_count == 0)

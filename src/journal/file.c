@@ -77,7 +77,7 @@ static int open_first_free(const char *folder, bool make_folder)
     }
 }
 
-static bool refuse(int error)
+static bool fail_with(int error)
 {
     errno = error;
     return false;
@@ -107,7 +107,7 @@ static bool add_view(size_t size, int descriptor)
     char *bytes = pages_map(size);
 
     if (!bytes)
-        return refuse(ENOMEM);
+        return fail_with(ENOMEM);
 
     long result = descriptor >= 0 ? syscall(SYS_mmap, bytes, size, PROT_READ | PROT_WRITE,
                                             MAP_SHARED | MAP_FIXED, descriptor, 0L)
@@ -153,11 +153,11 @@ static bool lengthen(void)
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size)
         size = limit.rlim_cur / page_size() * page_size();
     if (size <= file.size)
-        return refuse(EFBIG);
+        return fail_with(EFBIG);
     if (stat(file_path, &status) != 0)
         return false;
     if (status.st_dev != file.device || status.st_ino != file.inode)
-        return refuse(ENOENT);
+        return fail_with(ENOENT);
     if (truncate(file_path, (off_t)size) != 0)
         return false;
     file.size = size;
@@ -177,7 +177,7 @@ static bool lengthen_without_signals(void)
     return lengthened;
 }
 
-bool file_provide(size_t size)
+bool file_extend_to(size_t size)
 {
     for (; file.ready < size; file.ready += page_size()) {
         if (file.ready == file.size && !lengthen_without_signals())
@@ -187,7 +187,7 @@ bool file_provide(size_t size)
         /* On a full disk our own store would raise SIGBUS, but a system call that stores to the
          * page only fails. Any such call will do. */
         if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, word, sizeof *word) != 0)
-            return refuse(ENOSPC);
+            return fail_with(ENOSPC);
         *word = 0;
     }
     return true;
@@ -206,7 +206,7 @@ static bool map_file(int descriptor, mode_t mode)
     file.device = status.st_dev;
     file.inode = status.st_ino;
     file.size = file.ready = 0;
-    return add_view(FIRST_SIZE, descriptor) && file_provide(page_size());
+    return add_view(FIRST_SIZE, descriptor) && file_extend_to(page_size());
 }
 
 /* Tells the command that a journal is missing. Returns NULL, and keeps errno. */
@@ -231,7 +231,7 @@ void *file_create(const char *folder, enum folder_use use)
     bool mapped = map_file(descriptor, use == FOLDER_OF_HUNT ? SHARED : PRIVATE);
     int error = errno;
     if (!mapped) {
-        file_disown();
+        file_detach();
         unlink(file_path);
     }
     syscall(SYS_close, descriptor);
@@ -253,7 +253,7 @@ bool file_stop_sharing(void)
     return true;
 }
 
-void file_disown(void)
+void file_detach(void)
 {
     for (const struct view *view = file.views; view < file.views + file.view_count; view++)
         syscall(SYS_mmap, view->bytes, view->size, PROT_READ | PROT_WRITE,

@@ -17,7 +17,7 @@ enum folder_use {
 void *file_create(const char *folder, enum folder_use use);
 
 /* Makes the first `size` bytes ready, up to JOURNAL_LIMIT. One thread at a time. */
-bool file_provide(size_t size);
+bool file_extend_to(size_t size);
 
 /* From an offset that is ready to an address and back; 0 for an address outside the file. */
 void *file_at(size_t offset);
@@ -27,6 +27,6 @@ size_t file_offset_of(const void *address);
 bool file_stop_sharing(void);
 
 /* In a forked child: puts private pages in place of the parent's file. */
-void file_disown(void);
+void file_detach(void);
 
 #endif

@@ -50,8 +50,8 @@ enum journal_flag {
     JOURNAL_CALLBACK = 1 << 3,       /* a callback was set at some time */
     JOURNAL_BYPASSED = 1 << 4,       /* malloc is not the shim's; a note says whose it is */
     JOURNAL_EXCLUDED = 1 << 5,       /* STRESS_PROGRAM does not match, or a hunt spares it */
-    JOURNAL_WAITING = 1 << 6,        /* no library that STRESS_IN names has been loaded */
-    JOURNAL_STUNTED = 1 << 7,        /* the file could not grow, as on a full disk */
+    JOURNAL_AWAITS_LIBRARY = 1 << 6, /* no library that STRESS_IN names has been loaded */
+    JOURNAL_CANNOT_GROW = 1 << 7,    /* the file could not grow, as on a full disk */
     JOURNAL_HEAP_UNCHECKED = 1 << 8, /* the checked heap could not attach, or ran out of room */
     JOURNAL_LOST_CHILD = 1 << 9, /* a child of a hunt could not reach the library or this folder */
     JOURNAL_GUARDS_SAMPLED = 1 << 10, /* some blocks had no guard pages; a note says so */
@@ -237,8 +237,8 @@ enum {
     JOURNAL_LAUNCH_STATIC = 1 << 2,
     JOURNAL_LAUNCH_MUSL = 1 << 3,
     JOURNAL_LAUNCH_GO = 1 << 4,
-    JOURNAL_LAUNCH_BEHIND_SETUID = 1 << 5, /* it is an argument of a program such as sudo */
-    JOURNAL_LAUNCH_NESTED = 1 << 6,        /* in a hunt, with the variables of another gcstress */
+    JOURNAL_LAUNCH_VIA_SETUID = 1 << 5, /* it is an argument of a program such as sudo */
+    JOURNAL_LAUNCH_NESTED = 1 << 6,     /* in a hunt, with the variables of another gcstress */
 };
 
 #define JOURNAL_DEFAULT_PATH "/bin:/usr/bin" /* where glibc looks when PATH is unset */

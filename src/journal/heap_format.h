@@ -11,9 +11,9 @@ enum {
 };
 
 enum {
-    JOURNAL_HEAP_FULL = 1 << 0,     /* STRESS_CHECK=full */
-    JOURNAL_HEAP_UNMARKED = 1 << 1, /* STRESS_MARKING=off */
-    JOURNAL_HEAP_UNJUDGED = 1 << 2, /* the marking at exit was skipped */
+    JOURNAL_HEAP_FULL = 1 << 0,          /* STRESS_CHECK=full */
+    JOURNAL_HEAP_UNMARKED = 1 << 1,      /* STRESS_MARKING=off */
+    JOURNAL_HEAP_EXIT_UNMARKED = 1 << 2, /* the marking at exit was skipped */
 };
 
 /* One in each process that ran under the heap. */

@@ -83,7 +83,7 @@ void journal_launch(const char *path, unsigned traits, uint32_t flags)
                          (traits & PROGRAM_GO ? JOURNAL_LAUNCH_GO : 0));
 }
 
-void journal_launch_behind(char path[LAUNCH_PATH_SIZE], char *const *arguments)
+void journal_launch_via_setuid(char path[LAUNCH_PATH_SIZE], char *const *arguments)
 {
     struct stat status;
 
@@ -92,7 +92,7 @@ void journal_launch_behind(char path[LAUNCH_PATH_SIZE], char *const *arguments)
         return;
     for (arguments++; *arguments; arguments++) {
         if (launch_find(path, AT_FDCWD, *arguments, true)) {
-            add_launch(path, JOURNAL_LAUNCH_BEHIND_SETUID);
+            add_launch(path, JOURNAL_LAUNCH_VIA_SETUID);
             return;
         }
     }

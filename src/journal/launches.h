@@ -19,6 +19,6 @@ void journal_launch(const char *path, unsigned traits, uint32_t flags);
 /* The loader removes LD_PRELOAD for a set-uid program such as sudo, and so for what that starts.
  * If `path` is one, this records the first of its arguments that names a program. It overwrites
  * `path`. */
-void journal_launch_behind(char path[LAUNCH_PATH_SIZE], char *const *arguments);
+void journal_launch_via_setuid(char path[LAUNCH_PATH_SIZE], char *const *arguments);
 
 #endif

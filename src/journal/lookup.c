@@ -10,17 +10,17 @@ static const void *if_fits(const struct journal_record *record, uint32_t type, s
     return record->type == type && record->size >= size ? record : NULL;
 }
 
-static int by_ref(const void *wanted, const void *placed)
+static int by_ref(const void *wanted, const void *entry)
 {
-    return order_of(*(const journal_ref *)wanted, ((const struct placed_record *)placed)->ref);
+    return order_of(*(const journal_ref *)wanted, ((const struct record_entry *)entry)->ref);
 }
 
 const void *process_record(const struct process *process, journal_ref ref, uint32_t type,
                            size_t size)
 {
-    const struct placed_record *placed =
-        bsearch(&ref, process->records, process->record_count, sizeof *placed, by_ref);
-    return placed != NULL ? if_fits(placed->record, type, size) : NULL;
+    const struct record_entry *entry =
+        bsearch(&ref, process->records, process->record_count, sizeof *entry, by_ref);
+    return entry != NULL ? if_fits(entry->record, type, size) : NULL;
 }
 
 const void *process_next_record(const struct process *process, size_t *cursor, uint32_t type,
@@ -48,7 +48,7 @@ static int by_task_id(const void *wanted, const void *task)
     return order_of(*(const uint64_t *)wanted, (*(const struct journal_task *const *)task)->id);
 }
 
-size_t process_task_place(const struct process *process, uint64_t id)
+size_t process_task_index(const struct process *process, uint64_t id)
 {
     const struct journal_task **found =
         bsearch(&id, process->tasks, process->task_count, sizeof *found, by_task_id);
@@ -57,7 +57,7 @@ size_t process_task_place(const struct process *process, uint64_t id)
 
 const struct journal_task *process_task(const struct process *process, uint64_t id)
 {
-    size_t place = process_task_place(process, id);
+    size_t place = process_task_index(process, id);
     if (place < process->task_count)
         return process->tasks[place];
     return id != JOURNAL_OTHERS ? process_task(process, JOURNAL_OTHERS) : NULL;

@@ -23,7 +23,7 @@ struct event {
     const struct journal_task *task; /* one of the process's tasks, never NULL */
 };
 
-struct placed_record {
+struct record_entry {
     journal_ref ref;
     const struct journal_record *record;
 };
@@ -49,7 +49,7 @@ struct process {
     size_t event_count;
     uint64_t events_in_file; /* the journal has dropped the rest of header.events */
 
-    struct placed_record *records; /* all but the events, in the file's order */
+    struct record_entry *records; /* all but the events, in the file's order */
     size_t record_count;
     unsigned char *bytes;
 };
@@ -71,7 +71,7 @@ const char *process_text(const struct process *process, journal_ref ref);
 const struct journal_task *process_task(const struct process *process, uint64_t id);
 
 /* Where that id is among `tasks`; task_count if it is not. */
-size_t process_task_place(const struct process *process, uint64_t id);
+size_t process_task_index(const struct process *process, uint64_t id);
 
 /* The collections that began and are no longer in the file. */
 uint64_t events_dropped(const struct process *process);

@@ -17,8 +17,8 @@
 static const struct journal_task unrecorded_others = {.id = JOURNAL_OTHERS, .name = "(others)"};
 
 /* Keeps the first problem, since later ones mostly follow from it. Returns false. */
-__attribute__((format(printf, 2, 3))) static bool complain(struct process *process,
-                                                           const char *format, ...)
+__attribute__((format(printf, 2, 3))) static bool note_problem(struct process *process,
+                                                               const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -28,21 +28,21 @@ __attribute__((format(printf, 2, 3))) static bool complain(struct process *proce
     return false;
 }
 
-static void damaged(struct process *process, size_t offset)
+static void note_damage(struct process *process, size_t offset)
 {
-    complain(process, "it is damaged at byte %zu, so its figures may be wrong", offset);
+    note_problem(process, "it is damaged at byte %zu, so its figures may be wrong", offset);
 }
 
 static void *array_for(struct process *process, size_t count, size_t size)
 {
     void *array = calloc(count + 1, size);
     if (array == NULL)
-        complain(process, "there is not enough memory to read it");
+        note_problem(process, "there is not enough memory to read it");
     return array;
 }
 
 /* Returns how many bytes there were. A mapping would fault if the file shrank meanwhile. */
-static size_t read_start(struct process *process, int file, void *buffer, size_t length)
+static size_t read_prefix(struct process *process, int file, void *buffer, size_t length)
 {
     size_t done = 0;
     while (done < length) {
@@ -50,7 +50,7 @@ static size_t read_start(struct process *process, int file, void *buffer, size_t
         if (count < 0 && errno == EINTR)
             continue;
         if (count < 0)
-            complain(process, "it cannot be read: %s", strerror(errno));
+            note_problem(process, "it cannot be read: %s", strerror(errno));
         if (count <= 0)
             break;
         done += (size_t)count;
@@ -61,23 +61,23 @@ static size_t read_start(struct process *process, int file, void *buffer, size_t
 static bool read_header(struct process *process, int file)
 {
     struct journal_header *header = &process->header;
-    size_t length = read_start(process, file, header, sizeof *header);
+    size_t length = read_prefix(process, file, header, sizeof *header);
     size_t magic_length = length < sizeof header->magic ? length : sizeof header->magic;
     if (length == 0)
-        return complain(process, "it is empty");
+        return note_problem(process, "it is empty");
     if (memcmp(header->magic, JOURNAL_MAGIC, magic_length) != 0)
-        return complain(process, "it is not a journal");
+        return note_problem(process, "it is not a journal");
     /* Text that happens to start with the magic word has no zero byte here. */
     if (header->format > UINT16_MAX)
-        return complain(process, "it is not a journal, or its format number is damaged");
+        return note_problem(process, "it is not a journal, or its format number is damaged");
     if (header->format > JOURNAL_FORMAT)
-        return complain(process, "it has the newer format %" PRIu32 "; use a newer gcstress",
-                        header->format);
+        return note_problem(process, "it has the newer format %" PRIu32 "; use a newer gcstress",
+                            header->format);
     if (length < sizeof *header)
-        return complain(process, "it is cut off inside its header, after %zu bytes", length);
+        return note_problem(process, "it is cut off inside its header, after %zu bytes", length);
     if (header->format == 0 || header->pid <= 0 || header->used < sizeof *header ||
         header->used > JOURNAL_LIMIT || header->used % JOURNAL_ALIGNMENT != 0)
-        return complain(process, "its header is damaged");
+        return note_problem(process, "its header is damaged");
 
     TERMINATE(header->allocator);
     TERMINATE(header->collector);
@@ -86,7 +86,7 @@ static bool read_header(struct process *process, int file)
 }
 
 /* Makes a record's last string end within it. False if it is too small for its type. */
-static bool seal(struct journal_record *record)
+static bool terminate_strings(struct journal_record *record)
 {
     size_t least = 0;
     switch (record->type) {
@@ -117,18 +117,19 @@ static struct journal_record *record_at(const struct process *process, size_t of
 }
 
 /* Seals each record, counts them, and returns where the whole ones end. */
-static size_t seal_records(struct process *process, size_t length, size_t *records, size_t *blocks)
+static size_t validate_records(struct process *process, size_t length, size_t *records,
+                               size_t *blocks)
 {
     size_t at = sizeof(struct journal_header);
     while (at + JOURNAL_ALIGNMENT <= length) {
         struct journal_record *record = record_at(process, at);
         if (record->size == 0 || record->size % JOURNAL_ALIGNMENT != 0 ||
             record->size > length - at) {
-            damaged(process, at);
+            note_damage(process, at);
             break;
         }
-        if (!seal(record)) {
-            damaged(process, at);
+        if (!terminate_strings(record)) {
+            note_damage(process, at);
             record->type = JOURNAL_UNFINISHED;
         }
         ++*(record->type == JOURNAL_EVENTS ? blocks : records);
@@ -143,7 +144,7 @@ static void take_events(struct process *process, size_t offset)
     for (size_t i = 0; i < JOURNAL_EVENTS_PER_BLOCK; i++) {
         uint64_t number = block->events[i].number;
         if (number >= IMPOSSIBLE_NUMBER)
-            damaged(process, offset);
+            note_damage(process, offset);
         else if (number != 0)
             process->events[process->event_count++].entry = block->events[i];
     }
@@ -177,7 +178,7 @@ static void order_events(struct process *process)
         if (by_number(&events[i - 1], &events[i]) != 0)
             events[process->event_count++] = events[i];
         else
-            complain(process, "it is damaged: two of its events have one number");
+            note_problem(process, "it is damaged: two of its events have one number");
     }
 }
 
@@ -197,12 +198,12 @@ static bool read_records(struct process *process, int file, size_t newest)
     size_t used = process->header.used, records = 0, blocks = 0;
     if ((process->bytes = array_for(process, used, 1)) == NULL)
         return false;
-    size_t length = read_start(process, file, process->bytes, used);
+    size_t length = read_prefix(process, file, process->bytes, used);
     if (length < used)
-        complain(process, "it is cut off after %zu of %zu bytes, so its figures may be too low",
-                 length, used);
+        note_problem(process, "it is cut off after %zu of %zu bytes, so its figures may be too low",
+                     length, used);
 
-    size_t end = seal_records(process, length, &records, &blocks), kept = 0;
+    size_t end = validate_records(process, length, &records, &blocks), kept = 0;
     process->records = array_for(process, records, sizeof *process->records);
     process->events = array_for(process, blocks * JOURNAL_EVENTS_PER_BLOCK, sizeof(struct event));
     if (process->records == NULL || process->events == NULL)
@@ -260,7 +261,7 @@ static void check_reference(struct process *process, journal_ref ref, const void
 {
     if (ref != 0 && found == NULL && ref < process->header.used &&
         process_record(process, ref, JOURNAL_UNFINISHED, 0) == NULL)
-        damaged(process, ref);
+        note_damage(process, ref);
 }
 
 static bool list_modules_and_sites(struct process *process)
@@ -358,12 +359,12 @@ bool process_read(struct process *process, int file, size_t newest)
     *process = (struct process){0};
     struct stat status;
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
-        return complain(process, "it is not a regular file, so it is not a journal");
+        return note_problem(process, "it is not a regular file, so it is not a journal");
     if (!read_header(process, file))
         return false;
     if (status.st_size > JOURNAL_LIMIT)
-        return complain(process, "it is damaged: no journal is larger than %d MiB",
-                        JOURNAL_LIMIT >> 20);
+        return note_problem(process, "it is damaged: no journal is larger than %d MiB",
+                            JOURNAL_LIMIT >> 20);
 
     if (!read_records(process, file, newest) || !list_arguments(process) ||
         !list_modules_and_sites(process) || !list_tasks(process))

@@ -22,7 +22,7 @@ struct journal_header *journal = &private_header;
 unsigned journal_generation;
 bool journal_on_disk;
 
-static struct lock adding, noting;
+static struct lock append_lock, notes_lock;
 static const char *folder;
 static enum folder_use folder_use;
 static struct journal_command *command; /* a private copy, for forked children */
@@ -45,7 +45,7 @@ static void warn(const char *trouble, const char *outcome)
 
 bool journal_has_room(size_t size)
 {
-    return journal_on_disk && !journal_has_flag(JOURNAL_STUNTED) &&
+    return journal_on_disk && !journal_has_flag(JOURNAL_CANNOT_GROW) &&
            ROUND_UP(size, JOURNAL_ALIGNMENT) <= JOURNAL_LIMIT - journal->used;
 }
 
@@ -53,11 +53,11 @@ static struct journal_record *append(size_t size)
 {
     if (!journal_has_room(size))
         return NULL;
-    if (!file_provide(journal->used + size)) {
+    if (!file_extend_to(journal->used + size)) {
         /* A signal handler's fork may have set it meanwhile. */
-        if (!journal_has_flag(JOURNAL_STUNTED))
+        if (!journal_has_flag(JOURNAL_CANNOT_GROW))
             warn("the journal cannot grow in ", "; it will be incomplete");
-        journal_set_flag(JOURNAL_STUNTED, true);
+        journal_set_flag(JOURNAL_CANNOT_GROW, true);
         return NULL;
     }
 
@@ -72,10 +72,10 @@ void *journal_add_on_disk(size_t size)
 {
     int saved = errno;
 
-    lock_take(&adding);
+    lock_take(&append_lock);
 
     struct journal_record *record = append(ROUND_UP(size, JOURNAL_ALIGNMENT));
-    lock_release(&adding);
+    lock_release(&append_lock);
     errno = saved;
     return record;
 }
@@ -142,14 +142,14 @@ void journal_name_callback(void)
 
 void journal_note(const char *note)
 {
-    lock_take(&noting);
+    lock_take(&notes_lock);
 
     size_t used = strlen(journal->notes), length = strlen(note);
     if (!strstr(journal->notes, note) && used + length + sizeof "\n" <= sizeof journal->notes) {
         memcpy(journal->notes + used, note, length + 1);
         journal->notes[used + length] = '\n';
     }
-    lock_release(&noting);
+    lock_release(&notes_lock);
 }
 
 void journal_note_naming(const char *before, const char *name, const char *after)
@@ -262,7 +262,7 @@ void journal_start(const char *wanted_folder)
 void journal_stop_sharing(void)
 {
     if (journal_on_disk && file_stop_sharing())
-        journal_set_flag(JOURNAL_STUNTED, true);
+        journal_set_flag(JOURNAL_CANNOT_GROW, true);
 }
 
 void journal_forked(void)
@@ -276,14 +276,14 @@ void journal_forked(void)
     journal = &private_header;
     journal_on_disk = false;
     journal_generation++;
-    adding = noting = (struct lock){LOCK_FREE};
-    file_disown();
+    append_lock = notes_lock = (struct lock){LOCK_FREE};
+    file_detach();
 
     journal->pid = getpid();
     journal->events = journal->stand_ins = journal->records_lost = 0;
     journal->exit_status = 0;
     journal->traits = 0;
-    journal_set_flag(JOURNAL_EXITED | JOURNAL_STUNTED | JOURNAL_LOST_CHILD, false);
+    journal_set_flag(JOURNAL_EXITED | JOURNAL_CANNOT_GROW | JOURNAL_LOST_CHILD, false);
     journal_set_flag(JOURNAL_FORKED, true);
     if (had_file)
         open_file();

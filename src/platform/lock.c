@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* Together these spin for some microseconds. A running thread holds none of the locks that long. */
-enum { LOOKS = 64, TURNS_PER_LOOK = 4 };
+enum { SPIN_ATTEMPTS = 64, PAUSES_PER_ATTEMPT = 4 };
 
 static void futex(_Atomic uint32_t *word, int operation, uint32_t value)
 {
@@ -29,16 +29,17 @@ void futex_wake(_Atomic uint32_t *word)
 
 void lock_wait(struct lock *lock)
 {
-    for (int look = 0; look < LOOKS; look++) {
+    for (int attempt = 0; attempt < SPIN_ATTEMPTS; attempt++) {
         /* Each look takes the cache line away from the holder, so pause between looks. */
-        for (int turn = 0; turn < TURNS_PER_LOOK; turn++)
-            spin_once();
+        for (int pause = 0; pause < PAUSES_PER_ATTEMPT; pause++)
+            cpu_relax();
         if (atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE && lock_try(lock))
             return;
     }
     /* Pairs with the release in lock_release. */
-    while (atomic_exchange_explicit(&lock->state, LOCK_AWAITED, memory_order_acquire) != LOCK_FREE)
-        futex_wait(&lock->state, LOCK_AWAITED);
+    while (atomic_exchange_explicit(&lock->state, LOCK_CONTENDED, memory_order_acquire) !=
+           LOCK_FREE)
+        futex_wait(&lock->state, LOCK_CONTENDED);
 }
 
 bool lock_try_for_a_second(struct lock *lock)

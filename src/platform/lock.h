@@ -14,7 +14,7 @@ struct lock {
     _Atomic uint32_t state;
 };
 
-enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
+enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED };
 
 void lock_wait(struct lock *lock);
 

@@ -71,7 +71,7 @@ void message_forked(void)
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* A closed pipe, a file at its size limit and a background terminal each answer with a signal. */
-static void write_quietly(const struct iovec *parts, size_t count)
+static void write_without_signals(const struct iovec *parts, size_t count)
 {
     const uint64_t raised = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ);
     uint64_t blocked = raised | SIGNAL_BIT(SIGTTOU), before, pending = 0;
@@ -104,6 +104,6 @@ void message_write(const char *line)
 
     struct iovec parts[] = {{buffer, prefix.length}, {(char *)line, strlen(line)}, {"\n", 1}};
     if (is_stderr_file(descriptor))
-        write_quietly(parts, COUNT_OF(parts));
+        write_without_signals(parts, COUNT_OF(parts));
     errno = saved;
 }

@@ -18,7 +18,7 @@ enum { ENTRIES_PER_TABLE = 63, CHUNK_BYTES = 256 << 10, FIRST_CHUNK_BYTES = 1024
 struct table {
     struct entry {
         _Atomic uintptr_t start, end;
-        bool unforked;
+        bool wipes_on_fork;
     } entries[ENTRIES_PER_TABLE];
     struct table *_Atomic next;
 };
@@ -77,14 +77,14 @@ static struct table *next_table(struct table *table)
     return next;
 }
 
-static bool add_entry(uintptr_t start, uintptr_t end, bool unforked)
+static bool add_entry(uintptr_t start, uintptr_t end, bool wipes_on_fork)
 {
     for (struct table *table = &first_table; table; table = next_table(table)) {
         for (struct entry *at = table->entries; at < table->entries + ENTRIES_PER_TABLE; at++) {
             uintptr_t vacant = 0;
 
             if (at->start == 0 && atomic_compare_exchange_strong(&at->start, &vacant, start)) {
-                at->unforked = unforked;
+                at->wipes_on_fork = wipes_on_fork;
                 at->end = end;
                 return true;
             }
@@ -118,20 +118,20 @@ void pages_each(void (*visit)(uintptr_t start, uintptr_t end, void *data), void 
     }
 }
 
-void pages_wipe_unforked(void)
+void pages_wipe_after_fork(void)
 {
     for (struct table *table = &first_table; table; table = table->next)
         for (struct entry *at = table->entries; at < table->entries + ENTRIES_PER_TABLE; at++)
-            if (at->end != 0 && at->unforked)
+            if (at->end != 0 && at->wipes_on_fork)
                 memset((void *)at->start, 0, at->end - at->start);
 }
 
-static void *map_with_entry(void *hint, size_t size, int protection, bool unforked)
+static void *map_with_entry(void *hint, size_t size, int protection, bool wipes_on_fork)
 {
     void *pages = map(hint, size, protection);
 
-    if (pages &&
-        !add_entry((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, page_size()), unforked)) {
+    if (pages && !add_entry((uintptr_t)pages, (uintptr_t)pages + ROUND_UP(size, page_size()),
+                            wipes_on_fork)) {
         unmap(pages, size);
         return NULL;
     }
@@ -171,7 +171,7 @@ void pages_unmap(void *pages, size_t size)
     unmap(pages, size);
 }
 
-void *pages_map_unforked(size_t size)
+void *pages_map_wipe_on_fork(size_t size)
 {
     int saved = errno;
     void *pages = map_with_entry(NULL, size, PROT_READ | PROT_WRITE, true);
@@ -183,7 +183,7 @@ void *pages_map_unforked(size_t size)
 }
 
 /* NULL if the chunk is full. `used` may then pass the capacity, which does no harm. */
-static void *cut(char *bytes, size_t capacity, _Atomic size_t *used, size_t size)
+static void *bump_allocate(char *bytes, size_t capacity, _Atomic size_t *used, size_t size)
 {
     size_t offset = atomic_fetch_add_explicit(used, size, memory_order_relaxed);
 
@@ -200,12 +200,13 @@ void *pages_carve(size_t size)
     if (size > CHUNK_BYTES / 4)
         return pages_map(size);
 
-    void *object = cut(first_chunk, sizeof first_chunk, &first_used, size);
+    void *object = bump_allocate(first_chunk, sizeof first_chunk, &first_used, size);
     while (!object) {
         struct chunk *chunk = atomic_load(&newest_chunk);
 
         if (chunk)
-            object = cut((char *)(chunk + 1), CHUNK_BYTES - sizeof *chunk, &chunk->used, size);
+            object =
+                bump_allocate((char *)(chunk + 1), CHUNK_BYTES - sizeof *chunk, &chunk->used, size);
         if (object)
             break;
 

@@ -25,10 +25,10 @@ void *pages_reserve(size_t size);
 void *pages_reserve_at(void *start, size_t size);
 
 /* Pages that read as zero in a forked child, however it was forked. */
-void *pages_map_unforked(size_t size);
+void *pages_map_wipe_on_fork(size_t size);
 
 /* Zeroes all of those, in a child whose kernel has not. qemu-user, for one, does not. */
-void pages_wipe_unforked(void);
+void pages_wipe_after_fork(void);
 
 /* A small object that is never freed, on cache lines of its own. Takes no lock. */
 void *pages_carve(size_t size);

@@ -26,16 +26,16 @@ static uint64_t draw(uint64_t below)
 static void request(struct lease *lease, uint64_t size, int seed)
 {
     uint64_t crossed = model_charge(size);
-    struct tick tick = {0};
+    struct point point = {0};
 
     model_requests++;
     if (!lease)
-        clock_charge_to(&totals, size, &tick);
+        clock_charge_to(&totals, size, &point);
     else if (!lease_spend(lease, size))
-        clock_charge(lease, size, &tick);
-    if (tick.event.crossed != crossed || (crossed > 0 && tick.event.clock != model_clock))
-        ck_abort_msg("seed %d: %lu multiples at %lu, not %lu at %lu", seed, tick.event.crossed,
-                     tick.event.clock, crossed, model_clock);
+        clock_charge(lease, size, &point);
+    if (point.event.crossed != crossed || (crossed > 0 && point.event.clock != model_clock))
+        ck_abort_msg("seed %d: %lu multiples at %lu, not %lu at %lu", seed, point.event.crossed,
+                     point.event.clock, crossed, model_clock);
 }
 
 static void wander(int seed, uint64_t headroom)

@@ -41,15 +41,15 @@ static void *request(void *unused)
 
     for (uint64_t i = 0; i < REQUESTS; i++) {
         uint64_t size = i % 97;
-        struct tick tick = {.event.size = size};
+        struct point point = {.event.size = size};
 
         if (!lease_spend(lease, size))
-            clock_charge(lease, size, &tick);
+            clock_charge(lease, size, &point);
         sum += size;
-        if (tick.event.crossed != 0) {
+        if (point.event.crossed != 0) {
             struct callback *callback = callback_acquire();
 
-            callback_run(callback, &tick.event);
+            callback_run(callback, &point.event);
             callback_release(callback);
         }
     }

@@ -58,14 +58,14 @@ static bool write_and_close(int descriptor, const void *bytes, size_t length)
 
 char *write_beside(const char *path, const void *bytes, size_t length, mode_t mode)
 {
-    char *draft = formatted("%s.%d.tmp", path, getpid());
-    int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    char *temporary = formatted("%s.%d.tmp", path, getpid());
+    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (write_and_close(descriptor, bytes, length))
-        return draft;
+        return temporary;
     int error = errno;
     if (descriptor >= 0)
-        unlink(draft);
-    free(draft);
+        unlink(temporary);
+    free(temporary);
     errno = error;
     return NULL;
 }
@@ -78,9 +78,10 @@ bool replace_file(const char *path, const char *text)
                                text, strlen(text));
 
     char *parent = formatted("%.*s.", (int)(basename(path) - path), path);
-    char *draft = make_folders(parent) ? write_beside(path, text, strlen(text), DEFFILEMODE) : NULL;
-    bool is_written = draft != NULL && rename(draft, path) == 0;
-    free(draft);
+    char *temporary =
+        make_folders(parent) ? write_beside(path, text, strlen(text), DEFFILEMODE) : NULL;
+    bool is_written = temporary != NULL && rename(temporary, path) == 0;
+    free(temporary);
     free(parent);
     return is_written;
 }

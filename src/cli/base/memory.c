@@ -43,16 +43,16 @@ void *with_room(void *items, size_t count, size_t size)
     return checked(reallocarray(items, count > 0 ? 2 * count : 1, size));
 }
 
-FILE *draft_open(struct draft *draft)
+FILE *memstream_open(struct memstream *memstream)
 {
-    draft->stream = checked(open_memstream(&draft->bytes, &draft->length));
-    return draft->stream;
+    memstream->stream = checked(open_memstream(&memstream->bytes, &memstream->length));
+    return memstream->stream;
 }
 
-char *draft_close(struct draft *draft)
+char *memstream_close(struct memstream *memstream)
 {
-    int failed = ferror(draft->stream);
-    return checked(fclose(draft->stream) != 0 || failed ? NULL : draft->bytes);
+    int failed = ferror(memstream->stream);
+    return checked(fclose(memstream->stream) != 0 || failed ? NULL : memstream->bytes);
 }
 
 void free_strings(char **strings)

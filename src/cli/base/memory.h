@@ -32,16 +32,16 @@ __attribute__((returns_nonnull)) void *with_room(void *items, size_t count, size
         (count)++;                                                                                 \
     } while (0)
 
-/* A string that is built through stdio. The struct must not move between draft_open and
- * draft_close, which returns the string. */
-struct draft {
+/* A string that is built through stdio. The struct must not move between memstream_open and
+ * memstream_close, which returns the string. */
+struct memstream {
     FILE *stream;
     char *bytes;
     size_t length;
 };
 
-FILE *draft_open(struct draft *draft);
-__attribute__((returns_nonnull)) char *draft_close(struct draft *draft);
+FILE *memstream_open(struct memstream *memstream);
+__attribute__((returns_nonnull)) char *memstream_close(struct memstream *memstream);
 
 /* Frees an array that ends in NULL, and its strings. */
 void free_strings(char **strings);

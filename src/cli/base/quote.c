@@ -56,9 +56,9 @@ void put_printable(FILE *out, const char *string)
 
 char *printable_bytes(const char *bytes, size_t length)
 {
-    struct draft draft;
-    put_bytes(draft_open(&draft), bytes, length);
-    return draft_close(&draft);
+    struct memstream output;
+    put_bytes(memstream_open(&output), bytes, length);
+    return memstream_close(&output);
 }
 
 char *printable(const char *string)
@@ -110,8 +110,8 @@ json_t *json_text(const char *string)
     if (text != NULL)
         return text;
 
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     for (size_t at = 0, length = strlen(string); at < length;) {
         struct character character = first_character(string + at, length - at);
         if (character.valid)
@@ -120,7 +120,7 @@ json_t *json_text(const char *string)
             fputs(u8"\ufffd", out);
         at += character.length;
     }
-    char *valid = draft_close(&draft);
+    char *valid = memstream_close(&output);
     text = checked(json_string(valid));
     free(valid);
     return text;
@@ -154,8 +154,8 @@ static void put_quoted_word(FILE *out, const char *word)
 
 char *shell_words(const char *const *words)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     for (size_t i = 0; words[i] != NULL; i++) {
         if (i > 0)
             fputc(' ', out);
@@ -164,5 +164,5 @@ char *shell_words(const char *const *words)
         else
             put_quoted_word(out, words[i]);
     }
-    return draft_close(&draft);
+    return memstream_close(&output);
 }

@@ -57,7 +57,7 @@ static double sum_of_parts(const char *text)
     return sum;
 }
 
-double seconds_typed(const char *label, const char *typed)
+double parse_seconds(const char *label, const char *typed)
 {
     double seconds = sum_of_parts(typed);
     if (seconds <= 0 || seconds > YEAR)

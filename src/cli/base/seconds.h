@@ -11,6 +11,6 @@ double seconds_now(void);
 
 /* Reads 90, 90s, 1.5 min, 10m or 1h30m. Fails with a message that names `label` on anything else.
  */
-double seconds_typed(const char *label, const char *typed);
+double parse_seconds(const char *label, const char *typed);
 
 #endif

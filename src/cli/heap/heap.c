@@ -164,7 +164,7 @@ int heap_judge_leaks(const struct tree *tree, int status)
             return STATUS_HEAP_FINDING;
         any |= heap != NULL;
         marked |= heap != NULL && heap->markings > 0;
-        if (heap != NULL && heap->flags & JOURNAL_HEAP_UNJUDGED)
+        if (heap != NULL && heap->flags & JOURNAL_HEAP_EXIT_UNMARKED)
             unjudged = process;
     }
     if (unjudged != NULL) {

@@ -229,8 +229,8 @@ static int hunt(struct invocation *invocation)
     /* Once more, so that it runs before the scratch folder with the input is removed. */
     atexit(conclude_after_error);
 
-    halt_prepare(budget.given ? seconds_typed("--budget", budget.text) : NEVER);
-    subject.time_limit = timeout.given ? seconds_typed("--timeout", timeout.text) : NEVER;
+    halt_prepare(budget.given ? parse_seconds("--budget", budget.text) : NEVER);
+    subject.time_limit = timeout.given ? parse_seconds("--timeout", timeout.text) : NEVER;
     struct search_options options = search_options_from(&subject.settings);
     if (suppressions.given)
         suppressions_read(suppressions.text);

@@ -321,7 +321,7 @@ static struct plan open_plan(const struct invocation *invocation)
 
     /* This machine may be slower than the hunt's, and another command may be any length. */
     if (timeout.given)
-        plan.subject.time_limit = seconds_typed("--timeout", timeout.text);
+        plan.subject.time_limit = parse_seconds("--timeout", timeout.text);
     else if (plan.ending.how != ENDED_BY_HANG)
         plan.subject.time_limit =
             invocation->command != NULL ? NEVER : PATIENCE * plan.subject.time_limit;

@@ -46,8 +46,8 @@ static void add_entry(FILE *list, const char *entry)
 /* Leaves out any copy of the library among the user's own, since two would count twice. */
 static char *preload_list(const char *library, const char *allocator)
 {
-    struct draft draft;
-    FILE *list = draft_open(&draft);
+    struct memstream output;
+    FILE *list = memstream_open(&output);
     add_entry(list, readable_by_all(library));
     add_entry(list, readable_by_all(allocator_to_preload(allocator)));
 
@@ -57,7 +57,7 @@ static char *preload_list(const char *library, const char *allocator)
         if (strcmp(path_name(entry), LIBRARY_NAME) != 0)
             add_entry(list, entry);
     free(own);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 void environment_leave_hunt(void)
@@ -117,7 +117,7 @@ static bool names_a_file(const char *start, const char *end)
 }
 
 /* The value as a child in any working folder must see it. */
-static char *anchored(const struct option_row *row, const char *typed)
+static char *with_absolute_paths(const struct option_row *row, const char *typed)
 {
     const char *value = typed;
     size_t length = trim_spaces(&value, strlen(typed));
@@ -141,7 +141,7 @@ char **stressed_environment(const struct settings *settings)
     for (size_t i = 0; i < OPTION_ROWS; i++) {
         if (settings->rows[i] == NULL)
             continue;
-        char *value = anchored(&option_rows[i], settings->rows[i]);
+        char *value = with_absolute_paths(&option_rows[i], settings->rows[i]);
         environment_set(&environment, option_rows[i].variable, value);
         free(value);
     }
@@ -153,7 +153,7 @@ char **plain_environment(const char *allocator)
     return environment_preloading(NULL, allocator);
 }
 
-void environment_suit_program(char ***environment, const char *program, const char *folder)
+void environment_unpreload_if_musl(char ***environment, const char *program, const char *folder)
 {
     char *path = find_program(program, folder, getenv("PATH"));
     if (path != NULL && (program_traits(path) & PROGRAM_MUSL)) {

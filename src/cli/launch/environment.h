@@ -19,7 +19,7 @@ char **plain_environment(const char *allocator);
 
 /* Takes the library and the allocator out again if the command's first word, as exec finds it in
  * `folder`, is a musl executable. musl's loader would refuse to start it. */
-void environment_suit_program(char ***environment, const char *program, const char *folder);
+void environment_unpreload_if_musl(char ***environment, const char *program, const char *folder);
 
 /* Sets a variable in an environment from above; a NULL value removes it. */
 void environment_set(char ***environment, const char *name, const char *value);

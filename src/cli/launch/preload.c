@@ -33,17 +33,17 @@ static char *own_path(void)
 }
 
 /* Takes over an absolute path. If LD_PRELOAD cannot hold its characters, returns a link to it. */
-static char *carriable(char *path)
+static char *preloadable_path(char *path)
 {
-    if (strpbrk(path, UNCARRIED) == NULL)
+    if (strpbrk(path, UNPRELOADABLE_CHARACTERS) == NULL)
         return path;
     char *folder = temporary_folder();
-    if (strpbrk(folder, UNCARRIED) != NULL) {
+    if (strpbrk(folder, UNPRELOADABLE_CHARACTERS) != NULL) {
         free(folder);
         folder = temporary_folder_in(P_tmpdir);
     }
     char *link = formatted("%s/%s", folder, path_name(path));
-    for (char *bad = link; (bad = strpbrk(bad, UNCARRIED)) != NULL;)
+    for (char *bad = link; (bad = strpbrk(bad, UNPRELOADABLE_CHARACTERS)) != NULL;)
         *bad = '_';
     /* A child may become another user. */
     if (symlink(path, link) != 0 || chmod(folder, 0711) != 0)
@@ -54,10 +54,10 @@ static char *carriable(char *path)
 }
 
 /* The way from one absolute folder to another, such as "../lib/". */
-static char *way_between(const char *from, const char *to)
+static char *relative_path(const char *from, const char *to)
 {
-    struct draft draft;
-    FILE *way = draft_open(&draft);
+    struct memstream output;
+    FILE *way = memstream_open(&output);
     for (bool shared = true; *(from += strspn(from, "/")) != '\0';) {
         size_t length = strcspn(from, "/");
         to += strspn(to, "/");
@@ -69,14 +69,14 @@ static char *way_between(const char *from, const char *to)
         from += length;
     }
     fprintf(way, "%s/", to);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 static char *find_library(void)
 {
     char *folder = own_path();
     *strrchr(folder, '/') = '\0';
-    char *way = way_between(BINDIR, LIBDIR);
+    char *way = relative_path(BINDIR, LIBDIR);
     char *places[] = {
         formatted("%s/.libs/" LIBRARY_NAME, folder), /* the build tree */
         formatted("%s/" LIBRARY_NAME, folder),       /* inside .libs, behind libtool's wrapper */
@@ -102,7 +102,7 @@ const char *library_to_preload(void)
 {
     static char *library;
     if (library == NULL)
-        library = carriable(find_library());
+        library = preloadable_path(find_library());
     return library;
 }
 
@@ -123,8 +123,8 @@ static char *loader_listing(const char *preload)
         fail("cannot ask the loader for %s: %m", preload);
     close(ends[1]);
 
-    struct draft draft;
-    FILE *in = checked(fdopen(ends[0], "r")), *listing = draft_open(&draft);
+    struct memstream output;
+    FILE *in = checked(fdopen(ends[0], "r")), *listing = memstream_open(&output);
     for (int byte; (byte = fgetc(in)) != EOF;)
         fputc(byte, listing);
     fclose(in);
@@ -133,12 +133,12 @@ static char *loader_listing(const char *preload)
     free(arguments[0]);
     free(environment[1]);
     free(environment[2]);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 /* The absolute path of what the loader preloads for a name or a carriable path, or NULL.
  * It lists "\tNAME => PATH (0xADDRESS)", or "\tPATH (0xADDRESS)". */
-static char *as_loaded(const char *name)
+static char *path_as_loaded(const char *name)
 {
     char *listing = loader_listing(name), *start = formatted("\t%s ", name), *path = NULL;
     char *line = strstr(listing, start), *address = line != NULL ? strstr(line, " (0x") : NULL;
@@ -163,7 +163,7 @@ static char *find_allocator(const char *typed)
     for (size_t i = 0; i < COUNT_OF(allocator_files) && found == NULL; i++) {
         if (is_word(word, length, allocator_files[i].name)) {
             missing = allocator_files[i].file;
-            found = as_loaded(missing);
+            found = path_as_loaded(missing);
         }
     }
     if (found == NULL && missing != NULL)
@@ -171,8 +171,9 @@ static char *find_allocator(const char *typed)
              (int)length, word);
 
     if (found == NULL) {
-        char *name = access(typed, F_OK) == 0 ? carriable(absolute_path(typed)) : copy_of(typed);
-        found = as_loaded(name);
+        char *name =
+            access(typed, F_OK) == 0 ? preloadable_path(absolute_path(typed)) : copy_of(typed);
+        found = path_as_loaded(name);
         free(name);
     }
     if (found == NULL)
@@ -181,7 +182,7 @@ static char *find_allocator(const char *typed)
              typed);
     if (!defines_malloc(found))
         fail("--allocator='%s': %s defines no malloc", typed, found);
-    return carriable(found);
+    return preloadable_path(found);
 }
 
 const char *allocator_to_preload(const char *typed)

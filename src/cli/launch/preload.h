@@ -8,7 +8,7 @@
 #define LIBRARY_NAME "libgcstress.so"
 
 /* The loader splits at the separators and expands what follows a dollar, with no way to escape. */
-#define UNCARRIED PRELOAD_SEPARATORS "$"
+#define UNPRELOADABLE_CHARACTERS PRELOAD_SEPARATORS "$"
 
 /* The allocators that need no path, ending in NULL. */
 extern const char *const allocator_names[];

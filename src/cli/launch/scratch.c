@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 /* Others may pass through such a folder, but not list it. */
-enum { PASSABLE = 0711 };
+enum { SEARCH_ONLY = 0711 };
 
 static char *folder;
 
@@ -35,7 +35,7 @@ static void make_scratch_in(char *parent)
         fail("cannot choose a name for a folder in %s: %m", parent);
     free(folder);
     folder = formatted("%s/%016" PRIx64 "%016" PRIx64, parent, secret[0], secret[1]);
-    if (mkdir(folder, 0) != 0 || chmod(folder, PASSABLE) != 0 || chmod(parent, PASSABLE) != 0)
+    if (mkdir(folder, 0) != 0 || chmod(folder, SEARCH_ONLY) != 0 || chmod(parent, SEARCH_ONLY) != 0)
         fail("cannot make a folder in %s: %m; set TMPDIR to a folder that you can write", parent);
     free(parent);
     choice_count = 0;
@@ -105,7 +105,7 @@ FILE *create_shared_file(const char *path)
 static bool folder_can_hold(off_t size)
 {
     struct statvfs mount;
-    return strpbrk(folder, UNCARRIED) == NULL && statvfs(folder, &mount) == 0 &&
+    return strpbrk(folder, UNPRELOADABLE_CHARACTERS) == NULL && statvfs(folder, &mount) == 0 &&
            !(mount.f_flag & ST_NOEXEC) &&
            (mount.f_blocks == 0 ||
             mount.f_bavail * mount.f_frsize > (uint64_t)size + JOURNAL_LIMIT);

@@ -113,15 +113,15 @@ static void sort_spans(struct spans *spans)
 
 static const struct span *span_at(const struct spans *spans, Dwarf_Addr address)
 {
-    size_t begun = 0;
-    for (size_t unbegun = spans->count; begun < unbegun;) {
-        size_t middle = begun + (unbegun - begun) / 2;
+    size_t low = 0;
+    for (size_t high = spans->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
         if (spans->items[middle].start <= address)
-            begun = middle + 1;
+            low = middle + 1;
         else
-            unbegun = middle;
+            high = middle;
     }
-    return begun > 0 && address < spans->items[begun - 1].end ? &spans->items[begun - 1] : NULL;
+    return low > 0 && address < spans->items[low - 1].end ? &spans->items[low - 1] : NULL;
 }
 
 /* Of aliases, the public name is the one that a person knows. */

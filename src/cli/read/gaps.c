@@ -43,7 +43,7 @@ bool has_lost_child(const struct tree *tree)
 static char *why_process_incomplete(const struct process *process)
 {
     const struct journal_header *header = &process->header;
-    if (header->flags & JOURNAL_STUNTED)
+    if (header->flags & JOURNAL_CANNOT_GROW)
         return formatted("the journal of %s could not grow, as on a full disk",
                          process_name(process));
     if (header->flags & JOURNAL_LOST_CHILD)

@@ -1,10 +1,10 @@
 /* The reasons why a run that passed may still prove nothing: a runtime that cannot be stressed, a
- * record that is incomplete, and a program that never loaded the library (unseen.h). */
+ * record that is incomplete, and a program that never loaded the library (uninstrumented.h). */
 #ifndef GCSTRESS_CLI_READ_GAPS_H
 #define GCSTRESS_CLI_READ_GAPS_H
 
 #include "cli/read/tree.h"
-#include "cli/read/unseen.h"
+#include "cli/read/uninstrumented.h"
 
 /* A runtime in this process whose collector gcstress cannot force, such as "the JVM" or "Go", as a
  * static string; NULL if there is none. */

@@ -37,15 +37,15 @@ char *totals_label(const struct journal_totals *totals)
 
 char *notes_label(const struct process *process)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     char *notes = copy_of(process->header.notes);
     for (char *rest = notes, *note; (note = strtok_r(rest, "\n", &rest)) != NULL;) {
         fputs(ftell(out) > 0 ? "; " : "", out);
         put_printable(out, note);
     }
     free(notes);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 char *script_place(const struct site *site)
@@ -64,14 +64,14 @@ char *site_label(const struct site *site)
     if (script == NULL)
         return native;
 
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     if (site->module != NULL)
         fprintf(out, "%s at ", native);
     put_printable(out, script);
     free(script);
     free(native);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 const char *kind_of(const struct process *process)

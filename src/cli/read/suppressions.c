@@ -55,12 +55,12 @@ static void parse_pattern(struct suppression *suppression, const char *pattern)
     suppression->at_start = *pattern == '^';
     pattern += suppression->at_start;
     do {
-        struct draft piece;
+        struct memstream piece;
 
-        draft_open(&piece);
+        memstream_open(&piece);
         while (*pattern != '\0' && *pattern != '*' && strcmp(pattern, "$") != 0)
             fputc(take_literal(&pattern), piece.stream);
-        APPEND(suppression->pieces, suppression->piece_count, draft_close(&piece));
+        APPEND(suppression->pieces, suppression->piece_count, memstream_close(&piece));
         suppression->at_end = *pattern == '$';
     } while (*pattern++ == '*');
 }
@@ -184,8 +184,8 @@ const char *next_unused_suppression(enum suppression_type type, size_t *cursor)
 
 char *suppression_for(enum suppression_type type, const char *text)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
 
     /* The anchors also keep spaces at either end of the text from being trimmed. */
     fprintf(out, "%s:^", lists[type].type);
@@ -193,7 +193,7 @@ char *suppression_for(enum suppression_type type, const char *text)
         fprintf(out, "%s%c", strchr(SPECIAL_CHARACTERS, *text) != NULL ? "\\" : "", *text);
     fputc('$', out);
 
-    char *raw = draft_close(&draft), *line = printable(raw);
+    char *raw = memstream_close(&output), *line = printable(raw);
     free(raw);
     return line;
 }

@@ -60,7 +60,7 @@ static const char *function_name(Dwarf_Die *function)
     return string_of(function, DW_AT_name);
 }
 
-static void place(struct frame *frame, const char *file, Dwarf_Word line)
+static void set_source_line(struct frame *frame, const char *file, Dwarf_Word line)
 {
     if (file != NULL && line != 0) {
         frame->file = file;
@@ -68,13 +68,14 @@ static void place(struct frame *frame, const char *file, Dwarf_Word line)
     }
 }
 
-static void place_at_call(struct frame *caller, Dwarf_Die *inlined)
+static void set_call_site(struct frame *caller, Dwarf_Die *inlined)
 {
     Dwarf_Die unit;
     Dwarf_Files *files;
     if (dwarf_diecu(inlined, &unit, NULL, NULL) && dwarf_getsrcfiles(&unit, &files, NULL) == 0)
-        place(caller, dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), NULL, NULL),
-              number_of(inlined, DW_AT_call_line));
+        set_source_line(caller,
+                        dwarf_filesrc(files, number_of(inlined, DW_AT_call_file), NULL, NULL),
+                        number_of(inlined, DW_AT_call_line));
 }
 
 static bool returns_pointer(Dwarf_Die *function)
@@ -96,7 +97,7 @@ static const struct frame *look_up(struct debug_file *file, uint64_t address)
         for (Dwarf_Die scope = unit; debug_scope_step_inward(&scope, address);) {
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) {
                 struct frame *inlined = allocate(1, sizeof *inlined);
-                place_at_call(frame, &scope);
+                set_call_site(frame, &scope);
                 *inlined = (struct frame){.function = function_name(&scope),
                                           .returns_pointer = returns_pointer(&scope),
                                           .caller = frame};
@@ -109,7 +110,7 @@ static const struct frame *look_up(struct debug_file *file, uint64_t address)
         Dwarf_Line *row = dwarf_getsrc_die(&unit, address);
         int line;
         if (row != NULL && dwarf_lineno(row, &line) == 0)
-            place(frame, dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line);
+            set_source_line(frame, dwarf_linesrc(row, NULL, NULL), (Dwarf_Word)line);
     }
     if (outermost->function == NULL)
         outermost->function = demangled(symbol);
@@ -173,8 +174,8 @@ char *frame_label(const struct frame *frame, const struct journal_module *module
 {
     if (module == NULL)
         return copy_of("?");
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     if (frame->function != NULL) {
         put_printable(out, frame->function);
         fputs(" (", out);
@@ -186,7 +187,7 @@ char *frame_label(const struct frame *frame, const struct journal_module *module
         fprintf(out, "+0x%" PRIx64, return_address);
     if (frame->function != NULL)
         fputc(')', out);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 char *native_label(const struct journal_module *module, uint64_t return_address)

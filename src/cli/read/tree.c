@@ -59,13 +59,13 @@ static bool is_loss_reported(const char *folder)
 /* A file's path as the kernel's list of mappings has it. */
 static char *as_mapped(const char *path)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     char *real = realpath(path, NULL);
     for (const char *at = real != NULL ? real : path; *at != '\0'; at++)
         fprintf(out, *at == '\n' ? "\\%03o" : "%c", *at);
     free(real);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 /* The pid may belong to another process by now, so this asks whether the journal is mapped there.
@@ -206,7 +206,7 @@ const struct member *tree_find(const struct tree *tree, int pid)
     return NULL;
 }
 
-bool is_only_a_step(const struct member *member)
+bool is_fork_before_exec(const struct member *member)
 {
     const struct process *process = &member->process;
     return member->state == PROCESS_REPLACED && (process->header.flags & JOURNAL_FORKED) &&

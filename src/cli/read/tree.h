@@ -41,6 +41,6 @@ bool tree_read_run(struct tree *tree, const char *folder, size_t newest, uint32_
 const struct member *tree_find(const struct tree *tree, int pid);
 
 /* Whether it is just the moment between a fork and its exec, which a person need not see. */
-bool is_only_a_step(const struct member *member);
+bool is_fork_before_exec(const struct member *member);
 
 #endif

@@ -4,7 +4,7 @@
 #include "cli/heap/snapshots.h"
 #include "cli/launch/executable.h"
 #include "cli/read/labels.h"
-#include "cli/read/unseen.h"
+#include "cli/read/uninstrumented.h"
 #include "core/quantity.h"
 
 #include <inttypes.h>
@@ -54,19 +54,20 @@ uint64_t stress_of(const struct process *process, bool without_purges)
 static bool was_marked(const struct process *process)
 {
     const struct journal_heap *heap = heap_of(process);
-    return heap != NULL && heap->markings > 0 && !(process->header.flags & JOURNAL_WAITING);
+    return heap != NULL && heap->markings > 0 && !(process->header.flags & JOURNAL_AWAITS_LIBRARY);
 }
 
 /* A shell's own collections do not count if the program that it started never loaded the library,
  * or has its own malloc. */
-static bool was_stressed(const struct tree *tree, const struct unseen_list *unseen,
+static bool was_stressed(const struct tree *tree, const struct uninstrumented_list *uninstrumented,
                          bool without_purges, bool markings_count)
 {
     bool *leads_to_bypass = allocate(tree->count, sizeof *leads_to_bypass), stressed = false;
     /* The marking of a wrapper such as `timeout` says nothing about the program that it starts. */
     bool *starts_program = allocate(tree->count, sizeof *starts_program);
-    for (size_t i = 0; i < unseen->count; i++)
-        leads_to_bypass[unseen->items[i].starter - tree->members] |= !unseen->items[i].is_harmless;
+    for (size_t i = 0; i < uninstrumented->count; i++)
+        leads_to_bypass[uninstrumented->items[i].starter - tree->members] |=
+            !uninstrumented->items[i].is_harmless;
     for (size_t i = tree->count; !stressed && i-- > 0;) {
         const struct member *member = &tree->members[i];
         uint32_t flags = member->process.header.flags;
@@ -122,9 +123,9 @@ static char *what_held_back(const struct process *process, const struct options 
     uint64_t bytes = process->totals.bytes;
     if (header->flags & JOURNAL_BYPASSED)
         return copy_of("has its own malloc");
-    if (header->flags & JOURNAL_STUNTED)
+    if (header->flags & JOURNAL_CANNOT_GROW)
         return copy_of("could not write its whole journal; make room on the disk");
-    if (header->flags & JOURNAL_WAITING)
+    if (header->flags & JOURNAL_AWAITS_LIBRARY)
         return formatted("loaded no library whose file name matches --in '%s'",
                          asked->in.text != NULL ? asked->in.text : "");
     if (header->factor == 0)
@@ -160,21 +161,21 @@ static char *why_held_back(const struct member *member, const struct options *as
     const struct process *process = &member->process;
     char *name = process_label(process), *reason = what_held_back(process, asked);
     char *notes = notes_label(process);
-    struct draft draft;
-    FILE *line = draft_open(&draft);
+    struct memstream output;
+    FILE *line = memstream_open(&output);
     fprintf(line, "%s %s", name, reason);
     if (notes[0] != '\0')
         fprintf(line, " (%s)", notes);
     if (member->state == PROCESS_STOPPED_SHORT)
-        fputs("; it " MAY_HAVE_SLIPPED_AWAY, line);
+        fputs("; it " NO_EXIT_SEEN, line);
     free(notes);
     free(reason);
     free(name);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
-/* NULL if no unseen program is to blame. */
-static char *why_unseen(const struct unseen_list *list)
+/* NULL if no uninstrumented program is to blame. */
+static char *why_uninstrumented(const struct uninstrumented_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
         if (!list->items[i].is_harmless)
@@ -207,15 +208,15 @@ static char *why_no_process_collected(const struct tree *tree, const struct sett
 char *why_unstressed(const struct tree *tree, const struct settings *settings, const char *program)
 {
     bool without_purges = purges_prove_nothing(tree, settings);
-    struct unseen_list unseen = unseen_in(tree, settings);
+    struct uninstrumented_list uninstrumented = uninstrumented_in(tree, settings);
     char *reason = NULL;
-    if (!was_stressed(tree, &unseen, without_purges, settings->judges_leaks)) {
+    if (!was_stressed(tree, &uninstrumented, without_purges, settings->judges_leaks)) {
         reason = why_command_unloadable(program);
         if (reason == NULL && !without_purges && !(chosen_flags(tree) & JOURNAL_BYPASSED))
-            reason = why_unseen(&unseen);
+            reason = why_uninstrumented(&uninstrumented);
         if (reason == NULL)
             reason = why_no_process_collected(tree, settings, program);
     }
-    unseen_free(&unseen);
+    uninstrumented_free(&uninstrumented);
     return reason;
 }

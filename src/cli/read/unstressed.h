@@ -9,8 +9,7 @@
 #include "cli/read/tree.h"
 
 /* The words for a process that never reached exit, in a run that passed. */
-#define MAY_HAVE_SLIPPED_AWAY                                                                      \
-    "never called exit, so it may have become a program that kept no journal"
+#define NO_EXIT_SEEN "never called exit, so it may have become a program that kept no journal"
 
 /* Whether only the collections of runtimes and callbacks count in this run. */
 bool purges_prove_nothing(const struct tree *tree, const struct settings *settings);

@@ -88,11 +88,11 @@ static FILE *open_output(const struct tree *tree)
 /* The profile is made before the output is opened, so that a failure leaves an old file intact. */
 static FILE *output_with_profile(const struct tree *tree)
 {
-    struct draft draft;
-    heap_write_pprof(draft_open(&draft), tree);
-    char *profile = draft_close(&draft);
+    struct memstream built;
+    heap_write_pprof(memstream_open(&built), tree);
+    char *profile = memstream_close(&built);
     FILE *out = open_output(tree);
-    fwrite(profile, 1, draft.length, out);
+    fwrite(profile, 1, built.length, out);
     free(profile);
     return out;
 }

@@ -89,7 +89,7 @@ static void print_notes_and_losses(FILE *out, const struct process *process)
     free(notes);
     if (process->problem[0] != '\0')
         fprintf(out, "  this journal is not whole: %s\n", process->problem);
-    if (header->flags & JOURNAL_STUNTED)
+    if (header->flags & JOURNAL_CANNOT_GROW)
         fputs("  the journal could not grow, as on a full disk\n", out);
     if (events_dropped(process) > 0 && process->problem[0] == '\0')
         fprintf(out, "  the journal dropped %" PRIu64 " events and kept the newest %" PRIu64 "\n",
@@ -206,7 +206,7 @@ void write_text(FILE *out, const struct tree *tree, size_t top)
     for (size_t i = 0; i < tree->count; i++) {
         const struct member *member = &tree->members[i];
         const struct process *process = &member->process;
-        if (is_only_a_step(member))
+        if (is_fork_before_exec(member))
             continue;
         fputs(gap, out);
         gap = "\n";

@@ -103,7 +103,7 @@ static void put_collection(struct trace *trace, struct tracks *tracks, const str
         duration_ns = elapsed_ns(entry->started_ns, end_ns);
         json_object_set_new(arguments, "unfinished", json_true());
     }
-    int tid = tracks->tids[process_task_place(tracks->process, event->task->id)];
+    int tid = tracks->tids[process_task_index(tracks->process, event->task->id)];
     double time = microseconds(elapsed_ns(trace->origin_ns, entry->started_ns));
     json_t *slice = trace_event("X", "collection", tracks->pid, tid, time, arguments);
     json_object_set_new(slice, "dur", json_real(microseconds(duration_ns)));

@@ -7,7 +7,7 @@
 #include "cli/launch/environment.h"
 #include "cli/launch/executable.h"
 #include "cli/read/labels.h"
-#include "cli/read/unseen.h"
+#include "cli/read/uninstrumented.h"
 #include "cli/read/unstressed.h"
 #include "cli/report/formats.h"
 #include "cli/run/child.h"
@@ -77,7 +77,8 @@ static int by_last_collection(const void *left, const void *right)
 /* The process that crashed is often a child of a shell or of make, so we never get its status. But
  * its journal shows that it did not reach exit. */
 static void print_crashed_children(const struct tree *tree, const struct member *command,
-                                   const struct unseen_list *unseen, bool without_purges)
+                                   const struct uninstrumented_list *uninstrumented,
+                                   bool without_purges)
 {
     const struct process **crashed = allocate(tree->count, sizeof *crashed);
     size_t count = 0;
@@ -85,7 +86,8 @@ static void print_crashed_children(const struct tree *tree, const struct member 
          member++)
         if (member != command && member->state == PROCESS_STOPPED_SHORT &&
             should_show_collections(&member->process) &&
-            stress_of(&member->process, without_purges) > 0 && !became_unseen(unseen, member))
+            stress_of(&member->process, without_purges) > 0 &&
+            !became_uninstrumented(uninstrumented, member))
             crashed[count++] = &member->process;
     qsort(crashed, count, sizeof *crashed, by_last_collection);
 
@@ -119,29 +121,30 @@ static bool only_counts(const struct settings *settings)
 
 /* Warns if the command itself escaped the stress, although other processes got some. */
 static void warn_if_command_unstressed(const struct member *command,
-                                       const struct unseen_list *unseen, const char *program,
-                                       int status)
+                                       const struct uninstrumented_list *uninstrumented,
+                                       const char *program, int status)
 {
     char *text = command ? process_label(&command->process) : why_command_unloadable(program);
     if (command == NULL && text != NULL)
         tell(NOT_STRESSED "%s", text);
     else if (command != NULL && command->state == PROCESS_STOPPED_SHORT && status == 0 &&
-             !became_unseen(unseen, command))
-        tell("%s " MAY_HAVE_SLIPPED_AWAY, text);
+             !became_uninstrumented(uninstrumented, command))
+        tell("%s " NO_EXIT_SEEN, text);
     free(text);
 }
 
 /* Turns the status of a run that passed with nothing stressed into an error. */
 static int judge_stress(const struct tree *tree, const struct invocation *invocation,
-                        const struct member *command, const struct unseen_list *unseen, int status)
+                        const struct member *command,
+                        const struct uninstrumented_list *uninstrumented, int status)
 {
     const char *program = invocation->command[0];
     char *reason = NULL;
     if (status == 0 && !only_counts(&invocation->settings))
         reason = why_unstressed(tree, &invocation->settings, program);
-    print_unseen(unseen, reason);
+    print_uninstrumented(uninstrumented, reason);
     if (reason == NULL) {
-        warn_if_command_unstressed(command, unseen, program, status);
+        warn_if_command_unstressed(command, uninstrumented, program, status);
         return status;
     }
     tell("nothing was stressed: %s", reason);
@@ -154,7 +157,7 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
                     struct child child)
 {
     const struct member *command = tree_find(tree, child.pid);
-    struct unseen_list unseen = unseen_in(tree, &invocation->settings);
+    struct uninstrumented_list uninstrumented = uninstrumented_in(tree, &invocation->settings);
     if (!quiet.given)
         print_tree(stderr, tree);
     print_notes(tree);
@@ -171,15 +174,15 @@ static int conclude(const struct tree *tree, const struct invocation *invocation
     if (!quiet.given)
         heap_print_unused_suppressions();
     if (child.status != 0)
-        print_crashed_children(tree, command, &unseen,
+        print_crashed_children(tree, command, &uninstrumented,
                                purges_prove_nothing(tree, &invocation->settings));
     if (WIFSIGNALED(child.status))
         print_death(command, invocation->command[0], WTERMSIG(child.status));
 
     int status = WIFEXITED(child.status) ? WEXITSTATUS(child.status) : EXIT_FAILURE;
     status = is_proved ? STATUS_HEAP_FINDING : heap_judge_leaks(tree, status);
-    status = judge_stress(tree, invocation, command, &unseen, status);
-    unseen_free(&unseen);
+    status = judge_stress(tree, invocation, command, &uninstrumented, status);
+    uninstrumented_free(&uninstrumented);
     return status;
 }
 
@@ -194,7 +197,7 @@ static int run(struct invocation *invocation)
     settings->journal = folder;
 
     char **environment = stressed_environment(settings);
-    environment_suit_program(&environment, invocation->command[0], "");
+    environment_unpreload_if_musl(&environment, invocation->command[0], "");
     uint32_t run_id = assign_run_id(&environment, folder);
     struct child child = child_run(invocation->command, environment);
     free_strings(environment);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PROCESS_ROWS = 200, COMMAND_COLUMNS = 48, DEEPEST_INDENT = 8, UNSEEN_SHOWN = 5 };
+enum { PROCESS_ROWS = 200, COMMAND_COLUMNS = 48, DEEPEST_INDENT = 8, PROGRAMS_SHOWN = 5 };
 
 #define FIGURES "%" PRIu64 "\t%" PRIu64 "\t%" PRIu64
 #define FIGURES_OF(totals) (totals).bytes, (totals).allocations, (totals).collections
@@ -54,7 +54,7 @@ static void add_process_rows(struct table *table, const struct tree *tree, size_
             bool is_exec = origin != NULL && member->depth == origin->depth;
             if (member->origin != origin || is_exec != execs)
                 continue;
-            if (!is_only_a_step(member))
+            if (!is_fork_before_exec(member))
                 add_process_row(table, member);
             add_process_rows(table, tree, i + 1, member);
         }
@@ -113,7 +113,7 @@ void print_tree(FILE *out, const struct tree *tree)
     size_t count = 0;
     for (size_t i = 0; i < tree->count; i++) {
         add_totals(&sum, &tree->members[i].process);
-        if (!is_only_a_step(&tree->members[i]))
+        if (!is_fork_before_exec(&tree->members[i]))
             shown[count++] = &tree->members[i].process;
     }
     char *totals = totals_label(&sum);
@@ -149,7 +149,8 @@ void print_notes(const struct tree *tree)
     const struct process **noted = allocate(tree->count, sizeof *noted);
     size_t count = 0;
     for (size_t i = 0; i < tree->count; i++)
-        if (tree->members[i].process.header.notes[0] != '\0' && !is_only_a_step(&tree->members[i]))
+        if (tree->members[i].process.header.notes[0] != '\0' &&
+            !is_fork_before_exec(&tree->members[i]))
             noted[count++] = &tree->members[i].process;
     qsort(noted, count, sizeof *noted, by_notes_then_start);
 
@@ -167,18 +168,18 @@ void print_notes(const struct tree *tree)
     free(noted);
 }
 
-void print_unseen(const struct unseen_list *unseen, const char *verdict)
+void print_uninstrumented(const struct uninstrumented_list *uninstrumented, const char *verdict)
 {
-    const char *shown[UNSEEN_SHOWN];
+    const char *shown[PROGRAMS_SHOWN];
     size_t count = 0;
-    for (size_t i = 0; i < unseen->count; i++) {
-        const char *reason = unseen->items[i].reason;
+    for (size_t i = 0; i < uninstrumented->count; i++) {
+        const char *reason = uninstrumented->items[i].reason;
         bool is_told = verdict != NULL && strstr(verdict, reason) != NULL;
         for (size_t k = 0; k < count; k++)
             is_told |= strcmp(shown[k], reason) == 0;
         if (is_told)
             continue;
-        if (count == UNSEEN_SHOWN) {
+        if (count == PROGRAMS_SHOWN) {
             tell(NOT_STRESSED "other programs too");
             return;
         }

@@ -2,7 +2,7 @@
 #ifndef GCSTRESS_CLI_RUN_SUMMARY_H
 #define GCSTRESS_CLI_RUN_SUMMARY_H
 
-#include "cli/read/unseen.h"
+#include "cli/read/uninstrumented.h"
 
 #include <stdio.h>
 
@@ -16,6 +16,6 @@ void print_notes(const struct tree *tree);
 
 /* Names the first few programs that never loaded the library. It leaves out the one that `verdict`
  * already names; `verdict` may be NULL. */
-void print_unseen(const struct unseen_list *unseen, const char *verdict);
+void print_uninstrumented(const struct uninstrumented_list *uninstrumented, const char *verdict);
 
 #endif

@@ -76,29 +76,29 @@ struct accepted_flag *accepted_flags(const struct subcommand *subcommand)
 
 char *flag_term(const struct flag *flag)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     if (flag->letter != 0)
         fprintf(out, "-%c, ", flag->letter);
     fprintf(out, "--%s", flag->name);
     if (flag->type != FLAG_SWITCH)
         fprintf(out, " %s", flag->value_name);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 char *either_of(const char *const *words)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     for (size_t i = 0; words[i] != NULL; i++)
         fprintf(out, "%s%s", i == 0 ? "" : words[i + 1] != NULL ? ", " : " or ", words[i]);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 char *flag_explanation(const struct flag *flag)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     fputs(flag->meaning, out);
     if (flag->type == FLAG_WORD) {
         char *words = either_of(flag->words);
@@ -107,7 +107,7 @@ char *flag_explanation(const struct flag *flag)
     }
     if (flag->fallback != NULL)
         fprintf(out, " Default: %s.", flag->fallback);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 char *synopsis_of(const struct subcommand *subcommand)

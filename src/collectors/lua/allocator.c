@@ -13,7 +13,7 @@ static bool block_holds(const void *block, size_t size, const void *address)
     return (uintptr_t)address - (uintptr_t)block < size;
 }
 
-static void forget(struct state *state, void *data)
+static void forget_state(struct state *state, void *data)
 {
     state->core_callers.candidate = NULL;
     if (state->arena.is_checked)
@@ -35,7 +35,7 @@ static bool before_freeing(struct state *state, void *data, void *block, size_t 
     if (unwraps)
         lua.lua_setallocf(state->pacer.main, state->allocate, data);
     if (is_last)
-        forget(state, data);
+        forget_state(state, data);
     if (poisoning)
         poison_fill(block, POISON_DEAD, size);
     return is_last;
@@ -92,7 +92,7 @@ static NOINLINE void *forward_traced(struct state *state, void *data, void *bloc
                                      size_t size)
 {
     lua_verifier_enter(state, block != NULL);
-    this_thread.is_collecting = size == 0 && (state->pacer.asked || state->failed);
+    this_thread.is_collecting = size == 0 && (state->pacer.is_requested || state->failed);
 
     void *result = forward(state, data, block, old_size, size);
 
@@ -146,7 +146,7 @@ static bool is_arena(lua_allocate_fn *allocate, const void *data, const lua_Stat
 {
     enum { JIT_ARENA_RECORD_LIMIT = 4096 };
 
-    return lua.version == LUA_JIT && module_holds(&lua.home, (void *)allocate) &&
+    return lua.version == LUA_JIT && module_holds(&lua.library, (void *)allocate) &&
            block_holds(data, JIT_ARENA_RECORD_LIMIT, main);
 }
 
@@ -182,8 +182,8 @@ void allocator_wrap(lua_State *main)
     state->entered = NULL;
     state->latest_call = NULL;
     state->core_callers = (__typeof__(state->core_callers)){0};
-    state->goal = PHASE_ANY;
-    state->stay = (struct stay){0};
+    state->target_phase = PHASE_ANY;
+    state->cooldown = (struct cooldown){0};
     state->booted = state->latest.awaits_check = false;
     state_publish(state, pacer.global);
     lua.lua_setallocf(main, state->entry, data);

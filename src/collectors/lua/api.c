@@ -21,7 +21,7 @@ enum lua_version lua_version_in(const struct module *module)
     return LUA_UNKNOWN;
 }
 
-bool lua_bind(const struct module *home)
+bool lua_bind(const struct module *library)
 {
     static const struct binding needed[] = {
         BINDING(lua, lua_gc),         BINDING(lua, lua_getallocf),    BINDING(lua, lua_setallocf),
@@ -34,10 +34,10 @@ bool lua_bind(const struct module *home)
     static const struct binding from_5_3[] = {BINDING(lua, lua_getglobal),
                                               BINDING(lua, lua_setglobal)};
 
-    lua.home = *home;
-    lua.version = lua_version_in(home);
+    lua.library = *library;
+    lua.version = lua_version_in(library);
     /* 5.4.0 to 5.4.2 would start a collection inside their own. lua_closeslot came with 5.4.3. */
-    lua.may_fail_anywhere = lua.version == LUA_5_3 || module_symbol(home, "lua_closeslot");
-    return lua.version != LUA_UNKNOWN && !module_bind(home, needed, COUNT_OF(needed)) &&
-           (lua_is_like_5_1() || !module_bind(home, from_5_3, COUNT_OF(from_5_3)));
+    lua.may_fail_anywhere = lua.version == LUA_5_3 || module_symbol(library, "lua_closeslot");
+    return lua.version != LUA_UNKNOWN && !module_bind(library, needed, COUNT_OF(needed)) &&
+           (lua_is_like_5_1() || !module_bind(library, from_5_3, COUNT_OF(from_5_3)));
 }

@@ -41,7 +41,7 @@ static inline bool is_object_tag(size_t tag)
 /* None of these leads to a hook. */
 struct lua_api {
     enum lua_version version;
-    struct module home;
+    struct module library;
     bool may_fail_anywhere; /* it survives a failed request for any block, not only an object */
 
     int (*lua_gc)(lua_State *coroutine, int what, ...);
@@ -73,7 +73,7 @@ extern HIDDEN struct lua_api lua;
 enum lua_version lua_version_in(const struct module *module);
 
 /* Fills in `lua`. Call it before any hook is published. False if the version is unknown. */
-bool lua_bind(const struct module *home);
+bool lua_bind(const struct module *library);
 
 /* LuaJIT has the collector of 5.1, and its C interface. */
 static inline bool lua_is_like_5_1(void)

@@ -126,7 +126,7 @@ void calls_attach(void)
 {
     for (struct hook *hook = hooks; hook < hooks + HOOKS; hook++)
         if (hook->data != ONLY_GROWS || lua.may_fail_anywhere)
-            hooks_resolve(hook, 1, &lua.home);
+            hooks_resolve(hook, 1, &lua.library);
 }
 
 void calls_adopt(const struct module *module)

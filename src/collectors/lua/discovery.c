@@ -125,7 +125,7 @@ static void replace_collect_garbage(lua_State *coroutine)
 
     lua.lua_settop(coroutine, -2);
     /* A host may have put a function of its own there, which need not be the same in each state. */
-    if (!module_holds(&lua.home, (void *)original))
+    if (!module_holds(&lua.library, (void *)original))
         return;
     atomic_store_explicit(&collect_garbage, original, memory_order_relaxed);
     lua.lua_pushcclosure(coroutine, hooked_collect_garbage, 0);
@@ -155,30 +155,30 @@ static struct hook hooks[HOOKS] = {
  * since compilers fold the first into the code. */
 static void replace_open_package(const ElfW(Phdr) *segment)
 {
-    uintptr_t start = lua.home.bias + segment->p_vaddr;
+    uintptr_t start = lua.library.bias + segment->p_vaddr;
     uintptr_t *word = (uintptr_t *)(start & -sizeof *word);
     uintptr_t *end = (uintptr_t *)((start + segment->p_filesz) & -sizeof *word);
 
     for (; word + 1 < end; word++)
-        if (word[1] == (uintptr_t)open_package && module_holds(&lua.home, (void *)word[0]) &&
+        if (word[1] == (uintptr_t)open_package && module_holds(&lua.library, (void *)word[0]) &&
             strcmp((char *)word[0], "package") == 0)
-            module_patch(&lua.home, &word[1], (uintptr_t)hooked_open_package);
+            module_patch(&lua.library, &word[1], (uintptr_t)hooked_open_package);
 }
 
 void discovery_attach(void)
 {
     size_t count;
-    const ElfW(Phdr) *segments = module_segments(&lua.home, &count);
+    const ElfW(Phdr) *segments = module_segments(&lua.library, &count);
 
     /* Constant pointers are relocated and then protected, unless the address is fixed. */
-    open_package = (lua_c_fn *)module_symbol(&lua.home, "luaopen_package");
+    open_package = (lua_c_fn *)module_symbol(&lua.library, "luaopen_package");
     for (const ElfW(Phdr) *segment = segments; open_package && segment < segments + count;
          segment++)
-        if (segment->p_type == PT_LOAD && ((segment->p_flags & PF_W) || lua.home.bias == 0))
+        if (segment->p_type == PT_LOAD && ((segment->p_flags & PF_W) || lua.library.bias == 0))
             replace_open_package(segment);
 
-    hooks_resolve(hooks, HOOKS, &lua.home);
-    hooks_publish(hooks, HOOKS, &lua.home);
+    hooks_resolve(hooks, HOOKS, &lua.library);
+    hooks_publish(hooks, HOOKS, &lua.library);
 }
 
 void discovery_adopt(const struct module *module)

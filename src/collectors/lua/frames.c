@@ -146,7 +146,7 @@ struct place frame_place(struct frame *frame)
     return place;
 }
 
-bool frame_lags(const struct frame *frame, size_t tag, size_t size)
+bool frame_line_is_stale(const struct frame *frame, size_t tag, size_t size)
 {
     return frame->level == 0 && ((lua_is_like_5_4() && tag == LUA_TTABLE) ||
                                  (lua.version == LUA_5_1 && size == V51_TABLE_BYTES));

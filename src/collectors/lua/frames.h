@@ -34,7 +34,7 @@ struct place frame_place(struct frame *frame);
 /* 5.1, 5.4 and 5.5 make a table without saving their position, so the frame shows some earlier
  * line, and which one may depend on past collections. Given a request for a new block, this says
  * whether that may be happening. */
-bool frame_lags(const struct frame *frame, size_t tag, size_t size);
+bool frame_line_is_stale(const struct frame *frame, size_t tag, size_t size);
 
 /* Runs `hook` before the next instruction. False if the program has a hook, or is in one. */
 bool frame_hook_next(const struct frame *frame, lua_hook_fn *hook);

@@ -15,15 +15,15 @@ static bool lives_in(const struct module *module)
 
 enum { KINDS_OF_EVERY_LUA = KIND_BIT(KIND_MAJOR) | KIND_BIT(KIND_STEP) };
 
-static bool home_is_executable;
+static bool library_is_executable;
 
-static bool attach(const struct module *home)
+static bool attach(const struct module *library)
 {
-    if (!lua_bind(home)) {
+    if (!lua_bind(library)) {
         journal_note("this version of Lua is unknown, so it is not stressed");
         return false;
     }
-    home_is_executable = !home->path[0];
+    library_is_executable = !library->path[0];
     /* 5.1 and LuaJIT take a failed request for an error. */
     if (lua_is_like_5_1())
         collector_offer_kinds(KINDS_OF_EVERY_LUA);
@@ -40,16 +40,16 @@ static bool is_another_version(const struct module *module, void *data)
 }
 
 /* Attaching has published a hook under this name, so a new copy of the library has none. */
-static bool is_home(const struct module *module)
+static bool is_attached_library(const struct module *module)
 {
     return module_holds(module_self(), module_symbol(module, "lua_newstate"));
 }
 
-static bool is_home_loaded(void)
+static bool is_library_loaded(void)
 {
     struct module module;
 
-    return module_at((void *)lua.home.start, &module) && is_home(&module);
+    return module_at((void *)lua.library.start, &module) && is_attached_library(&module);
 }
 
 static bool attach_if_same_version(const struct module *module, void *data)
@@ -67,15 +67,15 @@ static bool adopt(const struct module *module)
         return false;
 
     /* The library may have been unloaded, and loaded again. */
-    bool has_home = is_home_loaded() || modules_find(attach_if_same_version, NULL);
+    bool has_library = is_library_loaded() || modules_find(attach_if_same_version, NULL);
 
-    if (is_lua && is_home(module)) {
+    if (is_lua && is_attached_library(module)) {
         discovery_adopt(module);
     } else if (is_lua) {
         /* An executable's own copy stands before any library of its version. */
-        if (!home_is_executable || is_another_version(module, NULL))
+        if (!library_is_executable || is_another_version(module, NULL))
             journal_note("the process has several copies of Lua, and only the first is stressed");
-    } else if (has_home && !modules_find(is_another_version, NULL)) {
+    } else if (has_library && !modules_find(is_another_version, NULL)) {
         /* With two versions, an import that is not bound yet might mean either. */
         discovery_adopt(module);
         calls_adopt(module);

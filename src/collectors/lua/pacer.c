@@ -170,19 +170,19 @@ static void set_debt(struct pacer *pacer, ptrdiff_t debt)
     GLOBAL(ptrdiff_t, pacer, trigger) = debt_sign() * debt;
 }
 
-void pacer_ask(struct pacer *pacer, bool whole)
+void pacer_request(struct pacer *pacer, bool is_full_cycle)
 {
-    pacer->asked = true;
-    pacer->whole = whole;
+    pacer->is_requested = true;
+    pacer->is_full_cycle = is_full_cycle;
     if (lua_is_like_5_1()) {
-        pacer->mark = GLOBAL(size_t, pacer, trigger) = pacer_bytes_in_use(pacer);
+        pacer->request_value = GLOBAL(size_t, pacer, trigger) = pacer_bytes_in_use(pacer);
     } else {
-        if (!whole)
+        if (!is_full_cycle)
             prepare_slice(pacer);
         else if (lua.version == LUA_5_4)
             prepare_major_5_4(pacer);
-        set_debt(pacer, whole && lua.version != LUA_5_5 ? DEBT_OF_A_CYCLE : 1);
-        pacer->mark = GLOBAL(size_t, pacer, total);
+        set_debt(pacer, is_full_cycle && lua.version != LUA_5_5 ? DEBT_OF_A_CYCLE : 1);
+        pacer->request_value = GLOBAL(size_t, pacer, total);
     }
     pacer_override(pacer);
     pacer->phase = GLOBAL(unsigned char, pacer, phase);
@@ -192,11 +192,12 @@ static bool is_waiting(const struct pacer *pacer)
 {
     /* Allocation moves only the debt, and the end of a check moves the total with it. */
     if (!lua_is_like_5_1())
-        return GLOBAL(size_t, pacer, total) == pacer->mark;
+        return GLOBAL(size_t, pacer, total) == pacer->request_value;
     /* A trace leaves the atomic phase to the interpreter, which goes on at once. */
-    if (lua.version == LUA_JIT && pacer->whole && GLOBAL(unsigned char, pacer, phase) == JIT_ATOMIC)
+    if (lua.version == LUA_JIT && pacer->is_full_cycle &&
+        GLOBAL(unsigned char, pacer, phase) == JIT_ATOMIC)
         return true;
-    return GLOBAL(size_t, pacer, trigger) == pacer->mark;
+    return GLOBAL(size_t, pacer, trigger) == pacer->request_value;
 }
 
 bool pacer_poll(struct pacer *pacer)
@@ -206,13 +207,13 @@ bool pacer_poll(struct pacer *pacer)
     if (is_waiting(pacer))
         return GLOBAL(unsigned char, pacer, phase) != pacer->phase;
     pacer_restore(pacer);
-    pacer->asked = false;
+    pacer->is_requested = false;
     return true;
 }
 
 void pacer_exclude(struct pacer *pacer, size_t size)
 {
-    if (!pacer->asked || pacer->whole || pacer->held)
+    if (!pacer->is_requested || pacer->is_full_cycle || pacer->held)
         return;
     if (!pacer_is_mid_cycle(pacer))
         pacer->excluded = 0;
@@ -223,10 +224,10 @@ void pacer_exclude(struct pacer *pacer, size_t size)
     }
     pacer->excluded += size;
     if (lua_is_like_5_1()) {
-        pacer->mark = GLOBAL(size_t, pacer, trigger) = pacer_bytes_in_use(pacer) + size;
+        pacer->request_value = GLOBAL(size_t, pacer, trigger) = pacer_bytes_in_use(pacer) + size;
     } else {
         set_debt(pacer, 1 - (ptrdiff_t)size);
-        pacer->mark = GLOBAL(size_t, pacer, total);
+        pacer->request_value = GLOBAL(size_t, pacer, total);
     }
 }
 
@@ -258,15 +259,15 @@ static unsigned char *parameter_5_5(const struct pacer *pacer, size_t index)
 /* With a multiplier of 0, a slice has no limit. */
 void pacer_override(struct pacer *pacer)
 {
-    if (!pacer->asked)
+    if (!pacer->is_requested)
         return;
     if (lua.version == LUA_5_5) {
         pacer_restore(pacer);
         pacer->multiplier = *parameter_5_5(pacer, V55_MULTIPLIER);
         if (pacer->multiplier)
             lua.lua_gc(pacer->main, V55_GCPARAM, V55_MULTIPLIER,
-                       pacer->whole ? 0 : V55_SLICE_MULTIPLIER);
-    } else if (pacer->whole && lua_is_like_5_1() && !pacer->multiplier) {
+                       pacer->is_full_cycle ? 0 : V55_SLICE_MULTIPLIER);
+    } else if (pacer->is_full_cycle && lua_is_like_5_1() && !pacer->multiplier) {
         pacer->multiplier = lua.lua_gc(pacer->main, V51_GCSETSTEPMUL, 0);
     }
 }
@@ -330,7 +331,7 @@ enum activity pacer_activity(const struct pacer *pacer)
         return ACTIVITY_TRACE;
     if (activity == JIT_IN_INTERPRETER || activity == JIT_IN_C || activity == JIT_RECORDING)
         return ACTIVITY_PROGRAM;
-    return ACTIVITY_OWN;
+    return ACTIVITY_INTERNAL;
 }
 
 bool pacer_is_closing(const struct pacer *pacer)

@@ -12,12 +12,12 @@
 struct pacer {
     lua_State *main;
     void *global; /* what the state's coroutines share */
-    bool asked, whole;
+    bool is_requested, is_full_cycle;
     bool made_incremental;
     bool held;
     size_t held_total;
     unsigned char phase;  /* the collector's, when it was asked */
-    size_t mark;          /* the debt or the threshold that stands for the request */
+    size_t request_value; /* the debt or the threshold that stands for the request */
     size_t excluded;      /* the bytes that this cycle's slices have left out */
     int multiplier;       /* the program's, while a request has replaced it */
     uint64_t padding[15]; /* room for a Proto of 5.3; see phases.c */
@@ -52,10 +52,10 @@ bool pacer_step(struct pacer *pacer, lua_State *coroutine);
 void pacer_postpone(struct pacer *pacer);
 
 /* Makes the next check run to the end of a cycle, or one small slice. Needs a running collector. */
-void pacer_ask(struct pacer *pacer, bool whole);
+void pacer_request(struct pacer *pacer, bool is_full_cycle);
 
 /* Whether a check has begun on the request. Once it is done, puts back what the request changed
- * and clears `asked`. */
+ * and clears `is_requested`. */
 bool pacer_poll(struct pacer *pacer);
 
 /* A slice grows with what was allocated before it. This leaves a new block out of that, up to a
@@ -71,7 +71,7 @@ void pacer_release(struct pacer *pacer);
 void pacer_restore(struct pacer *pacer);
 void pacer_override(struct pacer *pacer);
 
-enum activity { ACTIVITY_PROGRAM, ACTIVITY_TRACE, ACTIVITY_OWN };
+enum activity { ACTIVITY_PROGRAM, ACTIVITY_TRACE, ACTIVITY_INTERNAL };
 
 /* What LuaJIT is running: the interpreter or C code, a trace, or its compiler or collector. Every
  * other Lua gives the first. */
@@ -98,21 +98,21 @@ enum phase {
 enum phase phase_choose(struct site_counters counters);
 
 /* The program's stay in a phase, during which no visit collects. It is over when zero. */
-struct stay {
+struct cooldown {
     int line;        /* of the latest visit */
     unsigned lines;  /* how many more times that may change */
     unsigned visits; /* bounds a loop on one line */
 };
 
-void stay_begin(struct stay *stay, enum phase phase);
+void cooldown_begin(struct cooldown *cooldown, enum phase phase);
 
-static inline bool stay_is_over(const struct stay *stay)
+static inline bool cooldown_is_over(const struct cooldown *cooldown)
 {
-    return stay->lines == 0 || stay->visits == 0;
+    return cooldown->lines == 0 || cooldown->visits == 0;
 }
 
 /* Counts any visit, and returns whether it ends a stay. */
-bool stay_ends_at(struct stay *stay, int line);
+bool cooldown_ends_at(struct cooldown *cooldown, int line);
 
 /* Finishes the cycle that is under way, and runs another up to the phase. Call it only where Lua
  * may collect, and not from its allocator. False if the collector cannot run in steps. */

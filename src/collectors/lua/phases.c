@@ -15,7 +15,7 @@ enum { V53_TAG = 8, V53_CODE_LENGTH = 24, V53_PROTOTYPE_TAG = 9 };
 /* 5.3 counts four bytes of work for each instruction, and its least step is 2,400 bytes. */
 enum { V53_CODE_OF_A_STEP = 1000 };
 
-enum { MOST_VISITS_OF_A_STAY = 12 };
+enum { MAX_COOLDOWN_VISITS = 12 };
 
 /* A stay takes the next line's collections away. So the first seeds give neighbouring lines, and a
  * line's 1st, 2nd, 4th and 8th visits, different phases. Later seeds mix them at random. */
@@ -31,22 +31,22 @@ enum phase phase_choose(struct site_counters counters)
 }
 
 /* A missing barrier shows only if the next line can make a value, store it and let go of it. */
-void stay_begin(struct stay *stay, enum phase phase)
+void cooldown_begin(struct cooldown *cooldown, enum phase phase)
 {
-    stay->lines = phase == PHASE_MARKED ? 2 : 1;
-    stay->visits = MOST_VISITS_OF_A_STAY;
+    cooldown->lines = phase == PHASE_MARKED ? 2 : 1;
+    cooldown->visits = MAX_COOLDOWN_VISITS;
 }
 
-bool stay_ends_at(struct stay *stay, int line)
+bool cooldown_ends_at(struct cooldown *cooldown, int line)
 {
-    bool is_new_line = line != stay->line;
+    bool is_new_line = line != cooldown->line;
 
-    stay->line = line;
-    if (stay_is_over(stay))
+    cooldown->line = line;
+    if (cooldown_is_over(cooldown))
         return false;
-    stay->visits--;
-    stay->lines -= is_new_line;
-    return stay_is_over(stay);
+    cooldown->visits--;
+    cooldown->lines -= is_new_line;
+    return cooldown_is_over(cooldown);
 }
 
 /* The step of 5.3 that marks the last object would run on through the atomic phase. So this puts a
@@ -66,7 +66,7 @@ static void pad_marking_5_3(struct pacer *pacer)
 
 bool phase_reach(struct pacer *pacer, lua_State *coroutine, enum phase phase)
 {
-    int goal = (lua.version == LUA_5_3 ? v53_numbers : v54_numbers)[phase];
+    int target_phase = (lua.version == LUA_5_3 ? v53_numbers : v54_numbers)[phase];
 
     while (pacer_is_mid_cycle(pacer))
         if (!pacer_step(pacer, coroutine))
@@ -75,7 +75,7 @@ bool phase_reach(struct pacer *pacer, lua_State *coroutine, enum phase phase)
         return false;
     if (lua.version == LUA_5_3)
         pad_marking_5_3(pacer);
-    while (pacer_phase(pacer) < goal)
+    while (pacer_phase(pacer) < target_phase)
         if (!pacer_step(pacer, coroutine))
             return false;
     pacer_postpone(pacer);

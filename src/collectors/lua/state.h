@@ -41,8 +41,8 @@ struct state {
         size_t bytes_if_core; /* what Lua will count as in use if the candidate is one of them */
     } core_callers;
 
-    enum phase goal; /* of the latest visit, until the collector has been run there */
-    struct stay stay;
+    enum phase target_phase; /* of the latest visit, until the collector has been run there */
+    struct cooldown cooldown;
 
     atomic_bool collecting; /* `visit` has begun, and Lua has not yet been seen to collect */
     struct visit visit;

@@ -11,25 +11,25 @@ enum { TYPICAL_OBJECT_BYTES = 64 };
 
 THREAD_LOCAL const void *lua_native_caller;
 
-static void conclude(struct state *state, void (*conclusion)(struct visit *visit))
+static void end_collection(struct state *state, void (*end)(struct visit *visit))
 {
     /* Pairs with the release in ask, for a process that exits on another thread. */
     if (atomic_load_explicit(&state->collecting, memory_order_relaxed) &&
         atomic_exchange_explicit(&state->collecting, false, memory_order_acquire)) {
         uncounted_begin();
-        conclusion(&state->visit);
+        end(&state->visit);
     }
 }
 
 void visit_poll(struct state *state)
 {
-    if (state->pacer.asked && pacer_poll(&state->pacer))
-        conclude(state, collection_end);
+    if (state->pacer.is_requested && pacer_poll(&state->pacer))
+        end_collection(state, collection_end);
 }
 
 void visit_cancel(struct state *state)
 {
-    conclude(state, collection_cancel);
+    end_collection(state, collection_cancel);
 }
 
 /* Whether an admitted visit makes its request fail, so that Lua runs an emergency collection. */
@@ -39,17 +39,17 @@ static bool collects_by_failing(const struct state *state)
            (collector_kind == KIND_MAJOR && pacer_checks_are_minor(&state->pacer));
 }
 
-static void ask(struct state *state, const struct visit *visit, bool whole)
+static void request_collection(struct state *state, const struct visit *visit, bool is_full_cycle)
 {
     /* Visits before one check share its collection. */
-    if (collects_by_failing(state) ? state->collecting : state->pacer.asked)
+    if (collects_by_failing(state) ? state->collecting : state->pacer.is_requested)
         return;
     state->visit = *visit;
     collector_begin(&state->visit);
     /* The program runs on until the check. */
     this_thread.is_collecting = false;
     uncounted_end();
-    pacer_ask(&state->pacer, whole);
+    pacer_request(&state->pacer, is_full_cycle);
     /* Pairs with the acquire in conclude. */
     atomic_store_explicit(&state->collecting, true, memory_order_release);
 }
@@ -57,8 +57,9 @@ static void ask(struct state *state, const struct visit *visit, bool whole)
 /* Returns whether the visit collects. */
 static bool admit(struct state *state, const struct place *place)
 {
-    bool whole = stay_ends_at(&state->stay, place->line) || collector_kind != KIND_STEP;
-    bool admitted = visit_admit(&state->latest.visit, place) && stay_is_over(&state->stay);
+    bool is_full_cycle =
+        cooldown_ends_at(&state->cooldown, place->line) || collector_kind != KIND_STEP;
+    bool admitted = visit_admit(&state->latest.visit, place) && cooldown_is_over(&state->cooldown);
 
     journal_count_live(pacer_bytes_in_use(&state->pacer) / TYPICAL_OBJECT_BYTES);
     state->latest.awaits_check = state->latest.visit.counters.site && lua_is_like_5_1();
@@ -66,9 +67,9 @@ static bool admit(struct state *state, const struct place *place)
     /* A check stops at the end of a cycle, and a cycle that Lua began earlier would spare all that
      * has died since. So finish any that is under way, before a later visit needs a whole one. */
     if (admitted)
-        ask(state, &state->latest.visit, whole);
-    else if (whole && !state->pacer.asked && pacer_is_mid_cycle(&state->pacer))
-        pacer_ask(&state->pacer, true);
+        request_collection(state, &state->latest.visit, is_full_cycle);
+    else if (is_full_cycle && !state->pacer.is_requested && pacer_is_mid_cycle(&state->pacer))
+        pacer_request(&state->pacer, true);
     return admitted;
 }
 
@@ -108,26 +109,27 @@ static bool admit_frame(struct state *state, struct frame *frame)
 }
 
 /* Gives the latest visit, which was admitted, a phase to reach. Returns whether it has one. */
-static bool choose_goal(struct state *state)
+static bool choose_target_phase(struct state *state)
 {
     struct site_counters counters = state->latest.visit.counters;
 
-    state->goal = PHASE_ANY;
+    state->target_phase = PHASE_ANY;
     if (collector_kind == KIND_STEP && options.per_site.number && counters.site &&
         !lua_is_like_5_1())
-        state->goal = phase_choose(counters);
-    return state->goal != PHASE_ANY;
+        state->target_phase = phase_choose(counters);
+    return state->target_phase != PHASE_ANY;
 }
 
 /* It is legal to collect here only if Lua has just run the slice that the visit asked for. */
-static void reach_goal(struct state *state, lua_State *coroutine)
+static void run_to_target_phase(struct state *state, lua_State *coroutine)
 {
-    enum phase goal = state->goal;
+    enum phase target_phase = state->target_phase;
 
     visit_poll(state);
-    state->goal = PHASE_ANY;
-    if (goal != PHASE_ANY && !state->pacer.asked && phase_reach(&state->pacer, coroutine, goal))
-        stay_begin(&state->stay, goal);
+    state->target_phase = PHASE_ANY;
+    if (target_phase != PHASE_ANY && !state->pacer.is_requested &&
+        phase_reach(&state->pacer, coroutine, target_phase))
+        cooldown_begin(&state->cooldown, target_phase);
 }
 
 /* A hook of ours runs once. Returns the coroutine's state, or NULL. */
@@ -145,7 +147,7 @@ static void after_slice(lua_State *coroutine, lua_Debug *event)
 
     (void)event;
     if (state)
-        reach_goal(state, coroutine);
+        run_to_target_phase(state, coroutine);
     errno = saved;
 }
 
@@ -169,14 +171,14 @@ static void after_constructor(lua_State *coroutine, lua_Debug *event)
 
         frame_find_previous(&frame, coroutine);
         if ((admitted = admit_frame(state, &frame)))
-            choose_goal(state);
+            choose_target_phase(state);
     }
     coroutine_leave_hook(coroutine, state->constructor.top);
     if (admitted && collector_kind != KIND_STEP && pacer_checks_are_minor(&state->pacer))
         lua.lua_gc(coroutine, LUA_GCCOLLECT);
     else
         coroutine_check(coroutine);
-    reach_goal(state, coroutine);
+    run_to_target_phase(state, coroutine);
     errno = saved;
 }
 
@@ -185,14 +187,14 @@ static NOINLINE void visit_frame(struct state *state, size_t tag, size_t size)
     struct frame frame;
 
     state_find_frame(state, &frame);
-    if (frame_lags(&frame, tag, size) && frame_hook_next(&frame, after_constructor)) {
+    if (frame_line_is_stale(&frame, tag, size) && frame_hook_next(&frame, after_constructor)) {
         state->constructor.call = coroutine_call(frame.coroutine);
         state->constructor.top = lua.lua_gettop(frame.coroutine);
         pacer_hold(&state->pacer);
-    } else if (admit_frame(state, &frame) && is_object_tag(tag) && choose_goal(state)) {
+    } else if (admit_frame(state, &frame) && is_object_tag(tag) && choose_target_phase(state)) {
         /* visit_return serves a call from native code. A new coroutine would inherit the hook. */
         if (!lua_native_caller && (tag == LUA_TTHREAD || !frame_hook_next(&frame, after_slice)))
-            state->goal = PHASE_ANY;
+            state->target_phase = PHASE_ANY;
     }
 }
 
@@ -201,7 +203,7 @@ static void visit(struct state *state, size_t tag, size_t size)
     enum activity activity = pacer_activity(&state->pacer);
     int saved = errno;
 
-    if (activity == ACTIVITY_OWN || !pacer_is_running(&state->pacer))
+    if (activity == ACTIVITY_INTERNAL || !pacer_is_running(&state->pacer))
         return;
     /* A trace keeps its frames in registers, so all traces are one site. */
     if (activity == ACTIVITY_PROGRAM && sites_wanted())
@@ -236,8 +238,8 @@ bool visit_allocation(struct state *state, size_t tag, size_t size)
 void visit_retry(struct state *state)
 {
     state->failed = false;
-    conclude(state, collection_end);
-    pacer_ask(&state->pacer, true);
+    end_collection(state, collection_end);
+    pacer_request(&state->pacer, true);
 }
 
 /* 5.1 and LuaJIT check before they allocate, so a call's check serves the visit before it. That
@@ -255,7 +257,7 @@ static NOINLINE void revisit(struct state *state)
     struct place place = place_of(state, &frame);
 
     if (site_visit(&place, &state->latest.visit.counters) && !state->latest.admitted)
-        ask(state, &state->latest.visit, collector_kind != KIND_STEP);
+        request_collection(state, &state->latest.visit, collector_kind != KIND_STEP);
     errno = saved;
 }
 
@@ -269,7 +271,7 @@ void visit_note_call(struct state *state, const void *caller)
 void visit_call(struct state *state, const void *caller)
 {
     /* A goal that an earlier call left, as by an error, must not make this one collect. */
-    state->goal = PHASE_ANY;
+    state->target_phase = PHASE_ANY;
     visit_poll(state);
     if (sites_wanted())
         visit_note_call(state, caller);
@@ -281,10 +283,10 @@ void visit_call(struct state *state, const void *caller)
 
 void visit_return(struct state *state, lua_State *coroutine)
 {
-    if (state->goal != PHASE_ANY) {
+    if (state->target_phase != PHASE_ANY) {
         int saved = errno;
 
-        reach_goal(state, coroutine);
+        run_to_target_phase(state, coroutine);
         errno = saved;
     }
 }

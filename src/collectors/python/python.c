@@ -97,5 +97,5 @@ const struct collector python_collector = {
     .adopt = adopt,
     .forked = python_places_restart,
     .finish = python_verifier_finish,
-    .leave = python_verifier_finish,
+    .before_raw_exit = python_verifier_finish,
 };

@@ -144,7 +144,7 @@ static void reach_point_without_bytes(void)
 
     uncounted_begin();
     thread_prepare();
-    point_reach(&(struct tick){{.clock = clock_read(), .crossed = 1}, .number = --points},
+    point_reach(&(struct point){{.clock = clock_read(), .crossed = 1}, .number = --points},
                 &after_call.place);
     uncounted_end();
 }

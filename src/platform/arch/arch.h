@@ -37,7 +37,7 @@ static inline void context_undo_call(ucontext_t *context);
 static inline const char *register_name(size_t number);
 
 /* One turn of a busy wait. */
-static inline void spin_once(void);
+static inline void cpu_relax(void);
 
 #if defined(__x86_64__) && defined(__LP64__)
 #include "platform/arch/x86_64/cpu.h"

@@ -1,11 +1,11 @@
 /* How a CPU's stack frames are laid out. Each CPU's frame.h defines the names below.
  *
  *   DWARF_FP, DWARF_SP, DWARF_RETURN  DWARF's numbers for those registers and the return address
- *   KEPT_REGISTER_NUMBERS             its numbers for the registers that a call keeps, as a list
+ *   CALLEE_SAVED_REGISTERS            its numbers for the callee-saved registers, as a list
  *   UNWIND_FRAME_BITS, UNWIND_RETURN_BITS, UNWIND_FP_BITS
  *                                     what the fields of a usual unwind_rule need
  *   STACK_START()                     the stack_start of the function that uses it
- *   escape_set(escape)                is false at first, and true when escape_jump(escape) comes
+ *   raw_setjmp(buffer)                is false at first, and true when raw_longjmp(buffer) comes
  *                                     back to it; unlike longjmp, that runs no cleanup handlers */
 #ifndef GCSTRESS_PLATFORM_ARCH_FRAME_H
 #define GCSTRESS_PLATFORM_ARCH_FRAME_H
@@ -22,14 +22,14 @@ struct stack_start {
 };
 
 /* A return address that was read from the stack, without any signature that the CPU has added. */
-static inline uintptr_t plain_address(uintptr_t word);
+static inline uintptr_t strip_pointer_signature(uintptr_t word);
 
 /* Whether a frame that has no unwind table is a signal's, which libgcc can step over. */
 static inline bool is_signal_frame(struct stack_start frame);
 
 /* Each signal frame holds a certain word, which this gives from an action that has been installed.
  * signal_frame_context gives the frame's context from the place of that word. */
-static inline uintptr_t signal_frame_mark(const struct sigaction *installed);
+static inline uintptr_t signal_frame_marker(const struct sigaction *installed);
 static inline const ucontext_t *signal_frame_context(const uintptr_t *mark);
 
 /* Where the function will return to, in a context that makecontext has just prepared. */
@@ -45,6 +45,6 @@ static ALWAYS_INLINE void stack_wipe_calls(void);
 #include "platform/arch/aarch64/frame.h"
 #endif
 
-enum { KEPT_REGISTERS = sizeof((char[]){KEPT_REGISTER_NUMBERS}) };
+enum { CALLEE_SAVED_COUNT = sizeof((char[]){CALLEE_SAVED_REGISTERS}) };
 
 #endif

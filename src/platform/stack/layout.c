@@ -3,7 +3,7 @@
 #include "platform/stack/unwind_rule.h"
 
 bool layout_measure(const struct stack_start *start, const void *const *frames, size_t count,
-                    size_t depth, uint32_t *places)
+                    size_t depth, uint32_t *offsets)
 {
     uint32_t top = 0; /* of the frame that is being stepped over, in words above `start` */
 
@@ -16,8 +16,8 @@ bool layout_measure(const struct stack_start *start, const void *const *frames, 
         if (rule.kind != UNWIND_FROM_SP || i == count)
             return rule.kind == UNWIND_OUTERMOST && i == count;
         top += rule.frame_words;
-        places[i] = top - rule.return_gap - 1;
-        if (top <= rule.return_gap || !layout_holds(start, places[i], frames[i]))
+        offsets[i] = top - rule.return_gap - 1;
+        if (top <= rule.return_gap || !layout_holds(start, offsets[i], frames[i]))
             return false;
     }
     return true;

@@ -10,22 +10,22 @@
  * of each but the first, in words above the start's stack pointer. False if the stack has no
  * layout. */
 bool layout_measure(const struct stack_start *start, const void *const *frames, size_t count,
-                    size_t depth, uint32_t *places);
+                    size_t depth, uint32_t *offsets);
 
-static ALWAYS_INLINE bool layout_holds(const struct stack_start *start, uint32_t place,
+static ALWAYS_INLINE bool layout_holds(const struct stack_start *start, uint32_t offset,
                                        const void *frame)
 {
-    return plain_address(((const uintptr_t *)start->sp)[place]) == (uintptr_t)frame;
+    return strip_pointer_signature(((const uintptr_t *)start->sp)[offset]) == (uintptr_t)frame;
 }
 
 /* Each frame that matches proves that the next place is a return address, and safe to read. */
 static ALWAYS_INLINE bool layout_matches(const struct stack_start *start, const void *const *frames,
-                                         size_t count, const uint32_t *places)
+                                         size_t count, const uint32_t *offsets)
 {
     if (start->address != (uintptr_t)frames[0])
         return false;
     for (size_t i = 1; i < count; i++)
-        if (!layout_holds(start, places[i], frames[i]))
+        if (!layout_holds(start, offsets[i], frames[i]))
             return false;
     return true;
 }

@@ -32,7 +32,7 @@ struct walk {
     void *data;
     const void **frames, *found;
     size_t count, depth;
-    size_t repeated; /* frames that the whole unwinder meets again */
+    size_t to_skip; /* frames that the whole unwinder meets again */
 };
 
 static struct code own_code(void)
@@ -95,7 +95,7 @@ static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uin
 }
 
 /* Takes a return address outside the library. False when the walk is over. */
-static ALWAYS_INLINE bool take(struct walk *walk, uintptr_t address)
+static ALWAYS_INLINE bool visit_frame(struct walk *walk, uintptr_t address)
 {
     if (walk->frames != NULL)
         walk->frames[walk->count] = (const void *)address;
@@ -106,25 +106,25 @@ static ALWAYS_INLINE bool take(struct walk *walk, uintptr_t address)
     return ++walk->count < walk->depth;
 }
 
-static _Unwind_Reason_Code take_unwound(struct _Unwind_Context *context, void *data)
+static _Unwind_Reason_Code visit_unwound_frame(struct _Unwind_Context *context, void *data)
 {
     struct walk *walk = data;
     uintptr_t address = _Unwind_GetIP(context);
 
     if (address == 0 || is_own(address))
         return _URC_NO_REASON;
-    if (walk->repeated > 0) {
-        walk->repeated--;
+    if (walk->to_skip > 0) {
+        walk->to_skip--;
         return _URC_NO_REASON;
     }
-    return take(walk, address) ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return visit_frame(walk, address) ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 /* Finishes a walk. libgcc starts again from the innermost frame. */
 static ALWAYS_INLINE void walk_with_libgcc(struct walk *walk)
 {
-    walk->repeated = walk->count;
-    _Unwind_Backtrace(take_unwound, walk);
+    walk->to_skip = walk->count;
+    _Unwind_Backtrace(visit_unwound_frame, walk);
 }
 
 /* A frame that no rule leads out of is the last, unless it is a signal's. */
@@ -138,7 +138,8 @@ static ALWAYS_INLINE void walk_stack(struct walk *walk, struct stack_start at)
 {
     struct code code = own_code();
 
-    while (walk->depth > 0 && at.address != 0 && (is_own(at.address) || take(walk, at.address))) {
+    while (walk->depth > 0 && at.address != 0 &&
+           (is_own(at.address) || visit_frame(walk, at.address))) {
         uintptr_t instruction = at.address - 1;
         if (instruction - code.start >= code.size && !find_code(instruction, &code)) {
             end_walk(walk, at);
@@ -161,7 +162,7 @@ static ALWAYS_INLINE void walk_stack(struct walk *walk, struct stack_start at)
         if (rule.fp_slot != 0)
             at.fp = *(saved - rule.fp_slot);
         at.sp = (uintptr_t)caller;
-        at.address = plain_address(saved[-1]);
+        at.address = strip_pointer_signature(saved[-1]);
     }
 }
 
@@ -198,7 +199,7 @@ struct context_search {
 
 static _Unwind_Reason_Code note_context(struct _Unwind_Context *context, void *data)
 {
-    static const int kept[] = {KEPT_REGISTER_NUMBERS};
+    static const int kept[] = {CALLEE_SAVED_REGISTERS};
     struct context_search *search = data;
 
     if (is_own(_Unwind_GetIP(context)))
@@ -206,7 +207,7 @@ static _Unwind_Reason_Code note_context(struct _Unwind_Context *context, void *d
     if (search->count++ == 0 || search->in_function) {
         /* libgcc gives the frame address of the callee, which is this frame's stack pointer. */
         search->program->sp = _Unwind_GetCFA(context);
-        for (size_t i = 0; i < KEPT_REGISTERS; i++)
+        for (size_t i = 0; i < CALLEE_SAVED_COUNT; i++)
             search->program->registers[i] = _Unwind_GetGR(context, kept[i]);
     }
     if (search->function == NULL || search->in_function || search->count == CALLER_DEPTH)

@@ -18,10 +18,10 @@ const void *stack_find(bool (*wanted)(const void *address, void *data), void *da
 size_t stack_capture(const struct stack_start *start, const void **frames, size_t depth);
 
 /* All that the program still holds on this thread: its stack from `sp` up, and the registers
- * that a call keeps, in the order of KEPT_REGISTER_NUMBERS. */
+ * that a call keeps, in the order of CALLEE_SAVED_REGISTERS. */
 struct caller_context {
     uintptr_t sp;
-    uintptr_t registers[KEPT_REGISTERS];
+    uintptr_t registers[CALLEE_SAVED_COUNT];
 };
 
 /* The thread as it was when it called `function` or, given NULL or a function that is not among

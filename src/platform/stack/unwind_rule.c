@@ -54,7 +54,7 @@ struct machine {
     size_t depth;
 };
 
-static uint64_t take_fixed(const unsigned char **at, size_t size)
+static uint64_t read_fixed(const unsigned char **at, size_t size)
 {
     uint64_t value = 0;
 
@@ -63,7 +63,7 @@ static uint64_t take_fixed(const unsigned char **at, size_t size)
     return value;
 }
 
-static uint64_t take_leb128(const unsigned char **at)
+static uint64_t read_leb128(const unsigned char **at)
 {
     uint64_t value = 0;
 
@@ -101,23 +101,23 @@ static bool execute(struct machine *machine, const unsigned char **at)
     case CFA_ADVANCE_LOC2:
     case CFA_ADVANCE_LOC4:
         machine->location +=
-            take_fixed(at, (size_t)1 << (code - CFA_ADVANCE_LOC1)) * machine->code_unit;
+            read_fixed(at, (size_t)1 << (code - CFA_ADVANCE_LOC1)) * machine->code_unit;
         return true;
     case CFA_OFFSET_EXTENDED:
-        operand = take_leb128(at);
+        operand = read_leb128(at);
         __attribute__((fallthrough));
     case CFA_OFFSET:
-        set_slot(row, operand, take_leb128(at) * machine->slot_unit);
+        set_slot(row, operand, read_leb128(at) * machine->slot_unit);
         return true;
     case CFA_RESTORE_EXTENDED:
-        operand = take_leb128(at);
+        operand = read_leb128(at);
         __attribute__((fallthrough));
     case CFA_RESTORE:
         set_slot(row, operand,
                  operand == DWARF_FP ? machine->initial.fp_slot : machine->initial.return_slot);
         return true;
     case CFA_UNDEFINED:
-        set_slot(row, take_leb128(at), 0);
+        set_slot(row, read_leb128(at), 0);
         return true;
     case CFA_REMEMBER_STATE:
         if (machine->depth == REMEMBERED_ROWS)
@@ -130,17 +130,17 @@ static bool execute(struct machine *machine, const unsigned char **at)
         *row = machine->remembered[--machine->depth];
         return true;
     case CFA_DEF_CFA:
-        row->base = take_leb128(at);
-        row->distance = take_leb128(at);
+        row->base = read_leb128(at);
+        row->distance = read_leb128(at);
         return true;
     case CFA_DEF_CFA_REGISTER:
-        row->base = take_leb128(at);
+        row->base = read_leb128(at);
         return true;
     case CFA_DEF_CFA_OFFSET:
-        row->distance = take_leb128(at);
+        row->distance = read_leb128(at);
         return true;
     case CFA_GNU_ARGS_SIZE:
-        take_leb128(at);
+        read_leb128(at);
         return true;
     default:
         return false;
@@ -156,29 +156,29 @@ static bool execute_all(struct machine *machine, const unsigned char *at, const 
 }
 
 /* Reads a length, and returns where its entry ends. */
-static const unsigned char *take_entry(const unsigned char **at)
+static const unsigned char *read_entry_length(const unsigned char **at)
 {
-    uint64_t length = take_fixed(at, 4);
+    uint64_t length = read_fixed(at, 4);
 
     return *at + length;
 }
 
 /* Runs a common information entry, if it has the form that gcc, clang and gas give it. */
-static bool execute_common(struct machine *machine, const unsigned char *at)
+static bool execute_cie(struct machine *machine, const unsigned char *at)
 {
-    const unsigned char *end = take_entry(&at);
+    const unsigned char *end = read_entry_length(&at);
     const char *augmentation = (const char *)at + 5; /* after the id and the version */
 
     bool throws = strcmp(augmentation, "zPLR") == 0;
     if (!throws && strcmp(augmentation, "zR") != 0)
         return false;
     at = (const unsigned char *)strchr(augmentation, '\0') + 1;
-    machine->code_unit = take_leb128(&at);
-    machine->slot_unit = 0x80 - take_leb128(&at); /* a small negative number, in one byte */
-    if (machine->slot_unit > WORD || take_leb128(&at) != DWARF_RETURN)
+    machine->code_unit = read_leb128(&at);
+    machine->slot_unit = 0x80 - read_leb128(&at); /* a small negative number, in one byte */
+    if (machine->slot_unit > WORD || read_leb128(&at) != DWARF_RETURN)
         return false;
 
-    uint64_t length = take_leb128(&at);
+    uint64_t length = read_leb128(&at);
     at += length;
     return at[-1] == ENCODING_PCREL_SDATA4 && execute_all(machine, at, end);
 }
@@ -203,21 +203,21 @@ static struct unwind_rule rule_of(const struct row *row)
                                 (unsigned)(fp_slot / WORD)};
 }
 
-static struct unwind_rule rule_in(const unsigned char *at, uintptr_t function, uintptr_t target)
+static struct unwind_rule rule_in_fde(const unsigned char *at, uintptr_t function, uintptr_t target)
 {
-    const unsigned char *end = take_entry(&at), *common = at;
+    const unsigned char *end = read_entry_length(&at), *common = at;
     struct machine machine = {.location = function, .target = target};
 
-    common -= take_fixed(&at, 4);
-    if (!execute_common(&machine, common))
+    common -= read_fixed(&at, 4);
+    if (!execute_cie(&machine, common))
         return (struct unwind_rule){.kind = UNWIND_COMPLEX};
     machine.initial = machine.row;
 
     at += 4; /* the function's address again */
-    if (target - function >= take_fixed(&at, 4))
+    if (target - function >= read_fixed(&at, 4))
         return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
 
-    uint64_t augmentation = take_leb128(&at);
+    uint64_t augmentation = read_leb128(&at);
     if (!execute_all(&machine, at + augmentation, end))
         return (struct unwind_rule){.kind = UNWIND_COMPLEX};
     return rule_of(&machine.row);
@@ -232,7 +232,7 @@ static struct unwind_rule rule_in_module(const void *eh_frame_hdr, uintptr_t ins
     if (memcmp(header, usual, sizeof usual) != 0)
         return (struct unwind_rule){.kind = UNWIND_COMPLEX};
 
-    size_t low = 0, high = take_fixed(&at, 4);
+    size_t low = 0, high = read_fixed(&at, 4);
     const struct index_entry *index = (const void *)at;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -244,8 +244,8 @@ static struct unwind_rule rule_in_module(const void *eh_frame_hdr, uintptr_t ins
     }
     if (low == 0)
         return (struct unwind_rule){.kind = UNWIND_OUTERMOST};
-    return rule_in(header + index[low - 1].description,
-                   (uintptr_t)(header + index[low - 1].function), instruction);
+    return rule_in_fde(header + index[low - 1].description,
+                       (uintptr_t)(header + index[low - 1].function), instruction);
 }
 
 struct unwind_rule unwind_rule_at(uintptr_t instruction)

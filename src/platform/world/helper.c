@@ -16,25 +16,25 @@
 
 enum { STACK_BYTES = 256 << 10, FILES_AT_ONCE = 2 };
 
-uintptr_t helper_signal_mark;
+uintptr_t helper_signal_marker;
 
 static char *stack;
 static volatile bool finished, trying;
 static bool shares_files, may_open;
 
 /* libc's longjmp would run the cleanup handlers of the calling thread. */
-static struct escape escape;
+static struct raw_jmp_buf jump_buffer;
 
 static void on_bad_read(int number)
 {
     if (trying)
-        escape_jump(&escape);
+        raw_longjmp(&jump_buffer);
     syscall(SYS_exit, number);
 }
 
 NOINLINE bool helper_try(void (*read)(uintptr_t from, uintptr_t to), uintptr_t from, uintptr_t to)
 {
-    if (escape_set(&escape)) {
+    if (raw_setjmp(&jump_buffer)) {
         trying = false;
         return false;
     }
@@ -62,7 +62,7 @@ static int helper_main(void *work)
     __sigaction(SIGSEGV, &action, NULL);
     __sigaction(SIGBUS, &action, NULL);
     __sigaction(SIGBUS, NULL, &action);
-    helper_signal_mark = signal_frame_mark(&action);
+    helper_signal_marker = signal_frame_marker(&action);
     __sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL},
                 NULL); /* so that stops are reported */
     set_mask(~(UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1)));

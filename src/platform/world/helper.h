@@ -19,8 +19,8 @@ bool helper_run(void (*work)(void));
 /* In a helper: runs `read` on a range, and abandons it at the first unreadable byte. */
 bool helper_try(void (*read)(uintptr_t from, uintptr_t to), uintptr_t from, uintptr_t to);
 
-/* In a helper: the word that every signal frame holds; see signal_frame_mark. */
-extern HIDDEN uintptr_t helper_signal_mark;
+/* In a helper: the word that every signal frame holds; see signal_frame_marker. */
+extern HIDDEN uintptr_t helper_signal_marker;
 
 /* In a helper: files, two at a time, with no cancellation point. A failure gives -1.
  *

@@ -20,7 +20,7 @@ enum { LINK_BYTES = 32 };
 static atomic_bool filter_may_kill; /* it guards no other data, so it needs no order */
 static atomic_bool under_valgrind;
 
-static bool is_harmless(struct sock_filter rule)
+static bool cannot_kill(struct sock_filter rule)
 {
     uint32_t action = rule.k & SECCOMP_RET_ACTION_FULL;
 
@@ -36,7 +36,7 @@ static void notice_filter(uintptr_t address)
     const struct sock_fprog *filter = (const struct sock_fprog *)address;
 
     for (size_t i = 0; filter != NULL && i < filter->len; i++)
-        if (!is_harmless(filter->filter[i]))
+        if (!cannot_kill(filter->filter[i]))
             filter_may_kill = true;
 }
 
@@ -83,7 +83,7 @@ static bool children_go_to_another_namespace(void)
            memcmp(own, theirs, sizeof own) != 0;
 }
 
-const char *sandbox_objection(void)
+const char *why_helper_is_unsafe(void)
 {
     if (under_valgrind)
         return "Valgrind cannot run a process that shares the program's memory";

@@ -27,7 +27,7 @@ static struct {
     const uint32_t *_thread_db_rtld_global__dl_stack_used, *_thread_db_rtld_global__dl_stack_user;
 } libc;
 
-static bool described;                             /* libc describes the layout of its structures */
+static bool has_layout;                            /* libc describes the layout of its structures */
 static uintptr_t used_list, user_list, cache_list; /* of descriptors */
 static size_t descriptor_size, storage_size;
 static uintptr_t coroutine_return;
@@ -71,8 +71,8 @@ void thread_stacks_start(void)
         (void (*)(size_t *, size_t *))symbol_first("_dl_get_tls_static_info");
     size_t alignment;
 
-    described = modules_find(bind_libc, NULL) && get_storage != NULL;
-    if (described) {
+    has_layout = modules_find(bind_libc, NULL) && get_storage != NULL;
+    if (has_layout) {
         uintptr_t loader = (uintptr_t)*libc.__nptl_rtld_global;
 
         used_list = loader + libc._thread_db_rtld_global__dl_stack_used[OFFSET_IN_FIELD];
@@ -130,7 +130,7 @@ struct range thread_stack(uintptr_t thread_pointer)
     uintptr_t descriptor = descriptor_of(thread_pointer);
 
     found = (struct range){0};
-    if (described)
+    if (has_layout)
         helper_try(find_stack, descriptor, descriptor + descriptor_size);
     return found;
 }
@@ -140,23 +140,23 @@ static bool starts_signal_stack(const uintptr_t *word, uintptr_t pointer)
 {
     const ucontext_t *context = signal_frame_context(word);
 
-    return *word == helper_signal_mark && (uintptr_t)context->uc_stack.ss_sp <= pointer &&
+    return *word == helper_signal_marker && (uintptr_t)context->uc_stack.ss_sp <= pointer &&
            (uintptr_t)word - (uintptr_t)context->uc_stack.ss_sp < context->uc_stack.ss_size;
 }
 
-static void find_another(uintptr_t from, uintptr_t to)
+static void find_nested_stack(uintptr_t from, uintptr_t to)
 {
     const uintptr_t *word = (const uintptr_t *)ROUND_UP(from, sizeof from);
 
     for (; (uintptr_t)word < to && found.end == 0; word++)
-        if (plain_address(*word) == coroutine_return || starts_signal_stack(word, from))
+        if (strip_pointer_signature(*word) == coroutine_return || starts_signal_stack(word, from))
             found.end = (uintptr_t)word;
 }
 
-bool stack_holds_another(struct range part)
+bool stack_has_nested_stack(struct range part)
 {
     found.end = 0;
-    helper_try(find_another, part.start, part.end);
+    helper_try(find_nested_stack, part.start, part.end);
     return found.end != 0;
 }
 
@@ -180,7 +180,7 @@ static void walk_list(uintptr_t list, uintptr_t unused)
 static void descriptors_each(uintptr_t list, void (*visit)(uintptr_t descriptor))
 {
     visit_descriptor = visit;
-    if (described)
+    if (has_layout)
         helper_try(walk_list, list, 0);
 }
 

@@ -27,7 +27,7 @@ struct range thread_storage(uintptr_t thread_pointer);
 
 /* Whether the part of a stack above its pointer holds the start of another stack, with live frames
  * below it: a coroutine's from makecontext, or a signal stack. */
-bool stack_holds_another(struct range part);
+bool stack_has_nested_stack(struct range part);
 
 /* Lists the ids of glibc's threads, oldest first. While threads run, it may miss or repeat some. */
 void listed_threads_each(void (*visit)(int tid));

@@ -19,7 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 512, LISTING_BYTES = 8192, NAP_NS = 10000000 };
+enum { LINE_BYTES = 512, LISTING_BYTES = 8192, POLL_NS = 10000000 };
 
 /* A thread may be in a sleep that nothing interrupts, such as a vfork whose child does not exec. */
 #define STOP_TIMEOUT_NS UINT64_C(5000000000)
@@ -85,7 +85,7 @@ static bool has_ended(int tid)
 }
 
 /* The line of a thread that sleeps in a system call ends with its stack pointer and its pc. */
-static bool take_if_resumed(struct stopped_thread *thread)
+static bool read_if_in_stub(struct stopped_thread *thread)
 {
     char line[LINE_BYTES];
     char *pc = read_proc_file(thread->tid, "/syscall", line) ? strrchr(line, ' ') : NULL;
@@ -100,7 +100,7 @@ static void ask_to_stop(int tid)
 
     if (thread == NULL)
         return;
-    if (resumed_call_is_pending(tid) && take_if_resumed(thread)) {
+    if (resumed_call_is_pending(tid) && read_if_in_stub(thread)) {
         world.count++;
     } else if (syscall(SYS_ptrace, PTRACE_SEIZE, tid, 0L, 0L) == 0) {
         syscall(SYS_ptrace, PTRACE_INTERRUPT, tid, 0L, 0L);
@@ -111,7 +111,7 @@ static void ask_to_stop(int tid)
     }
 }
 
-static bool take_if_stopped(struct stopped_thread *thread)
+static bool read_if_stopped(struct stopped_thread *thread)
 {
     siginfo_t change = {0};
 
@@ -125,12 +125,12 @@ static void await_stop(struct stopped_thread *thread, uint64_t deadline)
 {
     const uint64_t child_changed = UINT64_C(1) << (SIGCHLD - 1);
 
-    while (thread->traced && !take_if_stopped(thread) && !has_ended(thread->tid)) {
+    while (thread->traced && !read_if_stopped(thread) && !has_ended(thread->tid)) {
         if (process_time_ns() > deadline) {
             failure = too_slow;
             return;
         }
-        syscall(SYS_rt_sigtimedwait, &child_changed, NULL, &(struct timespec){.tv_nsec = NAP_NS},
+        syscall(SYS_rt_sigtimedwait, &child_changed, NULL, &(struct timespec){.tv_nsec = POLL_NS},
                 sizeof child_changed);
     }
 }
@@ -217,15 +217,15 @@ static void stop_and_work(void)
         pending_work(&world);
 }
 
-static void attempt(const struct caller_context *program)
+static void try_stop(const struct caller_context *program)
 {
-    static const size_t kept[] = {KEPT_REGISTER_NUMBERS};
+    static const size_t kept[] = {CALLEE_SAVED_REGISTERS};
 
     world.count = 0;
     struct stopped_thread *caller = next_thread((int)syscall(SYS_gettid));
     if (caller == NULL)
         return;
-    for (size_t i = 0; i < KEPT_REGISTERS; i++)
+    for (size_t i = 0; i < CALLEE_SAVED_COUNT; i++)
         caller->registers[kept[i] < GENERAL_REGISTERS ? kept[i] : GENERAL_REGISTERS + i] =
             program->registers[i];
     caller->dead_below = caller->sp = program->sp;
@@ -249,16 +249,16 @@ bool world_interrupted_a_call(void)
 const char *world_stop(const struct caller_context *program,
                        void (*work)(const struct world *world))
 {
-    if ((failure = sandbox_objection()) != NULL)
+    if ((failure = why_helper_is_unsafe()) != NULL)
         return failure;
     world.process = (int)syscall(SYS_getpid);
     pending_work = work;
-    attempt(program);
+    try_stop(program);
 
     /* Under Yama, a child may trace its parent only with permission. This grants it to the
      * process's own descendants, for one attempt. */
     if (failure == forbidden && prctl(PR_SET_PTRACER, (unsigned long)world.process) == 0) {
-        attempt(program);
+        try_stop(program);
         prctl(PR_SET_PTRACER, 0UL);
     }
     return failure;

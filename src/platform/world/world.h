@@ -29,6 +29,6 @@ bool world_interrupted_a_call(void);
 void sandbox_adopt(const struct module *module);
 
 /* Why no helper may be started, as a clause; or NULL. */
-const char *sandbox_objection(void);
+const char *why_helper_is_unsafe(void);
 
 #endif

@@ -53,8 +53,8 @@ static const struct diagnosis *diagnosis_in(const struct observation *run,
 static const char *why_unproved(const struct observation *run, const struct finding *finding,
                                 const struct observer *observer)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
 
     if (was_halted(run))
         fprintf(out, "It was not diagnosed, since %s.", observer->why_halted);
@@ -69,7 +69,7 @@ static const char *why_unproved(const struct observation *run, const struct find
     for (size_t i = 0; i < run->notes.count; i++)
         fprintf(out, "%s%s%s", i == 0 ? " That run noted: " : "; ", run->notes.items[i],
                 i + 1 == run->notes.count ? "." : "");
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 /* What the run with every check showed. */

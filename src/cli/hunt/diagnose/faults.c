@@ -140,11 +140,11 @@ static size_t expand_one(FILE *out, const char *text, bool begins_sentence,
 {
     for (size_t i = 0; i < COUNT_OF(placeholders); i++) {
         if (strncmp(text, placeholders[i].name, strlen(placeholders[i].name)) == 0) {
-            struct draft draft;
+            struct memstream output;
 
-            placeholders[i].put(draft_open(&draft), reading);
+            placeholders[i].put(memstream_open(&output), reading);
 
-            char *words = draft_close(&draft);
+            char *words = memstream_close(&output);
             if (begins_sentence && placeholders[i].may_be_capitalised)
                 words[0] = (char)toupper((unsigned char)words[0]);
             fputs(words, out);
@@ -158,16 +158,16 @@ static size_t expand_one(FILE *out, const char *text, bool begins_sentence,
 
 static char *expand(const char *template, const struct reading *reading)
 {
-    struct draft draft;
+    struct memstream output;
 
     if (template == NULL)
         return NULL;
 
-    FILE *out = draft_open(&draft);
+    FILE *out = memstream_open(&output);
     for (size_t at = 0; template[at] != '\0';)
         at += expand_one(out, template + at,
                          at == 0 || (at > 1 && strncmp(template + at - 2, ". ", 2) == 0), reading);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 static const char *crash_summary(const struct journal_full_fault *record)

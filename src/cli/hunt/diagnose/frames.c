@@ -180,7 +180,7 @@ struct backtrace backtrace_of_loss(const struct process *process, journal_ref st
 void read_collection_stack(const struct process *process, struct backtrace *backtrace)
 {
     for (size_t i = process->record_count; i-- > 0;) {
-        const struct placed_record *placed = &process->records[i];
+        const struct record_entry *placed = &process->records[i];
 
         if (placed->record->type == JOURNAL_STACK &&
             stack_context_at(process, placed->ref).flags & JOURNAL_BEGINS_COLLECTION) {

@@ -19,8 +19,8 @@ void capture_add(struct capture *capture, const char *bytes, size_t length)
 
 struct output capture_output(const struct capture *capture)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream built;
+    FILE *out = memstream_open(&built);
     size_t in_head = capture->total < OUTPUT_HEAD ? capture->total : OUTPUT_HEAD;
     uint64_t rest = capture->total - in_head;
     size_t next = rest % OUTPUT_TAIL;
@@ -31,6 +31,6 @@ struct output capture_output(const struct capture *capture)
     if (rest >= OUTPUT_TAIL)
         fwrite(capture->tail + next, 1, OUTPUT_TAIL - next, out);
     fwrite(capture->tail, 1, next, out);
-    char *bytes = draft_close(&draft);
-    return (struct output){bytes, draft.length};
+    char *bytes = memstream_close(&built);
+    return (struct output){bytes, built.length};
 }

@@ -176,13 +176,13 @@ const struct code *code_of_program(const struct process *process)
     return code;
 }
 
-const struct code *code_of_unseen(const struct unseen *unseen)
+const struct code *code_of_uninstrumented(const struct uninstrumented *program)
 {
-    struct code *code = code_with_key(hash_string(2, unseen->path), unseen->path);
+    struct code *code = code_with_key(hash_string(2, program->path), program->path);
     if (!code->is_program) {
         code->is_program = true;
-        code->obstacle = copy_of(unseen->reason);
-        code->unforced_runtime = unseen->runtime;
+        code->obstacle = copy_of(program->reason);
+        code->unforced_runtime = program->runtime;
         code->rank = focus_rank_of(&project, code);
     }
     return code;

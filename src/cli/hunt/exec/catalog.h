@@ -3,7 +3,7 @@
 #define GCSTRESS_CLI_HUNT_EXEC_CATALOG_H
 
 #include "cli/hunt/model/sites.h"
-#include "cli/read/unseen.h"
+#include "cli/read/uninstrumented.h"
 
 /* Call it first. It looks up the files that a command names, as seen from its working folder. */
 void catalog_open(char *const *command, const char *folder, const char *focus,
@@ -14,7 +14,7 @@ const struct code *code_of_module(const struct journal_module *module);
 
 /* NULL if the journal does not name its executable. */
 const struct code *code_of_program(const struct process *process);
-const struct code *code_of_unseen(const struct unseen *unseen);
+const struct code *code_of_uninstrumented(const struct uninstrumented *program);
 
 const struct known_site *site_of_record(const struct process *process,
                                         const struct journal_full_site *record);

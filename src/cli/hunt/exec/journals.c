@@ -134,18 +134,18 @@ static void count_if_failed(struct observation *observation, const struct member
     }
 }
 
-static void read_unseen(struct observation *observation, const struct tree *tree,
-                        const struct subject *subject)
+static void read_uninstrumented(struct observation *observation, const struct tree *tree,
+                                const struct subject *subject)
 {
-    struct unseen_list unseen = unseen_in(tree, &subject->settings);
+    struct uninstrumented_list programs = uninstrumented_in(tree, &subject->settings);
     if (subject->settings.program == NULL)
-        unseen_add_command(&unseen, subject->command[0], subject->folder);
-    for (size_t i = 0; i < unseen.count; i++) {
+        uninstrumented_add_command(&programs, subject->command[0], subject->folder);
+    for (size_t i = 0; i < programs.count; i++) {
         APPEND(observation->programs, observation->program_count,
-               (struct program_run){.program = code_of_unseen(&unseen.items[i])});
-        names_add(&observation->notes, unseen.items[i].reason);
+               (struct program_run){.program = code_of_uninstrumented(&programs.items[i])});
+        names_add(&observation->notes, programs.items[i].reason);
     }
-    unseen_free(&unseen);
+    uninstrumented_free(&programs);
 }
 
 /* Of the latest collections in the process where they were slowest. */
@@ -177,8 +177,8 @@ void read_journals(struct observation *observation, const struct tree *tree,
          member++) {
         const struct process *process = &member->process;
         read_tests(observation, process);
-        if ((process->header.flags & (JOURNAL_EXCLUDED | JOURNAL_WAITING)) ||
-            is_only_a_step(member))
+        if ((process->header.flags & (JOURNAL_EXCLUDED | JOURNAL_AWAITS_LIBRARY)) ||
+            is_fork_before_exec(member))
             continue;
         read_program(observation, process, settings);
         if (collector_of(process, settings) != NULL)
@@ -193,7 +193,7 @@ void read_journals(struct observation *observation, const struct tree *tree,
     if (schedule->mode != RUN_IDLE && (collections_of(observation) == 0 || only_counts) &&
         (was_to_collect || lacks_asked || observation->program_count == 0))
         observation->why_unstressed = why_unstressed(tree, settings, subject->command[0]);
-    read_unseen(observation, tree, subject);
+    read_uninstrumented(observation, tree, subject);
     observation->why_incomplete = why_incomplete(tree);
     observation->collection_ns = mean_collection_ns(tree);
 }

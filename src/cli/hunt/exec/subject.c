@@ -147,7 +147,7 @@ static char **scheduled_environment(const struct subject *subject, const struct 
         give_spared(&environment, schedule, run_folder);
     if (schedule->stall_ns > 0)
         environment_set(&environment, STALL_VARIABLE, spelled(stall, schedule->stall_ns, ""));
-    environment_suit_program(&environment, subject->command[0], subject->folder);
+    environment_unpreload_if_musl(&environment, subject->command[0], subject->folder);
     return environment;
 }
 

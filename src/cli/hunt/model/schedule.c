@@ -4,8 +4,8 @@
 
 char *schedule_label(const struct schedule *schedule)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     fputs(schedule->mode == RUN_SURVEY ? "survey" : kind_names[schedule->kind], out);
     if (schedule->percent > 0)
         fprintf(out, " at %u%% of points, seed %" PRIu64, schedule->percent, schedule->seed);
@@ -15,7 +15,7 @@ char *schedule_label(const struct schedule *schedule)
         fputs(", first visits", out);
     else if (schedule->per_site > 0)
         fprintf(out, ", %" PRIu64 " per site", schedule->per_site);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 uint64_t collections_in(uint64_t visits, uint64_t per_site)

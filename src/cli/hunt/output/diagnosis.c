@@ -48,8 +48,8 @@ static const char *path_for_editor(const char *file)
 char *diagnosis_headline(const struct diagnosis *diagnosis)
 {
     const struct code_frame *first = diagnosis->suspect_count > 0 ? diagnosis->suspects : NULL;
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
 
     if (first != NULL && first->file != NULL) {
         put_printable(out, path_for_editor(first->file));
@@ -63,7 +63,7 @@ char *diagnosis_headline(const struct diagnosis *diagnosis)
         fputs(" in ", out);
         put_printable(out, first->function);
     }
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 void print_sentences(FILE *out, const char *sentences)

@@ -169,9 +169,9 @@ static void print_finding(FILE *out, const struct finding *finding)
 
 char *finding_text(const struct finding *finding)
 {
-    struct draft draft;
-    print_finding(draft_open(&draft), finding);
-    return draft_close(&draft);
+    struct memstream built;
+    print_finding(memstream_open(&built), finding);
+    return memstream_close(&built);
 }
 
 static void print_set_aside(FILE *out, const struct verdict *verdict)
@@ -197,12 +197,12 @@ static void print_set_aside(FILE *out, const struct verdict *verdict)
 /* The caller frees it. */
 static char *kinds_label(unsigned kinds)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream built;
+    FILE *out = memstream_open(&built);
     for (enum kind kind = 0; kind < KINDS; kind++)
         if (kinds & KIND_BIT(kind))
             fprintf(out, "%s%s", ftell(out) > 0 ? ", " : "", kind_names[kind]);
-    return draft_close(&draft);
+    return memstream_close(&built);
 }
 
 static void print_code_under_test(FILE *out, const struct verdict *verdict)
@@ -359,8 +359,8 @@ static void print_unused_suppressions(FILE *out)
 
 char *verdict_text(const struct verdict *verdict)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream built;
+    FILE *out = memstream_open(&built);
     if (verdict->finding_count > 0) {
         print_findings(out, verdict);
     } else if (verdict->status == STATUS_CLEAN) {
@@ -378,5 +378,5 @@ char *verdict_text(const struct verdict *verdict)
     print_doubt(out, verdict->doubt);
     if (verdict->status != STATUS_ERROR)
         print_unused_suppressions(out);
-    return draft_close(&draft);
+    return memstream_close(&built);
 }

@@ -30,8 +30,8 @@ static void look_for(struct move *move, const char *rest)
 /* The folder may stand anywhere in a word, as in -I/home/me/app/lib. */
 static char *moved(struct move *move, const char *word)
 {
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     size_t length = strlen(move->from);
     for (const char *at; (at = strstr(word, move->from)) != NULL; word = at + length) {
         bool is_whole = at[length] == '/' || strchr(PATH_ENDS, at[length]) != NULL;
@@ -40,7 +40,7 @@ static char *moved(struct move *move, const char *word)
             look_for(move, at + length);
     }
     fputs(word, out);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 static void move_word(struct move *move, const char **word, bool for_real)

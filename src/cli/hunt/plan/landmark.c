@@ -80,11 +80,11 @@ static char *build_of(const struct journal_module *module)
 {
     if (module->build_id_length == 0)
         return formatted("%" PRIu64 "-%" PRIu64, module->file_size, module->modified_ns);
-    struct draft draft;
-    FILE *out = draft_open(&draft);
+    struct memstream output;
+    FILE *out = memstream_open(&output);
     for (size_t i = 0; i < module->build_id_length && i < sizeof module->build_id; i++)
         fprintf(out, "%02x", module->build_id[i]);
-    return draft_close(&draft);
+    return memstream_close(&output);
 }
 
 struct landmark landmark_of(const struct spot *spot)

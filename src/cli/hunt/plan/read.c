@@ -310,7 +310,7 @@ static void read_failure(struct plan *plan, const json_t *json)
 static double read_time_limit(const json_t *json)
 {
     const char *typed = value_at(json, "time_limit");
-    return typed != NULL ? seconds_typed(formatted("%s: \"time_limit\"", plan_path), typed) : NEVER;
+    return typed != NULL ? parse_seconds(formatted("%s: \"time_limit\"", plan_path), typed) : NEVER;
 }
 
 /* The name is relative to the plan, so that the two can move together. */

@@ -17,14 +17,14 @@ enum { FRAME_BYTES_LIMIT = 1 << 20 };
 static struct frame {
     const void *address;
     const uintptr_t *words; /* up to those of the next frame */
-    uintptr_t registers[KEPT_REGISTERS];
+    uintptr_t registers[CALLEE_SAVED_COUNT];
 } frames[FRAME_LIMIT];
 static size_t depth;
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *unused)
 {
     (void)unused;
-    static const int kept[] = {KEPT_REGISTER_NUMBERS};
+    static const int kept[] = {CALLEE_SAVED_REGISTERS};
     struct frame *frame = &frames[depth];
 
     /* libgcc gives the frame address of the callee, which is this frame's stack pointer. */
@@ -32,7 +32,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *unus
     frame->address = (const void *)_Unwind_GetIP(context);
     if (depth > 0 && (uintptr_t)frame->words - (uintptr_t)frame[-1].words > FRAME_BYTES_LIMIT)
         return _URC_END_OF_STACK;
-    for (size_t i = 0; i < KEPT_REGISTERS && extension_holds(frame->address); i++)
+    for (size_t i = 0; i < CALLEE_SAVED_COUNT && extension_holds(frame->address); i++)
         frame->registers[i] = _Unwind_GetGR(context, kept[i]);
     return ++depth < FRAME_LIMIT ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
@@ -73,7 +73,7 @@ NOINLINE void stack_watch(void)
      */
     for (const struct frame *frame = first; frame < last; frame++) {
         if (extension_holds(frame->address)) {
-            note_borrower(frame, frame->registers, KEPT_REGISTERS);
+            note_borrower(frame, frame->registers, CALLEE_SAVED_COUNT);
             note_borrower(frame, frame->words, (size_t)(frame[1].words - frame->words));
         }
     }

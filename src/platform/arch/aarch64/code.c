@@ -73,28 +73,28 @@ __asm__(BEGIN(scrub_dead_stack)
         "    ret\n"
         END(scrub_dead_stack));
 
-/* Stores or loads the registers of the escape at x0, with the stack pointer in x1. */
-#define MOVE_ESCAPE(pair, single)                                                                  \
+/* Stores or loads the registers of the raw_jmp_buf at x0, with the stack pointer in x1. */
+#define MOVE_REGISTERS(pair, single)                                                               \
     pair " x19, x20, [x0];" pair " x21, x22, [x0, #16];" pair " x23, x24, [x0, #32]\n"             \
     pair " x25, x26, [x0, #48];" pair " x27, x28, [x0, #64];" pair " x29, x30, [x0, #80]\n"        \
     single " x1, [x0, #96];" pair " d8, d9, [x0, #104];" pair " d10, d11, [x0, #120]\n"            \
     pair " d12, d13, [x0, #136];" pair " d14, d15, [x0, #152]\n"
 
-__asm__(BEGIN(escape_set)
+__asm__(BEGIN(raw_setjmp)
              LANDING_PAD
         "    mov x1, sp\n"
-             MOVE_ESCAPE("stp", "str")
+             MOVE_REGISTERS("stp", "str")
         "    mov w0, #0\n"
         "    ret\n"
-        END(escape_set));
+        END(raw_setjmp));
 
-__asm__(BEGIN(escape_jump)
+__asm__(BEGIN(raw_longjmp)
              LANDING_PAD
-             MOVE_ESCAPE("ldp", "ldr")
+             MOVE_REGISTERS("ldp", "ldr")
         "    mov sp, x1\n"
         "    mov w0, #1\n"
         "    ret\n"
-        END(escape_jump));
+        END(raw_longjmp));
 // clang-format on
 
 /* The kernel reads the new mask before it rejects the operation, so the error tells. */

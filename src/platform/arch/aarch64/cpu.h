@@ -77,7 +77,7 @@ static inline const char *register_name(size_t number)
 }
 
 /* `yield` takes no time on most cores, whereas this takes about as long as x86's `pause`. */
-static inline void spin_once(void)
+static inline void cpu_relax(void)
 {
     __asm__ volatile("isb" : : : "memory");
 }

@@ -7,7 +7,7 @@ enum { DWARF_FP = 29, DWARF_SP = 31, DWARF_RETURN = 30 };
 enum { UNWIND_FRAME_BITS = 14, UNWIND_RETURN_BITS = 14, UNWIND_FP_BITS = 2 };
 
 /* x19 to x29, and d8 to d15, in which a compiler may also keep a pointer. */
-#define KEPT_REGISTER_NUMBERS                                                                      \
+#define CALLEE_SAVED_REGISTERS                                                                     \
     19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 72, 73, 74, 75, 76, 77, 78, 79
 
 /* clang's __builtin_dwarf_cfa gives the frame pointer instead. */
@@ -18,25 +18,25 @@ enum { UNWIND_FRAME_BITS = 14, UNWIND_RETURN_BITS = 14, UNWIND_FP_BITS = 2 };
 #endif
 
 /* Pointer authentication signs a saved return address in the bits that no address uses. */
-static inline uintptr_t plain_address(uintptr_t word)
+static inline uintptr_t strip_pointer_signature(uintptr_t word)
 {
     return word & (((uintptr_t)1 << ADDRESS_BITS) - 1);
 }
 
 static inline struct stack_start stack_start_above(const uintptr_t *frame, const void *sp)
 {
-    return (struct stack_start){frame[0], plain_address(frame[1]), (uintptr_t)sp};
+    return (struct stack_start){frame[0], strip_pointer_signature(frame[1]), (uintptr_t)sp};
 }
 
 #define STACK_START() stack_start_above(__builtin_frame_address(0), CALLERS_SP())
 
 /* x19 to x30, sp, and d8 to d15. */
-struct escape {
+struct raw_jmp_buf {
     uintptr_t registers[21];
 };
 
-__attribute__((returns_twice)) bool escape_set(struct escape *escape);
-_Noreturn void escape_jump(const struct escape *escape);
+__attribute__((returns_twice)) bool raw_setjmp(struct raw_jmp_buf *jump_buffer);
+_Noreturn void raw_longjmp(const struct raw_jmp_buf *jump_buffer);
 
 bool returns_from_signal(uintptr_t address);
 
@@ -49,7 +49,7 @@ static inline bool is_signal_frame(struct stack_start frame)
 }
 
 /* The first record after the registers is always that of the vectors: its size, and its magic. */
-static inline uintptr_t signal_frame_mark(const struct sigaction *installed)
+static inline uintptr_t signal_frame_marker(const struct sigaction *installed)
 {
     (void)installed;
     return (uintptr_t)sizeof(struct fpsimd_context) << 32 | FPSIMD_MAGIC;

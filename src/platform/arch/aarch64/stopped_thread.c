@@ -13,7 +13,7 @@
 #include <sys/user.h>
 #include <unistd.h>
 
-enum { NEON_WORDS = 32 * 2, FIRST_KEPT_VECTOR = 8, LAST_KEPT_VECTOR = 15, CALL_NUMBER = 8 };
+enum { NEON_WORDS = 32 * 2, FIRST_SAVED_VECTOR = 8, LAST_SAVED_VECTOR = 15, CALL_NUMBER = 8 };
 
 static bool read_set(int tid, long set, void *into, size_t size)
 {
@@ -67,7 +67,7 @@ bool stopped_thread_read(struct stopped_thread *thread)
     }
     /* C code reaches a system call through a function, which keeps only the low halves of these. */
     for (size_t word = 0; word < NEON_WORDS; word++)
-        if (word % 2 != 0 || word / 2 < FIRST_KEPT_VECTOR || word / 2 > LAST_KEPT_VECTOR)
+        if (word % 2 != 0 || word / 2 < FIRST_SAVED_VECTOR || word / 2 > LAST_SAVED_VECTOR)
             vectors[word] = 0;
     thread->interrupted = after_call && seems_interrupted(&r);
     return true;

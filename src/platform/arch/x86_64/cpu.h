@@ -58,7 +58,7 @@ static inline const char *register_name(size_t number)
     return number < GENERAL_REGISTERS ? names[number] : "xmm/ymm/zmm";
 }
 
-static inline void spin_once(void)
+static inline void cpu_relax(void)
 {
     __builtin_ia32_pause();
 }

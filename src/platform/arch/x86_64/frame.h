@@ -7,7 +7,7 @@ enum { DWARF_FP = 6, DWARF_SP = 7, DWARF_RETURN = 16 };
 enum { UNWIND_FRAME_BITS = 16, UNWIND_RETURN_BITS = 0, UNWIND_FP_BITS = 6 };
 
 /* rbx, rbp, and r12 to r15. */
-#define KEPT_REGISTER_NUMBERS 3, 6, 12, 13, 14, 15
+#define CALLEE_SAVED_REGISTERS 3, 6, 12, 13, 14, 15
 
 /* Volatile, since one wide load of two words that were just pushed would stall. */
 static inline struct stack_start stack_start_above(const volatile uintptr_t *frame)
@@ -17,14 +17,14 @@ static inline struct stack_start stack_start_above(const volatile uintptr_t *fra
 
 #define STACK_START() stack_start_above(__builtin_frame_address(0))
 
-struct escape {
+struct raw_jmp_buf {
     void *words[5];
 };
 
-#define escape_set(escape) __builtin_setjmp((escape)->words)
-#define escape_jump(escape) __builtin_longjmp((escape)->words, 1)
+#define raw_setjmp(jump_buffer) __builtin_setjmp((jump_buffer)->words)
+#define raw_longjmp(jump_buffer) __builtin_longjmp((jump_buffer)->words, 1)
 
-static inline uintptr_t plain_address(uintptr_t word)
+static inline uintptr_t strip_pointer_signature(uintptr_t word)
 {
     return word;
 }
@@ -37,7 +37,7 @@ static inline bool is_signal_frame(struct stack_start frame)
 }
 
 /* A frame starts with the handler's return address, and the context follows. */
-static inline uintptr_t signal_frame_mark(const struct sigaction *installed)
+static inline uintptr_t signal_frame_marker(const struct sigaction *installed)
 {
     return (uintptr_t)installed->sa_restorer;
 }

@@ -24,11 +24,11 @@
 enum {
     /* The kernel's own ERESTARTNOHAND: call again, or give EINTR if a signal's handler runs. */
     RESTART_UNLESS_HANDLED = 514,
-    PIECES_LIMIT = 128, /* this many take less stack than a signal's frame would */
+    IOVEC_LIMIT = 128,  /* this many take less stack than a signal's frame would */
     MEMORY_DEVICES = 1, /* the major number of /dev/urandom and /dev/zero */
     KERNEL_LOG = 11,    /* the one of them that gives a record at a time */
     PATH_BYTES = 64,
-    PENDING_PLACES = 4096,
+    PENDING_SLOTS = 4096,
 };
 
 /* This lies at the stack pointer of a thread in the stub, whose code spells out its offsets. */
@@ -36,24 +36,24 @@ struct frame {
     uint64_t rip, rsp, rdi, rsi, rdx, r10;
     uint64_t done; /* bytes that had been moved before */
     uint64_t result;
-    _Atomic uint32_t *place;                                /* in `pending` */
+    _Atomic uint32_t *pending_count;                        /* in `pending` */
     uint64_t rbx, rbp, r12, r13, r14, r15, r8, r9, fs_base; /* the stub leaves these alone */
 };
 
 /* Follows the frame, for what is left of a writev or a sendmsg. */
 struct rest {
     struct msghdr message;
-    struct iovec pieces[];
+    struct iovec iovecs[];
 };
 
 static_assert(offsetof(struct frame, done) == 48 && offsetof(struct frame, result) == 56 &&
-                  offsetof(struct frame, place) == 64,
+                  offsetof(struct frame, pending_count) == 64,
               "stub");
 
 __attribute__((used)) static _Atomic uint32_t gate_closed;
 
 /* Counts the threads in the stub, by their ids modulo its length. It is only a hint. */
-static _Atomic uint32_t pending[PENDING_PLACES];
+static _Atomic uint32_t pending[PENDING_SLOTS];
 
 extern HIDDEN const char resumed_call_return[];
 
@@ -126,13 +126,13 @@ static bool resume_bytes(struct user_regs_struct *r, size_t done)
     return true;
 }
 
-static bool resume_pieces(struct user_regs_struct *r, size_t done, struct msghdr message)
+static bool resume_iovecs(struct user_regs_struct *r, size_t done, struct msghdr message)
 {
     size_t into = done;
 
     for (; message.msg_iovlen > 0 && into >= message.msg_iov->iov_len; message.msg_iovlen--)
         into -= message.msg_iov++->iov_len;
-    if (message.msg_iovlen == 0 || message.msg_iovlen > PIECES_LIMIT)
+    if (message.msg_iovlen == 0 || message.msg_iovlen > IOVEC_LIMIT)
         return false;
 
     size_t size = message.msg_iovlen * sizeof *message.msg_iov;
@@ -140,14 +140,14 @@ static bool resume_pieces(struct user_regs_struct *r, size_t done, struct msghdr
     struct rest *rest = (struct rest *)(frame + 1);
 
     frame->done += done;
-    memmove(rest->pieces, message.msg_iov, size);
-    rest->pieces[0].iov_base = (char *)rest->pieces[0].iov_base + into;
-    rest->pieces[0].iov_len -= into;
-    rest->message = (struct msghdr){.msg_iov = rest->pieces, .msg_iovlen = message.msg_iovlen};
+    memmove(rest->iovecs, message.msg_iov, size);
+    rest->iovecs[0].iov_base = (char *)rest->iovecs[0].iov_base + into;
+    rest->iovecs[0].iov_len -= into;
+    rest->message = (struct msghdr){.msg_iov = rest->iovecs, .msg_iovlen = message.msg_iovlen};
     if (r->orig_rax == SYS_sendmsg) {
         r->rsi = (uintptr_t)&rest->message;
     } else {
-        r->rsi = (uintptr_t)rest->pieces;
+        r->rsi = (uintptr_t)rest->iovecs;
         r->rdx = message.msg_iovlen;
     }
     return true;
@@ -210,10 +210,10 @@ static bool redirect(int tid, struct user_regs_struct *r)
         r->rsi -= (uint64_t)result;
         return true;
     case SYS_writev:
-        return resume_pieces(r, r->rax,
+        return resume_iovecs(r, r->rax,
                              (struct msghdr){.msg_iov = (void *)r->rsi, .msg_iovlen = r->rdx});
     case SYS_sendmsg:
-        return resume_pieces(r, r->rax, *(const struct msghdr *)r->rsi);
+        return resume_iovecs(r, r->rax, *(const struct msghdr *)r->rsi);
     default:
         return false;
     }
@@ -226,9 +226,9 @@ static bool resume_call(int tid, struct user_regs_struct *r)
         return false;
 
     struct frame *frame = (struct frame *)r->rsp;
-    if (frame->place == NULL) {
-        frame->place = &pending[tid % PENDING_PLACES];
-        ++*frame->place;
+    if (frame->pending_count == NULL) {
+        frame->pending_count = &pending[tid % PENDING_SLOTS];
+        ++*frame->pending_count;
     }
     return true;
 }
@@ -265,7 +265,7 @@ bool stopped_thread_read(struct stopped_thread *thread)
 
 bool resumed_call_is_pending(int tid)
 {
-    return pending[tid % PENDING_PLACES] != 0;
+    return pending[tid % PENDING_SLOTS] != 0;
 }
 
 bool resumed_call_read(struct stopped_thread *thread, uintptr_t pc, uintptr_t sp)

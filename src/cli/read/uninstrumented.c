@@ -1,4 +1,4 @@
-#include "cli/read/unseen.h"
+#include "cli/read/uninstrumented.h"
 
 #include "cli/base/memory.h"
 #include "cli/launch/executable.h"
@@ -29,75 +29,77 @@ static char *program_of(const struct journal_launch *launch)
     return path == NULL && traits_of(launch) != 0 ? copy_of(launch->strings) : path;
 }
 
-static struct unseen unseen_at(const char *path, unsigned traits)
+static struct uninstrumented describe_program(const char *path, unsigned traits)
 {
     char *real = realpath(path, NULL);
     struct obstacle obstacle =
         real != NULL ? obstacle_in_file(path) : obstacle_in_traits(path, traits);
-    return (struct unseen){
+    return (struct uninstrumented){
         .path = real != NULL ? real : copy_of(path),
         .runtime = obstacle.runtime,
         .reason = obstacle.reason,
     };
 }
 
-static void add_if_explained(struct unseen_list *list, struct unseen unseen)
+static void add_if_explained(struct uninstrumented_list *list, struct uninstrumented found)
 {
-    if (unseen.reason != NULL)
-        APPEND(list->items, list->count, unseen);
+    if (found.reason != NULL)
+        APPEND(list->items, list->count, found);
     else
-        free(unseen.path);
+        free(found.path);
 }
 
-static void add_if_unseen(struct unseen_list *list, const struct member *starter,
-                          const struct journal_launch *launch, const char *path)
+static void add_if_uninstrumented(struct uninstrumented_list *list, const struct member *starter,
+                                  const struct journal_launch *launch, const char *path)
 {
     /* Valgrind's tools are static, but the program that they then load gets the library. */
     if (starter->state == PROCESS_REPLACED && fnmatch("*/valgrind/*", path, 0) == 0)
         return;
-    struct unseen unseen = unseen_at(path, traits_of(launch));
-    unseen.starter = starter;
-    unseen.replaced =
+    struct uninstrumented found = describe_program(path, traits_of(launch));
+    found.starter = starter;
+    found.replaced =
         (launch->flags & JOURNAL_LAUNCH_REPLACES) && starter->state == PROCESS_STOPPED_SHORT;
-    if (unseen.reason == NULL && (launch->flags & JOURNAL_LAUNCH_UNPRELOADED)) {
-        unseen.reason = formatted("%s was started without the library in LD_PRELOAD; let it "
-                                  "inherit the environment",
-                                  path);
-        unseen.is_harmless = !unseen.replaced || (starter->process.header.flags & JOURNAL_FORKED);
+    if (found.reason == NULL && (launch->flags & JOURNAL_LAUNCH_UNPRELOADED)) {
+        found.reason = formatted("%s was started without the library in LD_PRELOAD; let it "
+                                 "inherit the environment",
+                                 path);
+        found.is_harmless = !found.replaced || (starter->process.header.flags & JOURNAL_FORKED);
     }
-    if (unseen.reason == NULL && (launch->flags & JOURNAL_LAUNCH_NESTED))
-        unseen.reason = formatted("%s was started by another gcstress, or with a STRESS_JOURNAL of "
-                                  "its own, so this hunt cannot stress it",
-                                  path);
-    if (unseen.reason == NULL && (launch->flags & JOURNAL_LAUNCH_BEHIND_SETUID))
-        unseen.reason = formatted("%s was started by a set-uid program, for which the loader drops "
-                                  "LD_PRELOAD; run gcstress itself as that user",
-                                  path);
-    add_if_explained(list, unseen);
+    if (found.reason == NULL && (launch->flags & JOURNAL_LAUNCH_NESTED))
+        found.reason = formatted("%s was started by another gcstress, or with a STRESS_JOURNAL of "
+                                 "its own, so this hunt cannot stress it",
+                                 path);
+    if (found.reason == NULL && (launch->flags & JOURNAL_LAUNCH_VIA_SETUID))
+        found.reason = formatted("%s was started by a set-uid program, for which the loader drops "
+                                 "LD_PRELOAD; run gcstress itself as that user",
+                                 path);
+    add_if_explained(list, found);
 }
 
-void unseen_add_command(struct unseen_list *list, const char *program, const char *folder)
+void uninstrumented_add_command(struct uninstrumented_list *list, const char *program,
+                                const char *folder)
 {
     char *absolute = realpath(folder, NULL);
     char *path = absolute != NULL ? find_program(program, absolute, getenv("PATH")) : NULL;
     if (path != NULL)
-        add_if_explained(list, unseen_at(path, 0));
+        add_if_explained(list, describe_program(path, 0));
     free(path);
     free(absolute);
 }
 
-struct unseen_list unseen_in(const struct tree *tree, const struct settings *settings)
+struct uninstrumented_list uninstrumented_in(const struct tree *tree,
+                                             const struct settings *settings)
 {
     const char *asked = settings_parsed(settings).program.text;
     char *pattern = formatted("*%s*", asked != NULL ? asked : "");
-    struct unseen_list list = {0};
+    struct uninstrumented_list list = {0};
     for (size_t i = 0; i < tree->count; i++) {
         const struct process *process = &tree->members[i].process;
         const struct journal_launch *launch;
         for (size_t at = 0; (launch = process_next_record(process, &at, JOURNAL_LAUNCH, 0));) {
             char *path = program_of(launch);
             if (path != NULL && fnmatch(pattern, path, 0) == 0)
-                add_if_unseen(&list, &tree->members[i], launch, path);
+                add_if_uninstrumented(&list, &tree->members[i], launch, path);
             free(path);
         }
     }
@@ -105,7 +107,7 @@ struct unseen_list unseen_in(const struct tree *tree, const struct settings *set
     return list;
 }
 
-void unseen_free(struct unseen_list *list)
+void uninstrumented_free(struct uninstrumented_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].path);
@@ -114,7 +116,7 @@ void unseen_free(struct unseen_list *list)
     free(list->items);
 }
 
-bool became_unseen(const struct unseen_list *list, const struct member *member)
+bool became_uninstrumented(const struct uninstrumented_list *list, const struct member *member)
 {
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i].starter == member && list->items[i].replaced)
