@@ -33,8 +33,10 @@
 #include <unistd.h>
 
 static bool wants_summary, hooks_exit_and_exec;
-static atomic_flag ended = ATOMIC_FLAG_INIT;
+static atomic_flag has_recorded_exit = ATOMIC_FLAG_INIT;
 
+/* Runs a step of start-up. If it fails, prints its error and exits, so that a wrong option never
+ * looks like a run that passed. */
 static void refuse_unless(bool (*step)(struct text *error))
 {
     char line[MESSAGE_LIMIT];
@@ -52,6 +54,7 @@ static bool read_options(struct text *error)
     return options_read(process_environment(), error);
 }
 
+/* Records it if the program's calls of malloc go to another module and so are never counted. */
 static void note_bypass(void)
 {
     struct module owner;
@@ -67,13 +70,14 @@ static void note_bypass(void)
                             "put libgcstress.so first in LD_PRELOAD");
 }
 
+/* Records the executable, and turns collections off if a hunt has listed it as not under test. */
 static void note_executable(void)
 {
     uint64_t hash = journal_executable();
-    struct map spared = {0};
+    struct map excluded = {0};
 
-    site_list_load(environment_value(process_environment(), SPARED_VARIABLE), &spared);
-    if (map_get(&spared, hash))
+    site_list_load(environment_value(process_environment(), SPARED_VARIABLE), &excluded);
+    if (map_get(&excluded, hash))
         journal_set_flag(JOURNAL_EXCLUDED, true);
 }
 
@@ -115,7 +119,7 @@ void host_forked(void)
     dlopen_hooks_forked();
     evidence_forked();
     selection_forked();
-    atomic_flag_clear(&ended);
+    atomic_flag_clear(&has_recorded_exit);
 }
 
 void host_collection_beginning(void)
@@ -128,6 +132,8 @@ void host_test_ending(void)
     evidence_test_ending();
 }
 
+/* A child may find the loader's lock or the allocator's held, so new modules are hooked now and
+ * purges are held back. */
 static void before_fork(void)
 {
     int saved = errno;
@@ -144,7 +150,8 @@ static void before_fork(void)
 static void after_fork_in_child(void)
 {
     int saved = errno;
-    /* A signal handler may fork inside the library, which must finish what it was doing first. */
+    /* A signal handler may have forked while this thread was inside the library. That call must
+     * finish before the child restarts, so it gets a private copy of the journal to finish in. */
     bool interrupted = this_thread.uncounted && __libc_single_threaded;
 
     uncounted_begin();
@@ -166,9 +173,10 @@ static void make_totals_exact(void)
         thread_drop_lease();
 }
 
+/* Writes the exit status and the summary, once, by whichever way the process ends. */
 static void record_exit(int status)
 {
-    if (atomic_flag_test_and_set(&ended))
+    if (atomic_flag_test_and_set(&has_recorded_exit))
         return;
     tasks_end();
     journal->exit_status = status & 0xff;
@@ -177,10 +185,12 @@ static void record_exit(int status)
         summary_write();
 }
 
-/* `status` is NULL before an exec, which may yet fail. */
+/* Runs before _exit and exec, which skip the exit handlers. `status` is NULL before an exec, which
+ * may still fail, so no exit is recorded then. */
 static void before_leaving(const int *status)
 {
-    /* A child of vfork shares this memory, and one of a bare clone has recorded nothing yet. */
+    /* A child of vfork shares its parent's memory, and a child of a bare clone has no journal yet.
+     * Neither may write to this one. */
     if (*process_generation == 0 || journal->pid != getpid())
         return;
 
@@ -213,7 +223,8 @@ static void at_exit(int status, void *unused)
     errno = saved;
 }
 
-static bool adopt(const struct module *module, void *known)
+/* Shows one module to each part that hooks modules. The first `*known` have been shown before. */
+static bool adopt_module(const struct module *module, void *known)
 {
     if (*(size_t *)known > 0) {
         --*(size_t *)known;
@@ -238,7 +249,7 @@ static void modules_loaded(size_t known)
 {
     selection_scan_modules(known);
     optional_functions_hook();
-    modules_find(adopt, &known);
+    modules_find(adopt_module, &known);
 }
 
 __attribute__((constructor)) static void before_main(void)

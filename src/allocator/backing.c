@@ -34,7 +34,7 @@ static size_t usable_size_before_start(void *block)
     return backing.malloc_usable_size(block);
 }
 
-static bool note_definition(const struct module *module, void *data)
+static bool remember_definition(const struct module *module, void *data)
 {
     struct binding *binding = data;
     void *found = module_symbol(module, binding->name);
@@ -51,11 +51,11 @@ static void *next_definition(const char *name)
     struct binding before = {name, symbol_next(name)};
 
     if (!before.pointer)
-        modules_find(note_definition, &before);
+        modules_find(remember_definition, &before);
     return before.pointer;
 }
 
-/* An allocator is told by a symbol that it defines, since its file may have any name. */
+/* Recognises the allocator by a symbol that it defines, since its file may have any name. */
 static enum family detect_family(void)
 {
     static const char *const symbols[FAMILY_OTHER] = {
@@ -103,13 +103,15 @@ void backing_resolve(void)
     forward = backing;
 }
 
-/* jemalloc's entries stay NULL on other allocators. The release keeps the stores in order. */
+/* jemalloc's entries stay NULL on other allocators. The release keeps the stores in the order
+ * written. */
 #define INSTALL(entry)                                                                             \
     if (forward.entry && layer->entry)                                                             \
     __atomic_store_n(&forward.entry, layer->entry, __ATOMIC_RELEASE)
 
-/* A block that the layer has allocated must never reach the layer below. So the functions that are
- * given a block change first, then those that resize one, and last those that make a new one. */
+/* A block that the layer has allocated must never be passed straight to the allocator below. So the
+ * functions that take a block change first, then those that resize one, and last those that
+ * allocate. */
 void forward_install(const struct allocator *layer)
 {
     INSTALL(free);

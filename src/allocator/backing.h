@@ -27,8 +27,8 @@ struct allocator {
 /* The allocator's own functions, which neither count nor check. */
 extern HIDDEN struct allocator backing;
 
-/* Where the exported functions go once they have charged the clock: `backing`, unless poison or
- * the checked heap has put itself in between. Entries change one by one, under running threads. */
+/* Where the exported functions go once they have charged the clock. It equals `backing`, unless
+ * poison or the checked heap is layered on top. Entries change one by one while threads run. */
 extern HIDDEN struct allocator forward;
 
 /* Puts a layer in front of what `forward` holds now. An entry of the layer that is NULL changes

@@ -10,12 +10,13 @@
 /* MALLCTL_ARENAS_ALL, since jemalloc 5.0. */
 #define ALL_ARENAS "4096"
 
-/* Work is in steps. A step is a look at one of glibc's free chunks or of mimalloc's pages. */
+/* The cost of a purge is counted in steps. A step is a visit to one of glibc's free chunks or one
+ * of mimalloc's pages. */
 enum {
-    STEPS_PER_POINT = 32, /* so a heap this small is purged at every point */
+    STEPS_PER_POINT = 32, /* paid by each point, so a heap this small is always purged */
     BYTES_PER_STEP = 512,
     STEPS_PER_MADVISE = 16,
-    PAGES_PER_STEP = 32, /* which the kernel looks at in a madvise */
+    PAGES_PER_STEP = 32, /* pages that the kernel walks in a madvise */
 };
 
 typedef bool mi_visitor(const void *heap, const void *area, void *block, size_t size, void *data);
@@ -32,7 +33,7 @@ static struct {
     bool (*mi_heap_visit_blocks)(const void *heap, bool blocks, mi_visitor *visit, void *data);
 } api;
 
-/* Each of these purges, and returns the steps that the next purge would repeat. */
+/* Purges, and returns the cost in steps. */
 static uint64_t (*purge_allocator)(void);
 
 static _Atomic int64_t debt; /* relaxed: a race only moves one purge */

@@ -48,6 +48,7 @@ static struct hook hooks[] = {
     {.name = "munmap", .replacement = (any_fn *)unmap_for_jemalloc},
 };
 
+/* Notes what the program takes with sbrk itself. That is not the allocator's, so it holds roots. */
 static void before_sbrk(struct call *call)
 {
     uintptr_t end = (uintptr_t)syscall(SYS_brk, 0L);
@@ -70,6 +71,7 @@ static void add_extent(struct range range)
     }
 }
 
+/* Cuts a range out of the extents, and splits any that it lies in the middle of. */
 static void remove_extents(struct range gone)
 {
     for (size_t i = extent_count; i-- > 0;) {
@@ -133,6 +135,8 @@ void allocator_ranges_forked(void)
     extents_lock = (struct lock){0};
 }
 
+/* glibc has no list of its heaps, so this tests whether the words at `start` look like a
+ * heap_info. */
 static void visit_if_glibc_heap(uintptr_t start, uintptr_t end)
 {
     const struct glibc_heap *heap = (const struct glibc_heap *)start;

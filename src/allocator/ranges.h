@@ -8,7 +8,7 @@
 #include "platform/world/helper.h"
 #include "platform/world/thread_stacks.h"
 
-/* Call before the allocator has mapped anything. False if it is neither of those two. */
+/* Call this before the allocator has mapped anything. False if it is neither glibc nor jemalloc. */
 bool allocator_ranges_start(void);
 void allocator_ranges_adopt(const struct module *module);
 void allocator_ranges_forked(void);

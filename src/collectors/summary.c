@@ -63,7 +63,7 @@ void summary_write(void)
 
     /* Collecting while a runtime or a callback was still to come is no stress of it. */
     bool taken_over = journal_has_flag(JOURNAL_RUNTIME | JOURNAL_CALLBACK);
-    uint64_t collections = totals.collections - (taken_over ? journal->stand_ins : 0);
+    uint64_t collections = totals.collections - (taken_over ? journal->fallback_collections : 0);
 
     add_count(&line, totals.bytes, " bytes in ");
     add_count(&line, totals.allocations, " allocations, ");
@@ -82,7 +82,7 @@ void summary_write(void)
     }
     if (collections != totals.collections) {
         text_add(&line, "; ");
-        add_count(&line, journal->stand_ins, " collections by a stand-in are left out");
+        add_count(&line, journal->fallback_collections, " collections by a stand-in are left out");
     }
     if (taken_over && totals.points > totals.collections) {
         text_add(&line, "; ");

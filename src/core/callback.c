@@ -20,6 +20,7 @@ static struct callback *free_records;
 static THREAD_LOCAL struct callback *held;
 static THREAD_LOCAL unsigned stopping;
 
+/* Frees a record that nobody uses any longer, and runs its `stop`. */
 static void retire(struct callback *callback)
 {
     gcstress_stop_fn *stop = callback->stop;
@@ -50,6 +51,7 @@ static void drop_reference(struct callback *callback)
         futex_wake(&callback->references);
 }
 
+/* Takes a reference, unless the count has reached 0 and the record may be reused. */
 static bool retain_unless_retired(struct callback *callback)
 {
     uint32_t count = atomic_load_explicit(&callback->references, memory_order_relaxed);
@@ -94,6 +96,7 @@ void callback_release(struct callback *callback)
     drop_reference(callback);
 }
 
+/* Waits until only the slot's own reference is left, and then takes that. */
 static void await_running_calls(struct callback *callback)
 {
     atomic_fetch_or_explicit(&callback->references, AWAITED, memory_order_relaxed);

@@ -30,8 +30,8 @@ static inline bool callback_is_set(void)
     return atomic_load_explicit(&current_callback, memory_order_relaxed) != NULL;
 }
 
-/* The current callback, or NULL; it is not stopped before callback_release. Takes no lock.
- * A thread holds one at a time, and cannot be cancelled inside callback_run or a `stop`. */
+/* Returns the current callback, or NULL, and keeps it from being stopped until callback_release. It
+ * takes no lock. A thread may hold one at a time. */
 struct callback *callback_acquire(void);
 void callback_run(const struct callback *callback, const struct gcstress_event *event);
 void callback_release(struct callback *callback);

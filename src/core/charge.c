@@ -4,17 +4,20 @@
 
 #include <errno.h>
 
-/* These two are out of line, so that the usual point neither builds a place nor saves registers. */
+/* This and the next are out of line, so that the usual point needs no `struct place` and saves no
+ * registers. */
 static NOINLINE void reach_point(const struct point *point, const void *caller,
                                  const struct place *place)
 {
-    /* A signal handler has forked meanwhile. The request was the parent's. */
+    /* A signal handler forked during the charge. The point is the parent's, so the child only
+     * restarts. */
     if (atomic_load_explicit(process_generation, memory_order_relaxed) == 0)
         thread_prepare();
     else if (point->event.crossed != 0)
         point_reach(point, place ? place : &(struct place){.native = caller});
 }
 
+/* For a thread that is new, is watched (see thread_watch) or has exited. */
 static NOINLINE void charge_with_no_usual_lease(size_t size, const void *caller,
                                                 struct point *point)
 {
@@ -27,7 +30,7 @@ static NOINLINE void charge_with_no_usual_lease(size_t size, const void *caller,
         clock_charge_to(this_thread.totals, size, point);
 }
 
-/* `place` is NULL where only the caller is known. */
+/* The slow path of a request. `place` is NULL if only the caller is known. */
 static ALWAYS_INLINE void charge_at(size_t size, const void *caller, const struct place *place)
 {
     if (UNLIKELY(this_thread.uncounted || size >= REQUEST_LIMIT))

@@ -1,4 +1,5 @@
-/* The one function through which every request reaches the clock. */
+/* The one way by which every request reaches the clock. To charge a request is to add its size to
+ * the clock, and to act on the point if it reaches one. */
 #ifndef GCSTRESS_CORE_CHARGE_H
 #define GCSTRESS_CORE_CHARGE_H
 

@@ -10,12 +10,13 @@
 enum {
     /* A smaller lease costs other threads more to recall than it saves its own. */
     MIN_SHARED_LEASE = 256,
-    /* Of more room than this, a part is left unleased, since a renewal is cheaper than a recall. */
+    /* With more room than this, a part is kept unleased, since to renew a lease from it is cheaper
+     * than to recall the others. */
     MIN_ROOM_TO_RESERVE = 8192,
     /* How long a recaller waits for threads to park: about a third of what a fence costs. */
     PARKING_SPINS = 32,
-    /* A thread that needed a fence gets no lease for this many requests, which cost about as much.
-     */
+    /* A thread that made a recaller pay for a fence gets no lease for this many requests. Taking
+     * the lock that often costs about as much as one fence. */
     FENCE_PENALTY = 32,
 };
 
@@ -30,7 +31,8 @@ enum {
     MAX_BACKOFF_AFTER = 1 << 20,
 };
 
-/* With no factor, this leaves room for as many leases as a process can have threads. */
+/* The largest lease. With no factor, there is then room for one on every thread that a process can
+ * have. */
 #define MAX_LEASE (UINT64_C(1) << 40)
 
 struct lease empty_lease;
@@ -51,7 +53,7 @@ static struct {
     uint64_t max_lease;
     uint32_t eager_requests;
     struct lease *free, *unused, *unused_end;
-    struct journal_totals unowned; /* of a free lease, which may still be listed */
+    struct journal_totals unowned; /* the totals of a free lease, which may still be listed */
 } state;
 
 /* A lease stores an offset and not a pointer. If a signal handler forks and so zeroes the lease,
@@ -85,7 +87,7 @@ static ALWAYS_INLINE void tally_requests(struct lease *lease)
     lease->tallied_requests = requests;
 }
 
-/* For a lease that is held, or that is being recalled. */
+/* Moves the bytes spent from the lease to the clock. The lease must be held or being recalled. */
 static ALWAYS_INLINE void tally_bytes(struct lease *lease)
 {
     uint64_t spent = lease->tallied_left - left_of(lease);
@@ -103,6 +105,7 @@ static void tally(struct lease *lease)
     tally_requests(lease);
 }
 
+/* Tallies the lease and returns its unspent bytes to the room. */
 static ALWAYS_INLINE void revoke_lease(struct lease *lease)
 {
     tally_bytes(lease);
@@ -129,6 +132,7 @@ static ALWAYS_INLINE bool release_own_lease(struct lease *lease)
     return counted;
 }
 
+/* Spins until the lease's thread is parked at the lock. All leases of a recall share `*spins`. */
 static bool parks_soon(const struct lease *lease, unsigned *spins)
 {
     /* Pairs with the release in clock_charge. */
@@ -172,6 +176,7 @@ static NOINLINE void recall_all(void)
     }
 }
 
+/* Sets the next point to the following multiple of the factor, or to never if there is none. */
 static void set_limit(uint64_t multiples_passed)
 {
     if (state.factor == 0 || multiples_passed == UINT64_MAX ||
@@ -214,9 +219,10 @@ static ALWAYS_INLINE bool count_bytes(struct journal_totals *totals, uint64_t by
     return true;
 }
 
+/* Adds a request to the clock, after a recall if it may be a point. */
 static ALWAYS_INLINE void advance(struct journal_totals *totals, uint64_t size, struct point *point)
 {
-    /* ROOM */
+    /* ROOM: a request that does not fit beside the leases may be a point. */
     if (UNLIKELY(state.holders != 0) && size >= state.limit - state.tallied - state.leased)
         recall_all();
     if (count_bytes(totals, size, point)) {
@@ -225,6 +231,7 @@ static ALWAYS_INLINE void advance(struct journal_totals *totals, uint64_t size, 
     }
 }
 
+/* Counts the thread once in each period, to estimate how many threads share the room. */
 static ALWAYS_INLINE void note_arrival(struct lease *lease)
 {
     if (lease->period == state.period + 1)
@@ -236,7 +243,8 @@ static ALWAYS_INLINE void note_arrival(struct lease *lease)
 
 /* When points come faster than cores can pass a cache line around, threads get more done by taking
  * turns. So a thread that keeps meeting others at the lock pauses, and measures how fast they go
- * without it. If that is faster than sharing could be, it soon pauses again; if not, ever later. */
+ * without it. If they went faster than they could have by sharing, it will soon pause again.
+ * Otherwise it waits four times as long before it next tries. */
 static NOINLINE void back_off(struct lease *lease)
 {
     uint64_t period = state.period, from = process_time_ns(), now = from;
@@ -259,7 +267,7 @@ static NOINLINE void back_off(struct lease *lease)
 static ALWAYS_INLINE void renew(struct lease *lease)
 {
     uint64_t room = state.limit - state.tallied - state.leased;
-    /* ROOM */
+    /* ROOM: stay one byte short of the point. */
     uint64_t share = room - (room != 0);
 
     if (UNLIKELY(lease->requests_without_lease > 0)) {
@@ -289,6 +297,7 @@ static ALWAYS_INLINE void renew(struct lease *lease)
     }
 }
 
+/* The general slow path: gives up the lease, counts the request, and takes a new lease. */
 static NOINLINE void charge_among_others_and_unlock(struct lease *lease, uint64_t size,
                                                     struct point *point)
 {
@@ -319,7 +328,7 @@ static ALWAYS_INLINE void charge_alone(struct lease *lease, uint64_t size, struc
     count_bytes(totals, lease->tallied_left - left_of(lease) + size, point);
     lease->period = state.period + 1;
 
-    /* ROOM */
+    /* ROOM: stay one byte short of the point. */
     uint64_t room = state.limit - state.tallied, share = room - (room != 0);
     if (share > state.max_lease)
         share = state.max_lease;
@@ -407,6 +416,7 @@ void clock_tally_often(void)
         state.max_lease = TALLY_BYTES;
 }
 
+/* Leases lie in pages that a fork zeroes, so that a child cannot spend its parent's. */
 static struct lease *allocate_lease(void)
 {
     if (state.unused == state.unused_end) {

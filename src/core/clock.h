@@ -1,9 +1,12 @@
-/* The clock: an exact count of the bytes that all threads have requested.
+/* The clock: an exact count of the bytes that all threads have requested. A point is a request that
+ * takes it to or past a multiple of the factor, and a period is the time from one point to the
+ * next.
  *
  * One shared counter would cost several times as much as the allocator. So each thread holds a
- * lease, which is a part of the distance to the next point, and spends it with plain loads and
- * stores. Everything else happens under one lock. To tally a lease is to add what has been spent of
- * it to the clock and to its thread's totals. A period is the time from one point to the next.
+ * lease: a budget of bytes, cut from the room that is left before the next point, which it spends
+ * with plain loads and stores. Everything else happens under one lock. To tally a lease is to add
+ * what has been spent of it to the clock and to its thread's totals. To recall it is to take back
+ * the rest.
  *
  * The code cites two invariants, and tests/model/lease.pml checks them:
  *
@@ -33,7 +36,7 @@ struct lease {
     /* Written by its thread alone. */
     _Alignas(2 * CACHE_LINE) _Atomic uint64_t left;
     _Atomic uint64_t requests;
-    _Atomic bool parked; /* `left` is final until the thread has the lock */
+    _Atomic bool parked; /* its thread waits for the lock, so `left` cannot change */
     bool in_doubt;       /* the last request was spent, and then found the lease recalled */
 
     /* Written under the lock. */
@@ -44,8 +47,8 @@ struct lease {
     uint64_t tallied_requests;
     uintptr_t totals_at; /* see totals_of */
     struct lease *next_listed;
-    uint64_t period;    /* in which its thread last came to the lock */
-    uint32_t contended; /* times that it came to the lock among others, since its last backoff */
+    uint64_t period;        /* the period in which its thread last took the lock */
+    uint32_t contended;     /* times that it shared the lock, since its last backoff */
     uint32_t backoff_after; /* it backs off once `contended` reaches this */
     struct lease *next_free;
 };
@@ -60,7 +63,8 @@ static ALWAYS_INLINE void lease_add_requests(struct lease *lease, int count)
     atomic_store_explicit(&lease->requests, requests + (uint64_t)count, memory_order_relaxed);
 }
 
-/* If this returns false, clock_charge must follow with the same lease and size. */
+/* malloc's fast path: pays for a request from the lease. If it returns false, clock_charge must
+ * follow with the same lease and size. */
 static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
 {
     uint64_t left = atomic_load_explicit(&lease->left, memory_order_relaxed);
@@ -81,7 +85,7 @@ static ALWAYS_INLINE bool lease_spend(struct lease *lease, uint64_t size)
 /* Describes a point. A request that is no point leaves it unchanged. */
 struct point {
     struct gcstress_event event; /* the caller sets its size */
-    uint64_t number;             /* of the point, from 1 */
+    uint64_t number;             /* 1 for the first point */
 };
 
 /* Counts a request below REQUEST_LIMIT, and renews the lease. */

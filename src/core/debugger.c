@@ -23,7 +23,8 @@ static const char *_Atomic link_path; /* NULL once there is nothing to wait for 
 static pid_t command;
 static bool skips_collections;
 
-/* The bare system calls are no cancellation points. */
+/* Whether no debugger has attached yet. Raw system calls are used because they are not cancellation
+ * points. */
 static bool is_untraced(void)
 {
     char status[STATUS_HEAD] = "";
@@ -36,7 +37,8 @@ static bool is_untraced(void)
     return strstr(status, "TracerPid:\t0\n") != NULL;
 }
 
-/* Another thread of this process may have made the link. */
+/* The first process to create a symbolic link to its pid gets the debugger. True also if another
+ * thread of this process created it. */
 static bool claim(const char *path)
 {
     char own[PID_TEXT], first[PID_TEXT] = "";
@@ -51,7 +53,7 @@ static NOINLINE void wait_if_first(const char *path)
 {
     int saved = errno;
 
-    /* Under Yama. The debugger will be the command's child. */
+    /* Yama lets only ancestors attach, but the debugger will be a child of the command. */
     prctl(PR_SET_PTRACER, (unsigned long)command);
     if (claim(path))
         while (is_untraced() && (kill(command, 0) == 0 || errno != ESRCH))

@@ -13,7 +13,7 @@ void debugger_start(const char *folder);
 void debugger_await(void);
 void debugger_await_at_collection(void);
 
-/* True until this process has waited. */
+/* Whether a debugger is to attach and this process has not yet waited for it. */
 bool debugger_is_expected(void);
 
 #endif

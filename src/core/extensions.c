@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-/* A runtime's own frames between an extension and an allocation are far fewer. */
+/* A runtime puts far fewer frames than this between an extension and an allocation. */
 enum { SEARCH_DEPTH = 24 };
 
 static struct extension {
@@ -15,7 +15,7 @@ static struct extension {
     struct extension *next;
 } * _Atomic newest;
 
-/* Around all of them. */
+/* The bounds of all extensions, for a quick test. */
 static _Atomic uintptr_t lowest = UINTPTR_MAX, highest;
 
 static bool spans(const struct extension *extension, uintptr_t address)

@@ -1,4 +1,4 @@
-/* The modules that the runtime has called its native extensions; collector.h has the questions.
+/* The loaded modules that are native extensions of the runtime, as its collector's `adopt` decides.
  * Changes come under the loader's lock, and readers take none. */
 #ifndef GCSTRESS_CORE_EXTENSIONS_H
 #define GCSTRESS_CORE_EXTENSIONS_H

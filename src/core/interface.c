@@ -42,6 +42,8 @@ uint64_t gcstress_bytes(void)
     return bytes;
 }
 
+/* Charges a VM's request. This is also a safe place for a deferred callback, so one that is due
+ * runs here. */
 static void account(size_t size, const struct place *place)
 {
     if (size != 0 && !charge_quickly(size))
@@ -84,13 +86,15 @@ void gcstress_resume(void)
         this_thread.paused--;
 }
 
+/* The totals of a task at one moment. */
 struct reading {
     struct gcstress_task *task;
     unsigned generation;
     struct journal_totals totals;
 };
 
-/* Out of line, since `run` may move to another thread, and compilers keep a TLS address. */
+/* This is out of line because `run` may move to another thread, and a compiler would reuse the
+ * first thread's TLS address. */
 static NOINLINE struct reading read_totals(struct gcstress_task *task)
 {
     int saved = library_enter();

@@ -58,7 +58,7 @@ const char *const *option_words(const struct option_row *row)
     }
 }
 
-/* Each parser below returns NULL, or what is accepted. */
+/* Each parser below returns NULL on success, or else a phrase that says what is accepted. */
 
 static const char *parse_quantity(enum option_type type, const char *text, size_t length,
                                   uint64_t *number)
@@ -95,16 +95,16 @@ static const char *parse_text(enum option_type type, const char *text, size_t le
     if (type == OPTION_CALLBACK && (text[0] == ':' || text[length - 1] == ':'))
         return "expected SYMBOL or LIBRARY:SYMBOL";
 
-    /* Programs overwrite their environment. */
+    /* The value is copied because programs overwrite their environment. */
     *kept = pages_copy_string(text, length);
     return *kept ? NULL : "there is no memory to keep it";
 }
 
-static bool parse_word(const char *const *words, const char *text, size_t length, uint64_t *place,
+static bool parse_word(const char *const *words, const char *text, size_t length, uint64_t *index,
                        struct text *error)
 {
-    for (*place = 0; words[*place]; ++*place)
-        if (is_word(text, length, words[*place]))
+    for (*index = 0; words[*index]; ++*index)
+        if (is_word(text, length, words[*index]))
             return true;
     for (size_t i = 0; words[i]; i++) {
         text_add(error, i == 0 ? "expected " : words[i + 1] ? ", " : " or ");

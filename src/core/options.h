@@ -22,7 +22,7 @@ enum { CHECK_PACED, CHECK_FULL };
 enum { SUMMARY_AUTO, SUMMARY_ALWAYS, SUMMARY_NEVER };
 enum { DEPTH_LIMIT = 64, STATUS_REFUSED = 125 };
 
-/* Each type, and how it is held. Text is NULL when unset; a word is its place in its list. */
+/* The types of options. Unset text is NULL, and a word is stored as its index in option_words. */
 enum option_type {
     OPTION_SIZE,
     OPTION_LIMIT,    /* a size; UINT64_MAX when unset */
@@ -72,8 +72,8 @@ void options_name_collectors(const char *const *names);
 /* The words that an option accepts, ending in NULL; NULL if it takes something else. */
 const char *const *option_words(const struct option_row *row);
 
-/* Reads a value as a person typed it; blank means the default. On failure appends, for one line,
- * `label`, the value and what is accepted. A site list is read, from its file too. */
+/* Reads a value as a person typed it; blank means the default. On failure it appends to `error` a
+ * line with `label`, the value and what is accepted. A site list is checked too, even in a file. */
 bool option_parse(const struct option_row *row, const char *label, const char *typed,
                   union option_value *value, struct text *error);
 

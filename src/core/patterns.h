@@ -1,5 +1,5 @@
-/* The value of STRESS_IN or STRESS_FOCUS: shell patterns for file names, parted by commas.
- * A pattern that has a slash is for the whole path. */
+/* The value of STRESS_IN or STRESS_FOCUS: shell patterns for file names, separated by commas. A
+ * pattern that has a slash must match the whole path. */
 #ifndef GCSTRESS_CORE_PATTERNS_H
 #define GCSTRESS_CORE_PATTERNS_H
 

@@ -22,7 +22,8 @@ static NOINLINE bool site_admits(struct visit *visit, struct place place)
     return site_visit(&place, &visit->counters);
 }
 
-/* Runs the callback if there is one, else the action. */
+/* Collects, if the site filters allow it: with the callback if there is one, or else with the
+ * action. */
 static ALWAYS_INLINE void collect(struct gcstress_event event, const struct place *place,
                                   const struct callback *callback, const struct action *action)
 {
@@ -31,7 +32,7 @@ static ALWAYS_INLINE void collect(struct gcstress_event event, const struct plac
     if (sites_wanted() && !site_admits(&visit, *place))
         return;
     if (!callback)
-        count_stand_in();
+        count_fallback_collection();
     collection_begin(&visit);
     if (callback)
         callback_run(callback, &visit.event);
@@ -40,6 +41,8 @@ static ALWAYS_INLINE void collect(struct gcstress_event event, const struct plac
     collection_end(&visit);
 }
 
+/* Collects now if the collector can run inside malloc, and otherwise makes a collection due. A
+ * paused thread only remembers the point for its next event. */
 static void dispatch(const struct gcstress_event *point, const struct place *place,
                      const struct action *action)
 {

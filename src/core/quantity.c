@@ -6,14 +6,14 @@
 
 typedef unsigned __int128 wide;
 
-/* More places than this cannot change a result by a whole unit. */
+/* Decimal places beyond this scale cannot change a result by a whole unit. */
 #define FINEST_SCALE UINT64_C(1000000000000000000)
 
 struct cursor {
     const char *at, *end;
 };
 
-/* whole + part / scale */
+/* The value whole + part / scale. */
 struct decimal {
     uint64_t whole, part, scale;
 };
@@ -47,6 +47,7 @@ bool is_word(const char *text, size_t length, const char *word)
     return true;
 }
 
+/* Moves past `word` if the text goes on with it. The other `take` functions work alike. */
 static bool take(struct cursor *cursor, const char *word)
 {
     size_t length = strlen(word);
@@ -153,7 +154,8 @@ bool parse_size(const char *text, size_t length, uint64_t *size)
 
     uint64_t unit = take_unit(&cursor);
     wide bytes = times(decimal, unit);
-    /* 0.1M rounds down, but 1.5 is no number of bytes, and 4.000 may well mean 4000. */
+    /* 0.1M is rounded down. But 1.5 is no number of bytes, and 4.000 may well mean 4000, so those
+     * are refused. */
     bool misread = (unit == 1 && decimal.scale > 1) || (bytes == 0 && decimal.part > 0);
 
     *size = (uint64_t)bytes;

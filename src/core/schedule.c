@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+/* Whether the process's arguments, joined by spaces, contain a match for the pattern. One buffer
+ * holds "*pattern*" and then the arguments. */
 static bool arguments_match(const char *pattern)
 {
     size_t size = strlen(pattern) + sizeof "**" + 1;

@@ -1,4 +1,4 @@
-/* Which points collect: the window, the chance, and whether this process collects at all yet. */
+/* Decides which points may collect, from --from, --until, --chance, --program and --in. */
 #ifndef GCSTRESS_CORE_SCHEDULE_H
 #define GCSTRESS_CORE_SCHEDULE_H
 
@@ -15,14 +15,15 @@ void schedule_start(void);
 /* Ends that wait if the module is one that STRESS_IN names. */
 void schedule_module_loaded(const struct module *module);
 
-/* Whether the chance falls on what `key` names. */
+/* Whether --chance picks `key`. The choice is a hash of the seed, so it is the same in every
+ * run. */
 static inline bool schedule_draws(uint64_t key)
 {
     return hash_number(hash_number(0, options.seed.number), key) / 2 < options.chance.number;
 }
 
-/* A point's number moves with all that was requested before it, even with the length of the
- * environment. A site's visits do not, so where those are rationed, the draw waits for the site. */
+/* Whether --chance is applied to each site's visits instead of to points. That is steadier: a
+ * point's number depends on all earlier requests, even on the size of the environment. */
 static inline bool schedule_draws_at_sites(void)
 {
     return options.chance.number != FRACTION_ONE && options.per_site.number != 0;

@@ -20,7 +20,8 @@ static void drop_last_component(struct text *folder)
     folder->bytes[folder->length] = '\0';
 }
 
-/* Follows the part of a path before `end`. Links are not looked at, since the file may be gone. */
+/* Appends the part of a path before `end`, and resolves "." and "..". It does not follow links,
+ * since the file may be gone. */
 static void append_normalized(struct text *folder, const char *path, const char *end)
 {
     for (size_t length; path < end; path += length + 1) {

@@ -1,7 +1,7 @@
-/* The folder of a script, in a form that is the same in another checkout of the project.
+/* Hashes the folder of a script, so that the hash is the same in another checkout of the project.
  *
  * The root is the folder that the command was started for, or else this process's first working
- * folder. A script's folder counts from where its path parts from the root's. */
+ * folder. Only the part of a script's folder that it does not share with the root is hashed. */
 #ifndef GCSTRESS_CORE_SCRIPT_FOLDER_H
 #define GCSTRESS_CORE_SCRIPT_FOLDER_H
 

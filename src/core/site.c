@@ -21,15 +21,16 @@ static bool filters_by_focus; /* not in a hunt, which lists the sites that it wa
 
 static struct {
     struct lock lock;
-    struct map by_key;  /* from key_of to a journal_full_site */
+    struct map by_key;  /* from the key in site_at to a journal_full_site */
     struct map by_id;   /* the same sites, since two paths may name one script */
     struct map scripts; /* from a path's hash to a journal_ref */
     struct map visits;  /* from a site_in_test_id to its journal_visits */
-    struct map draws;   /* from a site_in_test_id to how many were made for it */
+    struct map draws;   /* from a site_in_test_id to its count of --chance draws */
     struct journal_visits *next_entry, *end_of_block;
 } sites;
 
-/* A return address, apart from where its module was loaded. */
+/* A return address as a module and an offset, which do not depend on where the module was
+ * loaded. */
 struct location {
     struct module module;
     uintptr_t address;
@@ -71,6 +72,7 @@ static uint64_t hash_location(uint64_t hash, const struct location *location)
                        location->address);
 }
 
+/* The script's path as a string in the journal, which holds each path once. */
 static journal_ref script_ref(const char *script)
 {
     if (!script)
@@ -88,7 +90,7 @@ static journal_ref script_ref(const char *script)
     return ref;
 }
 
-/* Plans and users' lists hold these, so the formula never changes. */
+/* Plans and users' lists hold short ids, so this formula must never change. */
 static uint64_t short_id_of(const struct place *place, const struct location *native)
 {
     uint64_t id = hash_location(0, native);
@@ -147,12 +149,14 @@ static struct journal_full_site *add_site(uint64_t id, const struct place *place
     return site;
 }
 
-/* Takes the lock, and leaves it held. NULL if there is no memory. */
+/* Finds or adds the site of a place. It returns with the lock held, and with NULL if there is no
+ * memory. */
 static struct journal_full_site *site_at(const struct place *place)
 {
     struct location native = locate(place->native), call = locate(place->call);
     uint64_t short_id = short_id_of(place, &native);
-    /* The key has the path as the runtime gives it, which is quicker than finding its folder. */
+    /* The key hashes the path as the runtime gives it, which is quicker than normalising its
+     * folder. */
     uint64_t key =
         with_call(place->script ? hash_string(short_id, place->script) : short_id, place, &call);
 
@@ -171,7 +175,8 @@ static struct journal_full_site *site_at(const struct place *place)
     return site;
 }
 
-static bool add_block(void)
+/* Adds a journal record with room for more counters of visits. */
+static bool add_visits_block(void)
 {
     struct journal_visits_block *block = journal_add(sizeof *block);
 
@@ -183,6 +188,7 @@ static bool add_block(void)
     return true;
 }
 
+/* Finds or adds the counters of one site in one test. */
 static struct journal_visits *visits_in_test(struct journal_site *site, struct current_test test)
 {
     uint64_t key = site_in_test_id(site->id, test.id);
@@ -190,13 +196,14 @@ static struct journal_visits *visits_in_test(struct journal_site *site, struct c
 
     if (entry)
         return entry;
-    if (sites.next_entry == sites.end_of_block && !add_block())
+    if (sites.next_entry == sites.end_of_block && !add_visits_block())
         return NULL;
     entry = sites.next_entry++;
     *entry = (struct journal_visits){.site = journal_ref_of(site), .test = test.ref};
     return map_put(&sites.visits, key, (uintptr_t)entry) ? entry : NULL;
 }
 
+/* Applies --chance to this visit, where it is drawn at sites; see schedule_draws_at_sites. */
 static bool wins_draw(const struct journal_full_site *site, uint64_t test)
 {
     if (!schedule_draws_at_sites())
@@ -215,6 +222,7 @@ static bool is_listed(const struct journal_full_site *site, uint64_t test)
            map_get(&listed, site->site.id) || map_get(&listed, site->short_id);
 }
 
+/* Applies --per-site, --last-visit, --focus, --loading and --sites to a site's `visit`th visit. */
 static bool filters_admit(const struct journal_full_site *site, uint64_t test, uint64_t visit)
 {
     uint64_t first = options.per_site.number, last = options.last_visit.number;
@@ -225,8 +233,9 @@ static bool filters_admit(const struct journal_full_site *site, uint64_t test, u
            (!options.sites.text || is_listed(site, test));
 }
 
-/* A deadline may be in CPU time, so this works and does not sleep. It may be in user time too, and
- * reading this clock is a system call, so the clock is seldom read. */
+/* In a control run, spends the time of a collection without collecting. It spins, since a test's
+ * deadline may be in CPU time. It seldom reads the clock, since that is a system call and the
+ * deadline may be in user time. */
 static void stall(void)
 {
     enum { SPINS_PER_READING = 512 };

@@ -1,8 +1,10 @@
-/* Sites: where collections run, how often each test visited them, and the filters on them.
+/* Sites: the places in a program at which collections run. This counts how often each test visits
+ * each site, and applies the filters that pick among sites and visits.
  *
- * A site's short id is a hash of the module's file name, the address in that file, the script's
- * file name and the line. Its id adds the script's folder and the call into an extension that the
- * site belongs to. Neither holds a load address or the checkout's own path. */
+ * A site has two ids. The short id is a hash of the module's file name, the address in that file,
+ * the script's file name and the line. The full id adds the script's folder and the call into an
+ * extension that the site belongs to. Neither depends on a load address or on the checkout's
+ * path. */
 #ifndef GCSTRESS_CORE_SITE_H
 #define GCSTRESS_CORE_SITE_H
 
@@ -11,22 +13,22 @@
 
 #include <stdbool.h>
 
-/* Any part may be missing. */
+/* Where the program is, as a collector describes it. Any part may be missing. */
 struct place {
-    const void *native; /* a return address, best the innermost one in an extension */
+    const void *native; /* a return address; the innermost in an extension, if any */
     const char *script; /* copied, so it need not last */
     int line;
     bool loading; /* the runtime boots or loads a library, and no extension's code is running */
     const void *native_caller; /* one frame further out, to tell a shared helper's callers apart */
 
-    /* Where `native` is not in an extension: an address in the extension whose call is still
-     * running, as after a tail call or in a callback, or has just returned. It is taken for a
-     * return address, so give a function's start plus 1. */
+    /* If `native` is not in an extension: an address in the extension whose call is still running,
+     * as after a tail call or in a callback, or has just returned. It is read as a return address,
+     * so give a function's start plus 1. */
     const void *call;
     bool call_has_returned;
 
-    /* Stands for the script's file name in the short id and in reports, as "fit() at fit.R" does in
-     * R, where many places have a function but no script. It is copied. */
+    /* Replaces the script's file name in the short id and in reports. R gives "fit() at fit.R",
+     * since many of its places have a function but no script. It is copied. */
     const char *label;
 };
 

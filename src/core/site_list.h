@@ -13,7 +13,7 @@ enum { SITE_FILE_LIMIT = 16 << 20 };
 /* Adds each id to `ids`, which may be NULL. On failure appends the cause to `error`. */
 bool site_list_read(const char *value, struct map *ids, struct text *error);
 
-/* Adds the ids of a list to a set, as far as it can be read. `value` may be NULL. */
+/* The same for a list that has been checked before, so errors are ignored. `value` may be NULL. */
 void site_list_load(const char *value, struct map *ids);
 
 #endif

@@ -10,7 +10,8 @@
 
 #define REPORTED_VARIABLE "GCSTRESS_SPELLING_REPORTED"
 
-/* Lengths of a name after OPTION_PREFIX. The shorter it is, the more words lie near it. */
+/* Lengths of a name after OPTION_PREFIX. A short name is allowed fewer edits, since more real words
+ * lie near it. */
 enum { TINY_NAME = 2, SHORT_NAME = 5, LONG_NAME = 9, NAME_LIMIT = 32 };
 
 static int upper(char letter)
@@ -55,7 +56,8 @@ static bool is_near(const char *typed, const char *variable)
     /* People put the project's whole name in front, as in GCSTRESS_FACTOR. */
     if (upper(typed[0]) == 'G' && upper(typed[1]) == 'C')
         return edit_distance(typed + (typed[2] == '_' ? 3 : 2), variable, 0) == 0;
-    /* A new letter makes another word of a short name: STRESS_SPEED is not STRESS_SEED. */
+    /* One foreign letter turns a short name into another word: STRESS_SPEED is no misspelling of
+     * STRESS_SEED. */
     return edit_distance(typed, variable, limit) <= limit &&
            (length > SHORT_NAME || has_only_letters_of(typed, variable));
 }
@@ -86,7 +88,7 @@ static const struct option_row *option_meant(char *const *environment, const cha
 static bool report_entry(char *const *environment, const char *entry,
                          void (*write_line)(const char *line))
 {
-    /* Every process pays for this at start-up, so most entries are turned away at a glance. */
+    /* Every process pays for this at start-up, so the first two letters rule out most entries. */
     if (upper(entry[0]) != 'S' && upper(entry[0]) != 'G')
         return false;
     if (upper(entry[1]) != 'T' && upper(entry[1]) != 'R' && upper(entry[1]) != 'C')
@@ -111,7 +113,8 @@ static bool report_entry(char *const *environment, const char *entry,
     return true;
 }
 
-/* setenv would allocate through the shim, and some programs replace it. */
+/* Adds REPORTED_VARIABLE by hand, because setenv would allocate through the shim and some programs
+ * replace it. */
 static void mark_as_reported(void)
 {
     static char mark[] = REPORTED_VARIABLE "=1"; /* programs write over these strings */

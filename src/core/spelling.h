@@ -1,4 +1,4 @@
-/* Typing mistakes. Nothing here allocates through malloc or reads the locale. */
+/* Finds misspelt option names. Nothing here allocates through malloc or reads the locale. */
 #ifndef GCSTRESS_CORE_SPELLING_H
 #define GCSTRESS_CORE_SPELLING_H
 

@@ -75,6 +75,7 @@ static void merge_into_others(struct gcstress_task *task)
     tasks.entries--;
 }
 
+/* Merges the oldest finished tasks into "(others)" until only `entries` records are in use. */
 static void merge_down_to(size_t entries)
 {
     /* A thread that has not quite exited may still allocate, so it goes to the back of the queue.
@@ -92,6 +93,8 @@ static void merge_down_to(size_t entries)
     }
 }
 
+/* Gives the task a record. If the journal is nearly full, the record stays in memory so that sites
+ * get the rest. */
 static bool allocate_record(struct gcstress_task *task)
 {
     struct journal_task *record = journal_has_room(JOURNAL_SITES_RESERVE)

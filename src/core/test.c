@@ -35,6 +35,7 @@ static struct {
 /* Its address tells threads apart. */
 static THREAD_LOCAL char this_thread_mark;
 
+/* Records a test in the journal, and makes it this thread's current one. */
 static void enter_test(const char *name, enum journal_test_state state);
 
 void tests_start(void)
@@ -70,7 +71,7 @@ static struct journal_test *add_record(uint64_t id, const char *name, enum journ
     return record;
 }
 
-/* Under the lock. The link to this thread's innermost test, or else to the latest of any. */
+/* The list's link to this thread's innermost test, or else to the latest test of any thread. */
 static struct running_test **current_link(void)
 {
     for (struct running_test **link = &tests.running; *link; link = &(*link)->next)

@@ -32,7 +32,7 @@ void test_begin(const char *name);
 void test_explain(const char *message);
 void test_end(bool passed);
 
-/* Makes a running test the latest, for a runner whose tests take turns on one thread. */
+/* Makes a running test the current one, for a runner whose tests take turns on one thread. */
 void test_switch(uint64_t id);
 
 /* How often a test has begun or ended. Relaxed: it only tells a cache that it is stale. */

@@ -22,6 +22,7 @@ _Atomic unsigned *process_generation = &fallback_generation;
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
+/* A watched thread gets the empty lease, so that each of its requests takes the slow path. */
 static void choose_lease(void)
 {
     bool usable = this_thread.own_lease && !this_thread.watcher;

@@ -1,4 +1,6 @@
-/* What the library keeps for each thread, from its first request to its exit, and across fork. */
+/* The library's state for each thread, from its first request to its exit, and across fork. A
+ * thread is prepared once it has a lease and totals in this process. It is uncounted while it does
+ * the library's own work. */
 #ifndef GCSTRESS_CORE_THREAD_H
 #define GCSTRESS_CORE_THREAD_H
 
@@ -30,7 +32,7 @@ struct thread {
 extern HIDDEN THREAD_LOCAL struct thread this_thread;
 
 /* Between these two calls, this thread's requests are not counted and so are never points. The
- * calls nest. They surround the library's own work, collections, and calls of an allocator for a
+ * calls nest. They surround the library's own work, collections, and any call of an allocator for a
  * request that was already charged. */
 static inline void uncounted_begin(void)
 {
@@ -47,7 +49,8 @@ static inline void uncounted_end(void)
 }
 
 /* Tells the checked heap that the next request comes through this symbol, such as operator new or
- * valloc, since a stack leaves out the library's own frames. The outermost wrapper counts. */
+ * valloc. A stack trace would not show that, since it leaves out the library's own frames. The
+ * outermost wrapper wins. */
 static inline void thread_name_wrapper(const char *symbol)
 {
     if (!this_thread.wrapper)
@@ -63,7 +66,7 @@ extern HIDDEN _Atomic unsigned *process_generation;
 /* Starts the library, or starts it afresh in a forked child, unless that has been done. */
 void process_prepare(void);
 
-/* For a child of fork, on a kernel that does not wipe pages for it. */
+/* Does by hand in a forked child what MADV_WIPEONFORK does, for a kernel that lacks it. */
 void process_reset_after_fork(void);
 
 /* The slow part of thread_prepare. */

@@ -110,7 +110,7 @@ void collection_begin(struct visit *visit)
 
 void collection_end(struct visit *visit)
 {
-    /* A collection may fork. */
+    /* A finalizer may have forked, and this may be the child. */
     thread_prepare();
     if (visit->entry && visit->generation == journal_generation)
         event_end(visit->entry, visit->number);

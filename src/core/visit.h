@@ -1,7 +1,8 @@
-/* From a collection that is due to one that ran: the steps that a runtime takes at a legal place.
- * collectors/collector.h joins them into one.
+/* The steps from a collection that is due to one that has run. A runtime that cannot collect inside
+ * malloc takes them at a safe place, and each arrival there with a collection due is a visit.
+ * collectors/collector.h joins the steps into one call.
  *
- * What is due belongs to the process, and the first thread at a legal place takes it. */
+ * A due collection belongs to the process, and the first thread to reach a safe place takes it. */
 #ifndef GCSTRESS_CORE_VISIT_H
 #define GCSTRESS_CORE_VISIT_H
 
@@ -19,15 +20,17 @@ struct visit {
     unsigned generation;
 };
 
-/* A few loads. False on a paused or uncounted thread, and while a callback is the collector. */
+/* Whether a collection is due, at the cost of a few loads. It is false on a paused or uncounted
+ * thread, and while a callback is the collector. */
 bool visit_is_due(void);
 
-/* Takes what is due, counts a visit at the place, and says whether the site filters let it
- * collect. An admitted visit that never begins is a point that became no collection. */
+/* Takes the due collection, counts a visit at the place, and says whether the site filters let it
+ * collect. If the caller then does not collect, the point is simply lost. */
 bool visit_admit(struct visit *visit, const struct place *place);
 
-/* Count and journal one collection, on one thread, which is uncounted in between. A visit may be
- * admitted earlier and elsewhere, when the runtime is only asked to collect at its next chance. */
+/* Call these around one collection, on one thread, which is uncounted in between. They count it and
+ * journal it. The visit may have been admitted earlier and elsewhere, if the runtime was only asked
+ * to collect at its next chance. */
 void collection_begin(struct visit *visit);
 void collection_end(struct visit *visit);
 
@@ -41,10 +44,12 @@ EXPORT void gcstress_breakpoint(void);
 
 extern HIDDEN _Atomic uint64_t multiples_due;
 
-/* The site of the latest collection to begin, or none. No other data hangs on it. */
+/* The site of the latest collection to begin, or 0. It orders no other data, so relaxed accesses
+ * do. */
 extern HIDDEN _Atomic journal_ref latest_collection_site;
 
-/* A hint, unless the caller is visit.c and holds its lock. */
+/* The multiples of the factor that no collection has yet stood for. It is only a hint outside
+ * visit.c's lock. */
 static inline uint64_t visit_multiples_due(void)
 {
     return atomic_load_explicit(&multiples_due, memory_order_relaxed);
@@ -52,7 +57,7 @@ static inline uint64_t visit_multiples_due(void)
 
 void visit_make_due(const struct gcstress_event *event);
 
-/* The latest point, with all the multiples that are due; `crossed` is 0 if none is. */
+/* Takes what is due, as one event for the latest point. Its `crossed` is 0 if nothing is. */
 struct gcstress_event visit_take_due(void);
 
 void visits_forked(void);

@@ -9,9 +9,9 @@
  * plugin. An operator that is called earlier than that calls it itself. */
 void operators_start(void);
 
-/* Call before a dlopen. In a program with no C++, a plugin would bind to its own operators or to
- * its C++ library's, and this hides the shim's so that it still does. The aligned operators stay,
- * because the C++ library's would round the size up before it is counted. */
+/* Call this before a dlopen. In a program with no C++, a plugin would bind to its own operators or
+ * to its C++ library's. This hides the shim's operators so that it still does. The aligned ones
+ * stay, because the C++ library's would round the size up before it is counted. */
 void operators_before_plugin(void);
 
 /* Hooks the backing allocator's optional functions, in the modules that are loaded, in those to

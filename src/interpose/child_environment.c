@@ -47,7 +47,8 @@ static size_t count_of(char *const *environment)
     return count;
 }
 
-/* The command puts the allocator right after the library, and the user's own entries after that. */
+/* The entries of LD_PRELOAD that are gcstress's. The command puts the library first, then the
+ * allocator if there is one, and then the user's own. */
 static const char *own_preload(const char *list)
 {
     const char *library = module_self()->path, *allocator = backing_module.path;
@@ -60,7 +61,7 @@ static const char *own_preload(const char *list)
     return starts_with(list, both) ? both : library;
 }
 
-/* The entry for LD_PRELOAD as the starter gave it, or NULL if it gave none. */
+/* The entry for LD_PRELOAD as the launcher gave it, or NULL if it gave none. */
 static char *given_preload(char *entry)
 {
     const char *list = entry + sizeof PRELOAD;
@@ -75,7 +76,8 @@ static char *given_preload(char *entry)
     return given;
 }
 
-/* The kernel's array stays as it is. Go reads that one, and so passes the variables on. */
+/* Points `environ` at a copy without the entries that were put back. The original array stays as it
+ * is, because Go reads that one and so passes the variables on. */
 static bool hide_restored(void)
 {
     size_t count = count_of(environ), size = (count + 1) * sizeof *environ, kept = 0;
@@ -112,6 +114,7 @@ bool child_environment_start(void)
     return own.variables && environment_value(environ, MARKER) && hide_restored();
 }
 
+/* Whether the given environment sets the variable to something other than this process's value. */
 static bool overrides(char *const *given, const char *name)
 {
     const char *theirs = environment_value(given, name);
@@ -126,8 +129,8 @@ bool hunt_follows_child(char *const *given)
            !overrides(given, JOURNAL_VARIABLE);
 }
 
-/* `access` asks as the real user, who is the effective one too, or else the loader ignores
- * LD_PRELOAD. It leaves out the capabilities that exec is about to drop. */
+/* `access` checks as the real user, without the capabilities that exec is about to drop. If the
+ * effective user differs, the loader ignores LD_PRELOAD anyway. */
 bool child_can_reach_library(void)
 {
     return getuid() == geteuid() && getgid() == getegid() &&
@@ -180,8 +183,8 @@ size_t child_environment_size(const struct child_environment *child)
            (child->test ? strlen(child->test) : 0);
 }
 
-/* The strings of an environment are taken from the end of its room, and the entries from the
- * start. Another thread may have added a variable since the room was measured. */
+/* Fills the room with entries from its start and with strings from its end. Each step checks for
+ * space, since another thread may have added a variable since the room was measured. */
 struct builder {
     char **entries;
     char *strings;
@@ -206,6 +209,7 @@ static void add_joined(struct builder *builder, const char *name, const char *he
     add_entry(builder, builder->strings);
 }
 
+/* Adds LD_PRELOAD with the library taken out if the list has it, and put in front if it has not. */
 static void add_preload(struct builder *builder, const char *list)
 {
     const char *library = library_in(list);

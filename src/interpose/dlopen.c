@@ -9,6 +9,8 @@
 #include <sys/single_threaded.h>
 
 static void before_dlopen(struct call *call);
+/* dlsym usually follows dlopen, and the new module must be hooked before the program calls into
+ * it. */
 static void before_dlsym(struct call *call);
 
 static struct hook hooks[] = {
@@ -19,7 +21,8 @@ static struct hook hooks[] = {
 
 static void (*notify_loaded)(size_t known);
 
-/* Under the loader's lock. */
+/* How many modules have been hooked, and the loader's count of unloads then. The loader's lock
+ * guards both. */
 static size_t known;
 static uint64_t known_unloads;
 static THREAD_LOCAL bool caught_up;
@@ -36,6 +39,7 @@ static bool rebind_if_new(const struct module *module, void *count)
     return false;
 }
 
+/* An unload shifts the loader's list, so after one every module is looked at again. */
 static void hook_new_modules(uint64_t unloads, size_t count)
 {
     size_t relocated = 0;
@@ -52,7 +56,8 @@ static void hook_new_modules(uint64_t unloads, size_t count)
     caught_up = known == count;
 }
 
-/* False while some module is still being relocated. */
+/* Hooks the modules that are new. False if one is still being relocated, so it must be called
+ * again. */
 static bool scan_modules(void)
 {
     modules_hold(hook_new_modules);
@@ -61,6 +66,8 @@ static bool scan_modules(void)
     return caught_up;
 }
 
+/* A thread's watcher after dlopen. A request from outside the loader shows that the load has
+ * finished, or that a constructor is running. */
 static bool scan_unless_loading(const void *caller)
 {
     return !loader_holds(caller) && scan_modules();

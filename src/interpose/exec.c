@@ -27,13 +27,14 @@ enum {
     ARGUMENT_LIMIT = 128 << 10, /* the kernel's, on one argument */
 };
 
-/* The first of these take an environment. The rest use `environ` and are rebuilt from the first. */
+/* The hooked functions. Those from execv on are implemented here by way of execve and execvpe, so
+ * that they can be given another environment. */
 // clang-format off
 #define FUNCTIONS(X) \
     X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(system) X(popen) \
     X(execv) X(execvp) X(execl) X(execlp) X(execle)
 #define AS_CONSTANT(name) CALL_##name,
-enum function { FUNCTIONS(AS_CONSTANT) CALLS, FIRST_REBUILT = CALL_execv };
+enum function { FUNCTIONS(AS_CONSTANT) CALLS, FIRST_EMULATED = CALL_execv };
 // clang-format on
 
 static struct hook hooks[CALLS];
@@ -76,7 +77,8 @@ static int call_original(const struct launch *launch, char *const *environment)
     }
 }
 
-/* A signal handler may have interrupted the library, and a bare clone has no journal yet. */
+/* It may not if a signal handler has interrupted the library, nor in a child of a bare clone, which
+ * has no journal yet. */
 static bool may_use_journal(void)
 {
     return !this_thread.uncounted && *process_generation != 0;
@@ -91,8 +93,8 @@ static uint32_t launch_flags(const struct launch *launch)
     return preloads_library(launch->environment) ? flags : flags | JOURNAL_LAUNCH_UNPRELOADED;
 }
 
-/* Returns the program's traits. Its frame is large, and is given back before the new environment
- * takes its room. */
+/* Journals the launch, and returns the program's traits. It is out of line so that its large frame
+ * is gone before the new environment goes on the stack. */
 static NOINLINE unsigned record_launch(const struct launch *launch)
 {
     char path[LAUNCH_PATH_SIZE];
@@ -113,6 +115,8 @@ static NOINLINE unsigned record_launch(const struct launch *launch)
     return traits;
 }
 
+/* Decides whether the child gets the library put back, taken out, or its environment as it was
+ * given. */
 static struct child_environment plan_environment(char *const *given, unsigned traits)
 {
     /* musl's loader refuses to start a program whose LD_PRELOAD holds a library for glibc. */
@@ -144,6 +148,7 @@ static void release(struct mapping *mapping)
     mapping->start = NULL;
 }
 
+/* Records the launch and makes it, with the environment that the child should have. */
 static int launch_program(const struct launch *launch)
 {
     int saved = errno;
@@ -262,9 +267,9 @@ static void add_quoted(struct text *text, const char *word)
     text_add(text, "'");
 }
 
-/* system and popen read `environ` themselves. So what is missing there is put back for good, since
- * other threads may be reading it, and a test's name travels in the command. Returns that command,
- * or no mapping if the given one will do. */
+/* system and popen read `environ` themselves. So the missing variables are put back there, and for
+ * good, since other threads may be reading it. The test's name is passed in a wrapper around the
+ * shell command. Returns that wrapper, or an empty mapping if none is needed. */
 static struct mapping prepare_shell(const char *command)
 {
     int saved = errno;
@@ -323,7 +328,7 @@ void exec_hooks_start(void (*before_leaving)(const int *status))
     notify_leaving = before_leaving;
     hooks_resolve(hooks, CALLS, NULL);
     /* A program's own execv, such as a test's mock, must still be the one that is called. */
-    for (size_t i = FIRST_REBUILT; i < CALLS; i++)
+    for (size_t i = FIRST_EMULATED; i < CALLS; i++)
         if (!module_holds(&libc, (void *)hooks[i].original))
             hooks[i].original = NULL;
 

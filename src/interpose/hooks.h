@@ -6,9 +6,9 @@
 
 #include "platform/elf/module.h"
 
-/* dlopen.c: Notices the libraries that a program loads. A wrapper around dlopen would become its
- * caller, and change how it searches, so this only sees it entered. It then looks at the loader's
- * list at the thread's next request that is not the loader's own, and before any dlsym. */
+/* dlopen.c notices the libraries that a program loads. dlopen searches by its caller, so a wrapper
+ * would change what it finds, and the hook only runs on entry. The loader's list is then read at
+ * the thread's next request from outside the loader, and before any dlsym. */
 
 /* Calls `on_load` now and after each load, uncounted and under the loader's lock. The first `known`
  * modules in load order have been seen before; after an unload none counts as seen. */
@@ -18,23 +18,23 @@ void dlopen_hooks_start(void (*on_load)(size_t known));
 void dlopen_hooks_before_fork(void);
 void dlopen_hooks_forked(void);
 
-/* exec.c: The functions of libc that start a program. Each start is journalled, and the program
- * gets the environment that inheritance.h describes. */
+/* exec.c hooks the functions that start a program. Each launch is journalled, and the program gets
+ * the environment that child_environment.h describes. */
 
 /* `before_leaving` runs with no status before each exec. That may be in a signal handler, or in a
  * child of vfork. */
 void exec_hooks_start(void (*before_leaving)(const int *status));
 void exec_hooks_adopt(const struct module *module);
 
-/* exit.c: The ways in which programs slip past an exit handler: ls closes stderr first, and dash
- * calls _exit. launching.h deals with exec. */
+/* exit.c hooks the ways in which programs defeat an exit handler: ls closes stderr first, and dash
+ * calls _exit. */
 
 /* `before_leaving` runs before _exit. That may be in a signal handler, or in a child of vfork. */
 void exit_hooks_start(void (*before_leaving)(const int *status), bool keep_stderr);
 void exit_hooks_adopt(const struct module *module);
 
-/* thread_names.c: Follows the renaming of threads, so that a journal has their latest names even
- * after a kill. */
+/* thread_names.c hooks the renaming of threads, so that a journal has their latest names even after
+ * a kill. */
 
 void thread_names_start(void);
 void thread_names_adopt(const struct module *module);

@@ -20,8 +20,8 @@ typedef void new_handler(void);
 #undef NEW
 #undef DELETE
 
-/* The operators of a linked library that replaces them. The loader finds the shim's first, so those
- * forward to these. The bytes are counted when these call malloc. */
+/* The operators of a linked library that replaces them. The loader binds the program to the shim's,
+ * which forward to these. The bytes are counted when these call malloc. */
 static struct {
 #define NEW(symbol, ...) __typeof__(symbol) *symbol;
 #define DELETE NEW
@@ -103,6 +103,7 @@ static bool uses_operators(const struct module *module, void *unused)
 
 static _Atomic bool hiding_decided;
 
+/* Decides once, under the loader's lock; see operators_before_plugin. */
 static void hide_if_unused(uint64_t unloads, size_t count)
 {
     (void)unloads, (void)count;
@@ -152,6 +153,8 @@ static ALWAYS_INLINE void *try_allocate(size_t size, size_t alignment)
     return aligned_alloc(alignment, size < REQUEST_LIMIT ? ROUND_UP(size, alignment) : size);
 }
 
+/* The standard's loop for a failed `new`: call the new-handler and try again, or throw if there is
+ * none. The retries are not counted. */
 static NOINLINE void *retry_or_throw(size_t size, size_t alignment)
 {
     retrying = false;
@@ -188,7 +191,8 @@ static ALWAYS_INLINE void *new_or_throw(size_t size, size_t alignment)
     return block ? block : retry_or_throw(size, alignment);
 }
 
-/* The C++ library's nothrow form calls the basic operator, and catches what that throws. */
+/* A nothrow `new`. C cannot catch, so a failure goes to the C++ library's nothrow form, which calls
+ * the basic operator and catches what that throws. */
 static void *new_or_null(const char *symbol, size_t size, size_t alignment, nothrow tag)
 {
     void *block = new_is_replaced ? NULL : try_allocate(size, alignment);

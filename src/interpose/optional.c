@@ -150,6 +150,7 @@ static bool rebind(const struct module *module, void *data)
     return false;
 }
 
+/* Hooks the list's functions, once, in the modules that are loaded and in those to come. */
 static void install(struct hook_list *list)
 {
     if (list->installed)

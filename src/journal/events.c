@@ -11,7 +11,7 @@ static journal_ref blocks[BLOCK_LIMIT];
 
 static struct {
     struct lock lock;
-    bool has_wrapped; /* into a ring */
+    bool has_wrapped; /* no more blocks are added */
     size_t block_count, next;
     uint64_t last_number;
 } ring;
@@ -60,7 +60,8 @@ struct journal_event *event_begin(struct journal_event *event)
     event->started_ns = process_time_ns();
     event->duration_ns = JOURNAL_RUNNING;
     if (slot) {
-        /* A kill or a reader between these stores finds an unused slot, never half an event. */
+        /* The number is written last, so a kill or a reader in between finds an unused slot and
+         * never half an event. */
         __atomic_store_n(&slot->number, 0, __ATOMIC_RELAXED);
         atomic_signal_fence(memory_order_seq_cst);
         *slot = *event;

@@ -8,7 +8,7 @@
 
 #include <stddef.h>
 
-/* Those that are not here are in heap_format.h. */
+/* The types of records. Those whose structs are not in this file are in heap_format.h. */
 enum {
     JOURNAL_HEAP = JOURNAL_HEAP_TYPES,
     JOURNAL_STACK,
@@ -22,18 +22,19 @@ struct journal_tally {
     uint64_t blocks, bytes;
 };
 
-/* What happened lies between these two readings of the clock, both included. */
+/* A span of the clock, both ends included, within which something happened. */
 struct journal_window {
     uint64_t from, until;
 };
 
-/* A module's reference in units of JOURNAL_ALIGNMENT, above an address in its file. 0 if the
- * address lies in no module. */
+/* A code or data address that does not depend on where its module was loaded. The high bits hold
+ * the module's journal_ref divided by JOURNAL_ALIGNMENT, and the low bits the address in its file.
+ * It is 0 if the address lies in no module. */
 typedef uint64_t journal_location;
 enum { JOURNAL_ADDRESS_BITS = 44 };
 
-/* A stack that allocated or freed, and what became of the blocks that it allocated. One without
- * frames counts for all that found no room. */
+/* A stack trace that allocated or freed, with totals for the blocks that it allocated. A record
+ * with no frames stands for all the stacks that the journal had no room for. */
 struct journal_stack {
     struct journal_record record;
     struct journal_tally allocated, freed;
@@ -74,7 +75,7 @@ enum fault_moment {
     FAULT_MOMENTS
 };
 
-/* A record that is only this large is a fault of the checked heap. */
+/* A fault. A record of only this size is from the checked heap of an earlier version. */
 struct journal_fault {
     struct journal_record record;
     uint32_t class, moment;
@@ -93,7 +94,7 @@ enum {
 
 enum { JOURNAL_SUSPECTS = 3 };
 
-/* A fault's record is this, if it is large enough. */
+/* The longer form of a fault's record. A reader tells the two apart by size. */
 struct journal_full_fault {
     struct journal_fault fault;
     uint32_t flags;
@@ -122,7 +123,7 @@ static inline void tally_block(struct journal_tally *sum, uint64_t size)
     tally_add(sum, (struct journal_tally){1, size});
 }
 
-/* Follows the word "found". */
+/* The moment as a phrase that follows the word "found". */
 static inline const char *fault_moment_name(enum fault_moment moment)
 {
     static const char *const names[FAULT_MOMENTS] = {

@@ -25,8 +25,9 @@ enum { FIRST_SIZE = 64 << 10, GROWTH = 4, VIEWS = 6 };
 static_assert(FIRST_SIZE * GROWTH * GROWTH * GROWTH * GROWTH * GROWTH == JOURNAL_LIMIT,
               "the last view holds the largest file");
 
-/* Each view maps the file from its start. Records never move, so the older, shorter ones stay.
- * One view of the largest size would break programs that limit or lock their memory. */
+/* Each view maps the file from its start, and is larger than the last. The older ones stay mapped,
+ * since callers hold pointers into them. To map the largest size at once would break programs that
+ * limit or lock their memory. */
 static struct {
     struct view {
         char *bytes;
@@ -55,6 +56,7 @@ static void make_folders(char *path)
     }
 }
 
+/* Creates PID-N.journal with the first N that is not taken. A pid recurs after an exec. */
 static int open_first_free(const char *folder, bool make_folder)
 {
     for (uint64_t number = 0;; number++) {
@@ -117,7 +119,7 @@ static bool add_view(size_t size, int descriptor)
         pages_unmap(bytes, size);
         return false;
     }
-    /* Reading ahead would only fill the cache with holes. */
+    /* Read-ahead would only fill the page cache with the file's holes. */
     syscall(SYS_madvise, bytes, size, MADV_RANDOM);
     file.views[file.view_count] = (struct view){bytes, size};
     file.view_count++;
@@ -139,6 +141,8 @@ static bool add_view_by_name(size_t size)
     return added;
 }
 
+/* Makes the file longer. With no descriptor open, that is done by name, after a check that the name
+ * still leads to the same file. */
 static bool lengthen(void)
 {
     struct stat status;
@@ -184,8 +188,9 @@ bool file_extend_to(size_t size)
             return false;
 
         uint64_t *word = file_at(file.ready);
-        /* On a full disk our own store would raise SIGBUS, but a system call that stores to the
-         * page only fails. Any such call will do. */
+        /* On a full disk a store of ours would raise SIGBUS, but a system call that stores to the
+         * page only fails. So the kernel touches the page first; any call that writes a word will
+         * do. */
         if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, word, sizeof *word) != 0)
             return fail_with(ENOSPC);
         *word = 0;
@@ -209,7 +214,8 @@ static bool map_file(int descriptor, mode_t mode)
     return add_view(FIRST_SIZE, descriptor) && file_extend_to(page_size());
 }
 
-/* Tells the command that a journal is missing. Returns NULL, and keeps errno. */
+/* Touches JOURNAL_LOST_FILE, to tell the command that a journal is missing. Returns NULL, and keeps
+ * errno. */
 static void *report_loss(const char *folder)
 {
     int error = errno;

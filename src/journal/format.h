@@ -16,12 +16,12 @@
  * create its journal touches this file, which takes no disk block, no inode and no descriptor. */
 #define JOURNAL_LOST_FILE ".lost"
 
-/* "NUMBER FOLDER": the command has made that folder, and tells its own journals there by that
- * decimal number. */
+/* Holds "NUMBER FOLDER". The command has made that folder, and recognises the journals of its own
+ * run there by the decimal number. */
 #define JOURNAL_RUN_VARIABLE "GCSTRESS_RUN"
 
-/* The pid of a command that will start a debugger on the process whose pid is the text of this
- * link, in the journals' folder. */
+/* The first holds the pid of a command that waits to attach a debugger. A process asks for it by
+ * making JOURNAL_DEBUGGER_LINK in the journals' folder, a symbolic link whose text is its pid. */
 #define JOURNAL_DEBUGGER_VARIABLE "GCSTRESS_DEBUGGER"
 #define JOURNAL_DEBUGGER_AT_USE_VARIABLE "GCSTRESS_DEBUGGER_AT_USE" /* not at a collection */
 #define JOURNAL_DEBUGGER_LINK "/debugged"
@@ -30,13 +30,14 @@ enum {
     JOURNAL_FORMAT = 1,
     JOURNAL_LIMIT = 64 << 20,
     JOURNAL_EVENTS_LIMIT = 24 << 20,  /* past this, new events replace the oldest */
-    JOURNAL_SITES_RESERVE = 16 << 20, /* what events and tasks leave free */
+    JOURNAL_SITES_RESERVE = 16 << 20, /* events and tasks leave this much for sites */
     JOURNAL_ALIGNMENT = 64,           /* of every record, so that threads share no cache line */
     JOURNAL_EVENTS_PER_BLOCK = 85,
     JOURNAL_VISITS_PER_BLOCK = 63,
     JOURNAL_NAME_SIZE = 64,
     JOURNAL_OTHERS = 0, /* the id of "(others)" */
-    /* The mode of a hunt's folder, in which every user that its command becomes keeps journals. */
+    /* The mode of a hunt's folder. Any user may create a journal there, since the command may
+     * switch users. */
     JOURNAL_SHARED_FOLDER = 01733,
 };
 
@@ -49,7 +50,7 @@ enum journal_flag {
     JOURNAL_RUNTIME = 1 << 2,        /* a runtime was found, attached or not */
     JOURNAL_CALLBACK = 1 << 3,       /* a callback was set at some time */
     JOURNAL_BYPASSED = 1 << 4,       /* malloc is not the shim's; a note says whose it is */
-    JOURNAL_EXCLUDED = 1 << 5,       /* STRESS_PROGRAM does not match, or a hunt spares it */
+    JOURNAL_EXCLUDED = 1 << 5,       /* STRESS_PROGRAM or a hunt leaves this process alone */
     JOURNAL_AWAITS_LIBRARY = 1 << 6, /* no library that STRESS_IN names has been loaded */
     JOURNAL_CANNOT_GROW = 1 << 7,    /* the file could not grow, as on a full disk */
     JOURNAL_HEAP_UNCHECKED = 1 << 8, /* the checked heap could not attach, or ran out of room */
@@ -65,17 +66,17 @@ struct journal_header {
     int32_t pid, parent;
     uint64_t started_ns; /* CLOCK_MONOTONIC, as are all times */
     uint64_t factor;
-    uint64_t events;       /* collections begun, of which the newest are kept */
-    uint64_t stand_ins;    /* those of them that neither a runtime nor a callback ran */
-    uint64_t records_lost; /* for want of room */
-    uint32_t kind;         /* the enum kind that the runtime runs */
-    uint32_t kinds;        /* bit k: the runtime has kind k */
-    int32_t exit_status;   /* with JOURNAL_EXITED */
-    uint32_t run;          /* the number of JOURNAL_RUN_VARIABLE, or 0 */
-    uint32_t runtimes;     /* bit r: the runtime of row r in collectors.def is loaded */
-    uint32_t live_objects; /* about the most that a full collection had to visit; 0 if unknown */
-    uint32_t traits;       /* the journal_traits of what ran outside any test */
-    uint32_t unforced;     /* the row of unforced.def whose runtime is loaded, or 0 */
+    uint64_t events;               /* collections begun, of which the newest are kept */
+    uint64_t fallback_collections; /* those that neither a runtime nor a callback ran */
+    uint64_t records_lost;         /* for want of room */
+    uint32_t kind;                 /* the enum kind that the runtime runs */
+    uint32_t kinds;                /* bit k: the runtime has kind k */
+    int32_t exit_status;           /* with JOURNAL_EXITED */
+    uint32_t run;                  /* the number of JOURNAL_RUN_VARIABLE, or 0 */
+    uint32_t runtimes;             /* bit r: the runtime of row r in collectors.def is loaded */
+    uint32_t live_objects;         /* about the most objects that a full collection visited, or 0 */
+    uint32_t traits;               /* the journal_traits of what ran outside any test */
+    uint32_t unforced;             /* the row of unforced.def whose runtime is loaded, or 0 */
     uint32_t reserved[2];
     char allocator[JOURNAL_NAME_SIZE];
     char collector[16]; /* a name from STRESS_COLLECTOR, or "callback" */
@@ -147,7 +148,7 @@ struct journal_site {
     uint64_t first_visit_ns;
 };
 
-/* A site's record is this, if it is large enough. */
+/* The longer form of a site's record. A reader tells the two apart by size. */
 struct journal_full_site {
     struct journal_site site;
     uint64_t short_id; /* the id without the script's folder and without the call */
@@ -157,7 +158,8 @@ struct journal_full_site {
     journal_ref label; /* a journal_text that is shown in place of the script, or none */
 };
 
-/* What a test did that may explain why it fails under stress, or why later ones get none. */
+/* Traits: things that a test did which may explain why it fails under stress, or why later tests
+ * get no stress. */
 enum journal_trait {
     JOURNAL_COUNTS_COLLECTIONS = 1 << 0, /* it read the collector's own counters */
     JOURNAL_MEASURES_MEMORY = 1 << 1,    /* it asked how much memory is in use */

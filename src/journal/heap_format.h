@@ -24,19 +24,20 @@ struct journal_heap {
     uint64_t markings, markings_skipped;
 };
 
-/* The lost blocks of one stack that hang from lost blocks of one other stack, or from none. A block
- * that is later reached or freed was only hidden, and moves from `lost` to `recovered`. */
+/* Leaked blocks that one stack allocated. `holder` is the stack of the leaked blocks that point to
+ * them, or none if they leaked directly. A block that is later reached or freed was only hidden
+ * from the marking, and moves from `lost` to `recovered`. */
 struct journal_leak {
     struct journal_record record;
     journal_ref stack, holder;
     struct journal_tally lost;
     uint64_t recovered;
     struct journal_window first; /* in which the first of them was lost */
-    uint64_t until;              /* by which the last of them was */
+    uint64_t until;              /* the clock by which the last of them was lost */
 };
 
-/* A leak's record that is large enough goes on with the allocation function that each of its two
- * stacks called, as a symbol in a journal_text, or none. */
+/* The longer form of a leak's record. It adds the allocation function that each of its two stacks
+ * called, as a symbol in a journal_text, or none. */
 struct journal_named_leak {
     struct journal_leak leak;
     journal_ref function, holder_function;
@@ -44,7 +45,8 @@ struct journal_named_leak {
 
 enum { JOURNAL_SNAPSHOT_AT_EXIT = 1 << 0 };
 
-/* Each block in use is in one of `alive`, `young`, `lost` and `lost_before`. */
+/* The result of one marking. Each block in use is counted in one of `alive`, `young`, `lost` and
+ * `lost_before`. */
 struct journal_snapshot {
     struct journal_record record;
     uint64_t number; /* from 1; 0 while it is rewritten */
@@ -78,7 +80,8 @@ struct journal_link {
     uint32_t reserved;
 };
 
-/* The way from a root to one block of a stack. The last link is that block. */
+/* A path of pointers from a root to one block that a stack allocated. The last link is that
+ * block. */
 struct journal_chain {
     struct journal_tally held; /* all that is reachable of this stack's blocks */
     struct journal_root root;
@@ -86,8 +89,8 @@ struct journal_chain {
     struct journal_link links[JOURNAL_CHAIN_LINKS];
 };
 
-/* The stacks that hold the most bytes. There are two such records, each rewritten in place: for
- * the latest marking, and for the one that reached the most bytes. */
+/* Chains for the stacks that hold the most bytes. There are two such records, each rewritten in
+ * place: one for the latest marking, and one for the marking that reached the most bytes. */
 struct journal_chains {
     struct journal_record record;
     uint64_t number; /* of the snapshot; 0 while it is rewritten */

@@ -64,7 +64,7 @@ bool launch_find(char path[LAUNCH_PATH_SIZE], int descriptor, const char *name, 
 
 static void add_launch(const char *path, uint32_t flags)
 {
-    /* The path is whole, so the two strings after it stay empty. */
+    /* The path is absolute, so the record's other two strings stay empty. */
     size_t size = sizeof(struct journal_launch) + strlen(path) + 3;
     struct journal_launch *launch =
         journal_has_room(JOURNAL_SITES_RESERVE) ? journal_add_on_disk(size) : NULL;

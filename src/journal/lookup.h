@@ -1,4 +1,4 @@
-/* A journal that has been read, and the ways to look things up in it.
+/* A journal that the command has read, and the ways to look things up in it.
  *
  * It is a private copy in which every string of format.h ends in NUL and every record lies within
  * bounds. Strings are raw bytes that came from a user. */
@@ -39,7 +39,7 @@ struct process {
     size_t argument_count;
     bool arguments_cut;
 
-    const struct journal_task **tasks; /* in order of id; "(others)" only if it stands for any */
+    const struct journal_task **tasks; /* by id; "(others)" only if it is used */
     size_t task_count;
     struct site *sites; /* in order of first visit */
     size_t site_count;

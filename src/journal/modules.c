@@ -15,8 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A forked child cannot ask the loader for its modules, since a thread that is gone may have held
- * the loader's lock. So each record has a private copy, which the child inherits. */
+/* A forked child cannot ask the loader for its modules, since a thread that no longer exists may
+ * hold the loader's lock. So each record has a private copy, which the child inherits. */
 struct known_module {
     struct known_module *next;
     uint64_t key;
@@ -30,19 +30,20 @@ static struct {
     bool records_all;
 } modules;
 
-/* The result lasts while the lock is held. */
+/* The module's absolute path, in a buffer that is valid while the lock is held. */
 static const char *absolute_path(const struct module *module)
 {
     static char path[PATH_MAX];
     const char *given = module->path;
 
-    /* With no base of its own, the loader was run as a command, and is the process's file. */
+    /* If AT_BASE is 0 the loader was run as a command, and /proc/self/exe would name the loader. */
     if (given[0] == '\0' && getauxval(AT_BASE) == 0)
         given = (const char *)getauxval(AT_EXECFN);
     if (given[0] == '\0') {
         ssize_t length = readlink("/proc/self/exe", path, sizeof path - 1);
 
-        /* That link dies with the first thread. This one lives on, but would name an emulator. */
+        /* That link is gone once the main thread has exited. This one stays, but under an emulator
+         * it names the emulator. */
         if (length < 0)
             length = readlink("/proc/thread-self/exe", path, sizeof path - 1);
         path[length < 0 ? 0 : length] = '\0';
@@ -64,6 +65,8 @@ static size_t record_size(const char *path)
     return sizeof(struct journal_module) + strlen(path) + 1;
 }
 
+/* Fills in the path, and what tells the command whether the file has changed since: its build id,
+ * size and time. */
 static void describe(struct journal_module *record, const struct module *module, const char *path)
 {
     size_t id_length;
@@ -110,7 +113,8 @@ static struct known_module *add_module(const struct module *module, uint64_t key
     return modules.last = known;
 }
 
-/* A library may be rebuilt and loaded again under the same path. */
+/* The key includes the build id, since a library may be rebuilt and loaded again under the same
+ * path. */
 static uint64_t key_of(const struct module *module)
 {
     size_t id_length;

@@ -41,7 +41,8 @@ static void *array_for(struct process *process, size_t count, size_t size)
     return array;
 }
 
-/* Returns how many bytes there were. A mapping would fault if the file shrank meanwhile. */
+/* Reads up to `length` bytes from the start, and returns how many there were. The file is not
+ * mapped, because a mapping would fault if the file shrank. */
 static size_t read_prefix(struct process *process, int file, void *buffer, size_t length)
 {
     size_t done = 0;
@@ -116,7 +117,8 @@ static struct journal_record *record_at(const struct process *process, size_t of
     return (struct journal_record *)(process->bytes + offset);
 }
 
-/* Seals each record, counts them, and returns where the whole ones end. */
+/* Checks the size and the strings of each record, counts records and blocks of events, and returns
+ * where the whole records end. */
 static size_t validate_records(struct process *process, size_t length, size_t *records,
                                size_t *blocks)
 {
@@ -138,7 +140,7 @@ static size_t validate_records(struct process *process, size_t length, size_t *r
     return at;
 }
 
-static void take_events(struct process *process, size_t offset)
+static void copy_events(struct process *process, size_t offset)
 {
     const struct journal_events *block = (const void *)record_at(process, offset);
     for (size_t i = 0; i < JOURNAL_EVENTS_PER_BLOCK; i++) {
@@ -156,7 +158,7 @@ static int by_number(const void *left, const void *right)
                     ((const struct event *)right)->entry.number);
 }
 
-static void *shrunk(void *block, size_t size)
+static void *shrink(void *block, size_t size)
 {
     void *smaller = realloc(block, size + 1);
     return smaller != NULL ? smaller : block;
@@ -189,10 +191,11 @@ static void keep_newest(struct process *process, size_t newest)
     process->events_in_file = count;
     process->event_count = count < newest ? count : newest;
     memmove(events, events + count - process->event_count, process->event_count * sizeof *events);
-    process->events = shrunk(events, process->event_count * sizeof *events);
+    process->events = shrink(events, process->event_count * sizeof *events);
 }
 
-/* Leaves only the records in `bytes`, so that a tree of full journals fits in memory. */
+/* Reads the records and the newest events. The blocks of events are then squeezed out of `bytes`,
+ * so that many full journals fit in memory together. */
 static bool read_records(struct process *process, int file, size_t newest)
 {
     size_t used = process->header.used, records = 0, blocks = 0;
@@ -212,14 +215,14 @@ static bool read_records(struct process *process, int file, size_t newest)
     for (size_t at = sizeof process->header, size; at < end; at += size) {
         size = record_at(process, at)->size;
         if (record_at(process, at)->type == JOURNAL_EVENTS) {
-            take_events(process, at);
+            copy_events(process, at);
         } else {
             process->records[process->record_count++].ref = (journal_ref)at;
             memmove(process->bytes + kept, process->bytes + at, size);
             kept += size;
         }
     }
-    process->bytes = shrunk(process->bytes, kept);
+    process->bytes = shrink(process->bytes, kept);
     for (size_t i = 0, at = 0; i < process->record_count; i++) {
         process->records[i].record = record_at(process, at);
         at += record_at(process, at)->size;
@@ -256,7 +259,8 @@ static size_t count_of(const struct process *process, uint32_t type)
     return count;
 }
 
-/* A running process may have added or finished the record since that part of the file was read. */
+/* Reports a reference that leads nowhere as damage, unless a running process may have added or
+ * finished the record since that part of the file was read. */
 static void check_reference(struct process *process, journal_ref ref, const void *found)
 {
     if (ref != 0 && found == NULL && ref < process->header.used &&
@@ -301,7 +305,7 @@ static int by_id(const void *left, const void *right)
                     (*(const struct journal_task *const *)right)->id);
 }
 
-static void add(uint64_t *sum, uint64_t more)
+static void add_saturating(uint64_t *sum, uint64_t more)
 {
     if (__builtin_add_overflow(*sum, more, sum))
         *sum = UINT64_MAX;
@@ -309,7 +313,7 @@ static void add(uint64_t *sum, uint64_t more)
 
 static bool list_tasks(struct process *process)
 {
-    /* The spare entry of array_for is for unrecorded_others. */
+    /* array_for gives one spare entry, which link_events may need for unrecorded_others. */
     process->tasks = array_for(process, count_of(process, JOURNAL_TASK), sizeof(void *));
     if (process->tasks == NULL)
         return false;
@@ -321,10 +325,10 @@ static bool list_tasks(struct process *process)
             (totals->bytes | totals->allocations | totals->points | totals->collections) == 0)
             continue;
         process->tasks[process->task_count++] = task;
-        add(&process->totals.bytes, totals->bytes);
-        add(&process->totals.allocations, totals->allocations);
-        add(&process->totals.points, totals->points);
-        add(&process->totals.collections, totals->collections);
+        add_saturating(&process->totals.bytes, totals->bytes);
+        add_saturating(&process->totals.allocations, totals->allocations);
+        add_saturating(&process->totals.points, totals->points);
+        add_saturating(&process->totals.collections, totals->collections);
     }
     qsort(process->tasks, process->task_count, sizeof *process->tasks, by_id);
     return true;
@@ -336,6 +340,7 @@ static int by_site_record(const void *record, const void *site)
     return order_of((uintptr_t)record, (uintptr_t)((const struct site *)site)->record);
 }
 
+/* Points each event at its site and its task. */
 static void link_events(struct process *process)
 {
     for (size_t i = 0; i < process->event_count; i++) {

@@ -29,7 +29,8 @@
 /* The name of the test that started this process, and that it is a part of. */
 #define TEST_VARIABLE "GCSTRESS_TEST"
 
-/* A list in the same form, of hash_string(0, path) for each executable to leave alone. */
+/* The executables that are not to be stressed, as a list in the same form of hash_string(0,
+ * path). */
 #define SPARED_VARIABLE "GCSTRESS_SPARED"
 
 /* Nanoseconds of work to do in place of each collection, as a control for tests with deadlines. */

@@ -32,7 +32,8 @@ static void warn(const char *trouble, const char *outcome)
     char buffer[512];
     struct text line = TEXT_IN(buffer);
 
-    /* The command has ended and removed its folder, and this process was left behind. */
+    /* The command has ended and removed its folder. A process that outlives it need not
+     * complain. */
     if (folder_use != FOLDER_MADE_ON_NEED && errno == ENOENT)
         return;
     text_add(&line, trouble);
@@ -63,7 +64,7 @@ static struct journal_record *append(size_t size)
 
     struct journal_record *record = file_at(journal->used);
     record->size = (uint32_t)size;
-    /* For a reader in another process. */
+    /* The release is for a reader in another process. */
     __atomic_store_n(&journal->used, journal->used + size, __ATOMIC_RELEASE);
     return record;
 }
@@ -100,7 +101,7 @@ void *journal_add(size_t size)
 
 void journal_commit(struct journal_record *record, uint32_t type)
 {
-    /* For a reader in another process. */
+    /* The release is for a reader in another process. */
     __atomic_store_n(&record->type, type, __ATOMIC_RELEASE);
 }
 
@@ -163,6 +164,7 @@ void journal_note_naming(const char *before, const char *name, const char *after
     journal_note(buffer);
 }
 
+/* Copies the working folder and the arguments, before the program can overwrite them. */
 static struct journal_command *copy_command(void)
 {
     struct journal_command *copy = pages_map(COMMAND_LIMIT);
@@ -207,7 +209,7 @@ static void open_file(void)
     }
 }
 
-/* Programs change their working folder. */
+/* Makes the path absolute now, because the program may change its working folder. */
 static const char *absolute(const char *path, const char *working_folder)
 {
     size_t size = strlen(working_folder) + strlen(path) + sizeof "/";
@@ -223,7 +225,8 @@ static const char *absolute(const char *path, const char *working_folder)
     return buffer;
 }
 
-/* 0 for a process that keeps its journal elsewhere than the command does. */
+/* The number in JOURNAL_RUN_VARIABLE, or 0 if this process keeps its journal in another folder than
+ * the command's. */
 static uint32_t run_number(void)
 {
     const char *at = environment_value(process_environment(), JOURNAL_RUN_VARIABLE);
@@ -269,7 +272,8 @@ void journal_forked(void)
 {
     bool had_file = journal_on_disk;
 
-    /* The parent's header is the only place where such a child can still be heard. */
+    /* A child that cannot write to the folder will have no journal, so it says so in its
+     * parent's. */
     if (folder_use == FOLDER_OF_HUNT && faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) != 0)
         journal_set_flag(JOURNAL_LOST_CHILD, true);
     private_header = *journal;
@@ -280,7 +284,7 @@ void journal_forked(void)
     file_detach();
 
     journal->pid = getpid();
-    journal->events = journal->stand_ins = journal->records_lost = 0;
+    journal->events = journal->fallback_collections = journal->records_lost = 0;
     journal->exit_status = 0;
     journal->traits = 0;
     journal_set_flag(JOURNAL_EXITED | JOURNAL_CANNOT_GROW | JOURNAL_LOST_CHILD, false);

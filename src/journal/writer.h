@@ -1,8 +1,10 @@
-/* This process's journal. Without a file, or once the file is full, records go to private memory,
- * so callers keep their counters in records and never ask which it is.
+/* Writes this process's journal: the file of records that the command reads afterwards. Without a
+ * file, or once it is full, records go to private memory, so callers can keep their counters in
+ * records either way.
  *
- * A forked child has a journal of its own. Pointers to the parent's records stay harmless there,
- * but what is written through them is lost: compare journal_generation to tell. */
+ * A forked child has a journal of its own. Pointers to the parent's records are safe to use there,
+ * but what is written through them is lost. journal_generation changes at a fork, so that callers
+ * can tell. */
 #ifndef GCSTRESS_JOURNAL_WRITER_H
 #define GCSTRESS_JOURNAL_WRITER_H
 
@@ -17,18 +19,20 @@ extern HIDDEN struct journal_header *journal;
 extern HIDDEN unsigned journal_generation;
 extern HIDDEN bool journal_on_disk;
 
-/* `folder` may be NULL. A failure costs a warning and the file, nothing more. */
+/* `folder` may be NULL. If the file cannot be made, this warns and the process goes on without
+ * it. */
 void journal_start(const char *folder);
 void journal_forked(void);
 
-/* For a child that has work of its parent's to finish first. What it records there is lost. */
+/* For a forked child that must first finish a call of its parent's. What it records until
+ * journal_forked is lost. */
 void journal_stop_sharing(void);
 
 /* A zeroed record of at least `size` bytes, which readers skip until it is committed.
  * NULL only when the system has no page left to give. */
 void *journal_add(size_t size);
 
-/* Its two halves. The first gives NULL when the file has no room. */
+/* The two halves of journal_add. The first gives NULL when the file has no room. */
 void *journal_add_on_disk(size_t size);
 void *journal_add_in_memory(size_t size);
 
@@ -51,8 +55,8 @@ static inline bool journal_has_flag(uint32_t flags)
     return __atomic_load_n(&journal->flags, __ATOMIC_RELAXED) & flags;
 }
 
-/* A runtime reports how many objects a full collection would visit now. A hunt prices its
- * collections by the largest report. */
+/* A runtime reports how many objects a full collection would visit now. A hunt estimates the cost
+ * of a collection from the largest report. */
 static inline void journal_count_live(uint64_t objects)
 {
     if (objects > journal->live_objects)
@@ -67,7 +71,7 @@ void journal_name_callback(void);
  * case with no full stop. A note that is already there is not repeated. */
 void journal_note(const char *note);
 
-/* The same around a name, which may be any bytes. */
+/* The same for `before`, a name and `after`. The name is escaped, so it may be any bytes. */
 void journal_note_naming(const char *before, const char *name, const char *after);
 
 #endif

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* This is longer than the slowest timer tick, by which a core's pending stores have drained. */
+/* This is longer than the slowest timer tick. An interrupt drains a core's pending stores. */
 enum { DRAIN_NS = 20 * 1000 * 1000 };
 
 bool fence_prepare(void)

@@ -30,7 +30,7 @@ void futex_wake(_Atomic uint32_t *word)
 void lock_wait(struct lock *lock)
 {
     for (int attempt = 0; attempt < SPIN_ATTEMPTS; attempt++) {
-        /* Each look takes the cache line away from the holder, so pause between looks. */
+        /* Each read takes the cache line away from the holder, so pause between reads. */
         for (int pause = 0; pause < PAUSES_PER_ATTEMPT; pause++)
             cpu_relax();
         if (atomic_load_explicit(&lock->state, memory_order_relaxed) == LOCK_FREE && lock_try(lock))

@@ -70,7 +70,8 @@ void message_forked(void)
 
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
-/* A closed pipe, a file at its size limit and a background terminal each answer with a signal. */
+/* A closed pipe, a file at its size limit and a background terminal each raise a signal that could
+ * kill or stop the program. So those are blocked, and any that this write raised is consumed. */
 static void write_without_signals(const struct iovec *parts, size_t count)
 {
     const uint64_t raised = SIGNAL_BIT(SIGPIPE) | SIGNAL_BIT(SIGXFSZ);

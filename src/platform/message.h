@@ -13,7 +13,7 @@ bool message_goes_to_terminal(void);
 /* Keeps the file open under another number, for a program that is about to close stderr. */
 void message_keep_open(void);
 
-/* A forked child gives that copy up, since it may live long after its parent. */
+/* Closes that copy in a forked child, which may live long after its parent. */
 void message_forked(void);
 
 /* Writes "gcstress: NAME[PID]: LINE" and a newline, in one piece. */

@@ -43,7 +43,8 @@ size_t page_size(void)
     return size;
 }
 
-/* By system call, since tcmalloc and others define an mmap that runs their hooks. */
+/* This makes the system call itself, since tcmalloc and others define an mmap that runs their
+ * hooks. */
 static void *map(void *hint, size_t size, int protection)
 {
     int saved = errno;
@@ -62,6 +63,7 @@ static void unmap(void *pages, size_t size)
     errno = saved;
 }
 
+/* The table after this one, which is added if there is none. Threads may race to add it. */
 static struct table *next_table(struct table *table)
 {
     struct table *next = atomic_load(&table->next);

@@ -30,10 +30,10 @@ void *pages_map_wipe_on_fork(size_t size);
 /* Zeroes all of those, in a child whose kernel has not. qemu-user, for one, does not. */
 void pages_wipe_after_fork(void);
 
-/* A small object that is never freed, on cache lines of its own. Takes no lock. */
+/* Allocates a small object that is never freed, on cache lines of its own. Takes no lock. */
 void *pages_carve(size_t size);
 
-/* Such an object that holds `length` bytes of a string, and then a NUL. */
+/* Copies `length` bytes of a string into such an object, and adds a NUL. */
 char *pages_copy_string(const char *string, size_t length);
 
 /* Lists every live mapping made here, so that a scan for roots can leave them out. Takes no lock,

@@ -79,7 +79,7 @@ const char *path_name(const char *path)
 {
     const char *name = path;
 
-    /* Not strrchr, since this runs before own_imports_bind. */
+    /* This cannot call strrchr, since it runs before own_imports_bind. */
     for (; *path; path++)
         if (*path == '/')
             name = path + 1;

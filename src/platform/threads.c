@@ -34,7 +34,7 @@ bool thread_name(int id, char name[THREAD_NAME_SIZE])
     text_add_number(&path, (uint64_t)id);
     text_add(&path, "/comm");
 
-    /* The bare system calls are no cancellation points. */
+    /* Raw system calls are used because they are not cancellation points. */
     long file = syscall(SYS_openat, AT_FDCWD, buffer, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return false;

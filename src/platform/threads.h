@@ -1,4 +1,5 @@
-/* This process's threads, as the kernel knows them. These may change errno. */
+/* This process's threads as the kernel knows them, and a fence across all of them. These may change
+ * errno. */
 #ifndef GCSTRESS_PLATFORM_THREADS_H
 #define GCSTRESS_PLATFORM_THREADS_H
 
@@ -11,8 +12,8 @@ bool thread_exists(int id);
 bool thread_own_name(char name[THREAD_NAME_SIZE]);
 bool thread_name(int id, char name[THREAD_NAME_SIZE]);
 
-/* One thread can impose a memory fence on all, so that the others need none of their own. This
- * prepares for that, and is cheap while the process has one thread. False if the kernel cannot. */
+/* Registers for membarrier, with which one thread imposes a fence on all, so that the others need
+ * none of their own. It is cheap while the process has one thread. False if the kernel lacks it. */
 bool fence_prepare(void);
 
 /* Returns once every thread has passed a full fence. If the kernel has begun to refuse, as under a

@@ -210,5 +210,5 @@ bool is_fork_before_exec(const struct member *member)
 {
     const struct process *process = &member->process;
     return member->state == PROCESS_REPLACED && (process->header.flags & JOURNAL_FORKED) &&
-           process->totals.collections <= process->header.stand_ins;
+           process->totals.collections <= process->header.fallback_collections;
 }

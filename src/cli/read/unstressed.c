@@ -47,7 +47,7 @@ uint64_t stress_of(const struct process *process, bool without_purges)
         return 0;
     /* The header's count is used because a full disk may have cost the threads their records. */
     uint64_t collections = process->header.events;
-    uint64_t left_out = without_purges ? process->header.stand_ins : 0;
+    uint64_t left_out = without_purges ? process->header.fallback_collections : 0;
     return collections > left_out ? collections - left_out : 0;
 }
 

@@ -27,16 +27,18 @@ static inline uintptr_t strip_pointer_signature(uintptr_t word);
 /* Whether a frame that has no unwind table is a signal's, which libgcc can step over. */
 static inline bool is_signal_frame(struct stack_start frame);
 
-/* Each signal frame holds a certain word, which this gives from an action that has been installed.
- * signal_frame_context gives the frame's context from the place of that word. */
+/* Each signal frame holds a certain word, by which a scan of a stack can recognise it. The first
+ * function finds that word, given an action that has been installed. The second gives a frame's
+ * context from the address of the word. */
 static inline uintptr_t signal_frame_marker(const struct sigaction *installed);
 static inline const ucontext_t *signal_frame_context(const uintptr_t *mark);
 
 /* Where the function will return to, in a context that makecontext has just prepared. */
 static inline uintptr_t context_return_address(const ucontext_t *context);
 
-/* Zeroes the scratch registers and as much below the stack pointer as the frames take that have
- * just served a request. A leaf function may not use it, since its locals may lie there. */
+/* Zeroes the scratch registers, and the dead frames that have just served a request, so that no
+ * stale pointer keeps a block alive. A leaf function may not use it, since its locals may lie below
+ * the stack pointer. */
 static ALWAYS_INLINE void stack_wipe_calls(void);
 
 #ifdef __x86_64__

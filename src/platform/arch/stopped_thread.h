@@ -1,11 +1,13 @@
 /* The state of a thread that ptrace has stopped, and the system call that it may have been in.
  *
  * The kernel restarts most calls after a stop. It fails others with EINTR, such as epoll_wait, and
- * cuts a long write short. Where the CPU's kernel keeps the arguments, such a call is resumed in a
- * stub, which then returns the whole result to the caller.
+ * cuts a long write short, which the program must not see. So where the kernel keeps the arguments,
+ * the thread is sent into a stub that repeats or finishes the call, and then returns the whole
+ * result to the caller.
  *
- * A timeout starts again in the stub, so a thread must not be stopped there time after time. It
- * need not be: its registers are on its stack, and it cannot leave while the gate is closed. */
+ * A timeout starts afresh in the stub, so a thread that was stopped there again and again would
+ * never wake. It is therefore left running: its registers are saved on its stack, and the stub does
+ * not return while a flag, the gate, is closed. */
 #ifndef GCSTRESS_PLATFORM_ARCH_STOPPED_THREAD_H
 #define GCSTRESS_PLATFORM_ARCH_STOPPED_THREAD_H
 
@@ -23,7 +25,7 @@ enum { VECTOR_WORDS = (32 * 16 + 16 + 32 * 64) / 8 }; /* v0 to v31, a header, an
 struct stopped_thread {
     int tid;
     bool traced;
-    bool interrupted; /* the stop has failed a system call or cut it short, for all to see */
+    bool interrupted; /* the program will see its system call fail or end early */
     uintptr_t sp, thread_pointer;
     uintptr_t dead_below;                                  /* sp, less the red zone if it has one */
     uintptr_t registers[GENERAL_REGISTERS + VECTOR_WORDS]; /* in DWARF's order, then the vectors */

@@ -18,7 +18,8 @@ enum {
 /* GNU ld, gold and lld all define these around the code of the module that they link. */
 extern HIDDEN const char __ehdr_start[], _etext[];
 
-/* A rule under a hash of its instruction. One word holds both, so no access needs an order. */
+/* Unwind rules by a hash of their instruction. One word holds both the rule and its tag, so relaxed
+ * accesses do. */
 static _Atomic uint64_t cache[1 << CACHE_BITS];
 
 /* The module whose frames are being walked. */
@@ -32,7 +33,7 @@ struct walk {
     void *data;
     const void **frames, *found;
     size_t count, depth;
-    size_t to_skip; /* frames that the whole unwinder meets again */
+    size_t to_skip; /* frames already visited, which libgcc will give again */
 };
 
 static struct code own_code(void)
@@ -78,7 +79,8 @@ static ALWAYS_INLINE struct unwind_rule unpack(uint32_t packed)
 
 static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uintptr_t instruction)
 {
-    /* The code before a return address tells a module from a rebuilt one of the same size. */
+    /* The tag includes the call's own bytes, to tell a module from a rebuilt one of the same
+     * size. */
     uint32_t call;
     __builtin_memcpy(&call, (const char *)instruction - 3, sizeof call);
 
@@ -94,7 +96,7 @@ static ALWAYS_INLINE struct unwind_rule cached_rule(const struct code *code, uin
     return unpack((uint32_t)entry);
 }
 
-/* Takes a return address outside the library. False when the walk is over. */
+/* Handles one return address outside the library. False when the walk is over. */
 static ALWAYS_INLINE bool visit_frame(struct walk *walk, uintptr_t address)
 {
     if (walk->frames != NULL)
@@ -127,13 +129,15 @@ static ALWAYS_INLINE void walk_with_libgcc(struct walk *walk)
     _Unwind_Backtrace(visit_unwound_frame, walk);
 }
 
-/* A frame that no rule leads out of is the last, unless it is a signal's. */
+/* A frame with no rule is the last, unless it is a signal's, which libgcc can step over. */
 static ALWAYS_INLINE void end_walk(struct walk *walk, struct stack_start at)
 {
     if (is_signal_frame(at))
         walk_with_libgcc(walk);
 }
 
+/* Unwinds by cached rules, which is much faster than libgcc. A frame that needs more than such a
+ * rule hands the rest of the walk to libgcc. */
 static ALWAYS_INLINE void walk_stack(struct walk *walk, struct stack_start at)
 {
     struct code code = own_code();
@@ -197,9 +201,10 @@ struct context_search {
     bool in_function;
 };
 
+/* Saves the first frame outside the library, and then the caller of `function` if that is found. */
 static _Unwind_Reason_Code note_context(struct _Unwind_Context *context, void *data)
 {
-    static const int kept[] = {CALLEE_SAVED_REGISTERS};
+    static const int saved_registers[] = {CALLEE_SAVED_REGISTERS};
     struct context_search *search = data;
 
     if (is_own(_Unwind_GetIP(context)))
@@ -208,7 +213,7 @@ static _Unwind_Reason_Code note_context(struct _Unwind_Context *context, void *d
         /* libgcc gives the frame address of the callee, which is this frame's stack pointer. */
         search->program->sp = _Unwind_GetCFA(context);
         for (size_t i = 0; i < CALLEE_SAVED_COUNT; i++)
-            search->program->registers[i] = _Unwind_GetGR(context, kept[i]);
+            search->program->registers[i] = _Unwind_GetGR(context, saved_registers[i]);
     }
     if (search->function == NULL || search->in_function || search->count == CALLER_DEPTH)
         return _URC_END_OF_STACK;

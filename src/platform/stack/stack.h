@@ -1,4 +1,4 @@
-/* The calling thread's native stack. Nothing here allocates or takes a lock. */
+/* Unwinds and scrubs the calling thread's native stack. Nothing here allocates or takes a lock. */
 #ifndef GCSTRESS_PLATFORM_STACK_STACK_H
 #define GCSTRESS_PLATFORM_STACK_STACK_H
 
@@ -17,8 +17,8 @@ const void *stack_find(bool (*wanted)(const void *address, void *data), void *da
  * unwind. */
 size_t stack_capture(const struct stack_start *start, const void **frames, size_t depth);
 
-/* All that the program still holds on this thread: its stack from `sp` up, and the registers
- * that a call keeps, in the order of CALLEE_SAVED_REGISTERS. */
+/* The roots that the program holds on this thread: its stack from `sp` up, and the callee-saved
+ * registers, in the order of CALLEE_SAVED_REGISTERS. */
 struct caller_context {
     uintptr_t sp;
     uintptr_t registers[CALLEE_SAVED_COUNT];
@@ -30,16 +30,16 @@ bool caller_context_of(const void *function, struct caller_context *program);
 
 /* Who asked for memory: the innermost return address outside this library, the loader, and the C
  * and C++ libraries, since strdup or operator new says nothing about a program. `caller` is the
- * request's own return address, or NULL. It is the result if it qualifies, or if nothing does. */
+ * request's own return address, or NULL. It is returned if it qualifies, or if no frame does. */
 const void *program_caller(const void *caller);
 
 bool loader_holds(const void *address);
 
-/* Stale pointers in dead stack frames keep garbage alive under a conservative collector. It scans
- * no deeper than its own frames, and those of Boehm 8.2 and Ruby 3.1 take less than 1,800 bytes.
- * Going deeper would be unsafe, since nothing can tell where a coroutine's stack ends. This much is
- * always there: libgc zeroes as much below its own allocations, Ruby keeps more in reserve, and the
- * frame of any signal is larger. */
+/* Stale pointers in dead stack frames keep garbage alive under a conservative collector. The
+ * collector scans no deeper than its own frames, and those of Boehm 8.2 and Ruby 3.1 take less than
+ * 1,800 bytes. To scrub more would be unsafe, since nothing can tell where a coroutine's stack
+ * ends. This much is always there: libgc zeroes as much below its own allocations, Ruby keeps more
+ * in reserve, and the frame of any signal is larger. */
 #define SCRUB_BYTES 2048
 
 /* Zeroes SCRUB_BYTES of dead stack below the caller, and the scratch registers, which a collector

@@ -41,7 +41,8 @@ struct index_entry {
     int32_t function, description;
 };
 
-/* Slots are in bytes below the caller's stack pointer. */
+/* A row of the call frame table. The CFA is register `base` plus `distance`, and slots are in bytes
+ * below it. */
 struct row {
     uint64_t base, distance;
     uint64_t fp_slot, return_slot;
@@ -84,7 +85,7 @@ static void set_slot(struct row *row, uint64_t column, uint64_t slot)
         row->return_slot = slot;
 }
 
-/* Runs one instruction. False if it is not one of the plain ones. */
+/* Runs one call frame instruction. False if it is not one of the simple ones. */
 static bool execute(struct machine *machine, const unsigned char **at)
 {
     struct row *row = &machine->row;
@@ -188,6 +189,7 @@ static bool fits(uint64_t bytes, unsigned bits_for_words)
     return bytes % WORD == 0 && (bytes / WORD) >> bits_for_words == 0;
 }
 
+/* Packs a row into a rule, or gives UNWIND_COMPLEX if it does not fit. */
 static struct unwind_rule rule_of(const struct row *row)
 {
     if (row->return_slot == 0)
@@ -203,6 +205,7 @@ static struct unwind_rule rule_of(const struct row *row)
                                 (unsigned)(fp_slot / WORD)};
 }
 
+/* Runs a function's frame description entry as far as the instruction at `target`. */
 static struct unwind_rule rule_in_fde(const unsigned char *at, uintptr_t function, uintptr_t target)
 {
     const unsigned char *end = read_entry_length(&at), *common = at;
@@ -223,6 +226,7 @@ static struct unwind_rule rule_in_fde(const unsigned char *at, uintptr_t functio
     return rule_of(&machine.row);
 }
 
+/* Finds the instruction's function by a binary search of .eh_frame_hdr. */
 static struct unwind_rule rule_in_module(const void *eh_frame_hdr, uintptr_t instruction)
 {
     static const unsigned char usual[] = {1, ENCODING_PCREL_SDATA4, ENCODING_UDATA4,

@@ -44,7 +44,7 @@ NOINLINE bool helper_try(void (*read)(uintptr_t from, uintptr_t to), uintptr_t f
     return true;
 }
 
-/* By system call, since libc keeps its own two signals out of any mask. */
+/* This makes the system call itself, since libc refuses to block its own two signals. */
 static uint64_t set_mask(uint64_t mask)
 {
     uint64_t old = 0;

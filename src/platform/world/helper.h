@@ -1,4 +1,5 @@
-/* A helper is a process that shares this one's memory for a moment, while the calling thread waits.
+/* The helper: a short-lived process that shares this one's memory, while the calling thread waits.
+ * LeakSanitizer's tracer is the same idea.
  *
  * It has its own stack, descriptors and signal handlers, so it can open files, survive a bad read
  * and trace the other threads without the program noticing: it sends no SIGCHLD, and an ordinary
@@ -22,7 +23,8 @@ bool helper_try(void (*read)(uintptr_t from, uintptr_t to), uintptr_t from, uint
 /* In a helper: the word that every signal frame holds; see signal_frame_marker. */
 extern HIDDEN uintptr_t helper_signal_marker;
 
-/* In a helper: files, two at a time, with no cancellation point. A failure gives -1.
+/* In a helper: open, pread and close, with no cancellation point. Two files may be open at a time,
+ * and a failure gives -1.
  *
  * The first open copies the program's descriptors for a moment. A file that another thread closes
  * just then stays open, and epoll goes on reporting it; so stop the threads first. */

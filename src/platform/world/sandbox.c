@@ -20,6 +20,7 @@ enum { LINK_BYTES = 32 };
 static atomic_bool filter_may_kill; /* it guards no other data, so it needs no order */
 static atomic_bool under_valgrind;
 
+/* Whether one instruction of a seccomp filter is sure not to end in a kill or a trap. */
 static bool cannot_kill(struct sock_filter rule)
 {
     uint32_t action = rule.k & SECCOMP_RET_ACTION_FULL;
@@ -30,7 +31,8 @@ static bool cannot_kill(struct sock_filter rule)
              action == SECCOMP_RET_LOG));
 }
 
-/* libseccomp passes NULL to ask what the kernel supports. */
+/* Checks a filter that is being installed. libseccomp passes NULL to ask what the kernel
+ * supports. */
 static void notice_filter(uintptr_t address)
 {
     const struct sock_fprog *filter = (const struct sock_fprog *)address;
@@ -68,8 +70,9 @@ void sandbox_adopt(const struct module *module)
     hooks_apply(hooks, COUNT_OF(hooks), module);
 }
 
-/* A helper would see other thread ids in such a namespace. If it were the first process there, its
- * exit would also close the namespace to the program's own children. */
+/* Whether the program has unshared its PID namespace. A helper would see other thread ids there. If
+ * it were the first process there, its exit would also close the namespace to the program's own
+ * children. */
 static bool children_go_to_another_namespace(void)
 {
     static const char for_children[] = "/proc/thread-self/ns/pid_for_children";

@@ -102,7 +102,8 @@ struct range thread_storage(uintptr_t thread_pointer)
     return (struct range){TLS_IS_ABOVE ? descriptor_of(thread_pointer) : end - storage_size, end};
 }
 
-/* A descriptor holds the values of the first pthread keys itself, and points to them. */
+/* Recognises a thread's descriptor by its pointer to the values of the first pthread keys, which
+ * lie inside it. */
 static bool is_descriptor(uintptr_t descriptor)
 {
     uintptr_t field = descriptor + libc._thread_db_pthread_specific[OFFSET_IN_FIELD];
@@ -110,8 +111,9 @@ static bool is_descriptor(uintptr_t descriptor)
     return *(const uintptr_t *)field - descriptor < descriptor_size;
 }
 
-/* glibc does not say where its fields `stackblock` and `stackblock_size` are. They are the only
- * neighbours that make a range with the thread's storage at its top. */
+/* Finds a thread's stack in its descriptor. glibc does not say where the fields `stackblock` and
+ * `stackblock_size` are, but they are the only two adjacent words that make a range with the
+ * thread's storage at its top. */
 static void find_stack(uintptr_t descriptor, uintptr_t end)
 {
     const uintptr_t *word = (const uintptr_t *)descriptor;
@@ -135,7 +137,7 @@ struct range thread_stack(uintptr_t thread_pointer)
     return found;
 }
 
-/* The context in a signal's frame names the signal stack. */
+/* Whether `word` is the marker of a signal frame on a signal stack that holds `pointer`. */
 static bool starts_signal_stack(const uintptr_t *word, uintptr_t pointer)
 {
     const ucontext_t *context = signal_frame_context(word);
@@ -160,7 +162,8 @@ bool stack_has_nested_stack(struct range part)
     return found.end != 0;
 }
 
-/* A descriptor may move to another list while it is being read. */
+/* A walk stops at the head of any list, since a descriptor may move to another list while it is
+ * being read. */
 static bool is_head(const struct list *node)
 {
     uintptr_t address = (uintptr_t)node;

@@ -32,7 +32,8 @@ bool stack_has_nested_stack(struct range part);
 /* Lists the ids of glibc's threads, oldest first. While threads run, it may miss or repeat some. */
 void listed_threads_each(void (*visit)(int tid));
 
-/* Lists what is dead of the stacks of threads that have ended, which glibc keeps for reuse. */
+/* Lists the dead parts of the stacks of threads that have ended. glibc keeps those stacks for
+ * reuse, with stale pointers in them. */
 void ended_threads_each(void (*visit)(struct range dead));
 
 #endif

@@ -75,7 +75,7 @@ static bool read_proc_file(int tid, const char *name, char line[LINE_BYTES])
     return count > 0;
 }
 
-/* The first thread stays listed after it has ended, and then never stops. This is also true for an
+/* The main thread stays listed after it has ended, and then never stops. This is also true for an
  * id that belongs to another process. */
 static bool has_ended(int tid)
 {
@@ -84,7 +84,8 @@ static bool has_ended(int tid)
     return readlink(proc_path(tid, "/exe"), &first, 1) < 0 && (errno == ENOENT || errno == ESRCH);
 }
 
-/* The line of a thread that sleeps in a system call ends with its stack pointer and its pc. */
+/* Reads a thread that sleeps in the stub, without stopping it. Its /proc/TID/syscall ends with the
+ * stack pointer and the pc. */
 static bool read_if_in_stub(struct stopped_thread *thread)
 {
     char line[LINE_BYTES];
@@ -115,7 +116,8 @@ static bool read_if_stopped(struct stopped_thread *thread)
 {
     siginfo_t change = {0};
 
-    /* Left unreaped, a stop for a signal still delivers the signal when the helper ends. */
+    /* WNOWAIT leaves the stop unreaped, so a stop for a signal still delivers the signal when the
+     * helper ends. */
     syscall(SYS_waitid, P_PID, thread->tid, &change, WSTOPPED | WNOWAIT | WNOHANG | __WALL, NULL);
     return change.si_pid != 0 && stopped_thread_read(thread);
 }
@@ -135,7 +137,8 @@ static void await_stop(struct stopped_thread *thread, uint64_t deadline)
     }
 }
 
-/* Threads are listed in the same order each time, so the search goes on where it last ended. */
+/* Whether the thread is among the first `known`. /proc lists threads in the same order each time,
+ * so the search goes on from where it last ended. */
 static bool is_known(int tid, size_t known)
 {
     static size_t cursor;
@@ -146,7 +149,8 @@ static bool is_known(int tid, size_t known)
     return tid == world.threads[0].tid;
 }
 
-/* Returns how many threads /proc lists, or 0 if the caller is not among them. */
+/* Asks each thread in /proc that is not yet known to stop. Returns how many are listed, or 0 if the
+ * caller is not among them. */
 static size_t ask_new_threads_to_stop(void)
 {
     _Alignas(struct dirent64) char listing[LISTING_BYTES];
@@ -193,11 +197,12 @@ static void stop_others(void)
     uint64_t deadline = process_time_ns() + STOP_TIMEOUT_NS;
     size_t known, listed = 0, listed_before;
 
-    /* First those that can be found without opening a file; see helper_open. */
+    /* glibc's list comes first, because it needs no file to be opened; see helper_open. */
     listed_threads_each(ask_listed_thread_to_stop);
     await_stops(1, deadline);
 
-    /* A thread may start another before it stops, and one that ends can cut a listing short. */
+    /* Repeat until nothing changes: a thread may start another before it stops, and one that ends
+     * can cut a listing short. */
     do {
         known = world.count;
         listed_before = listed;
@@ -217,16 +222,18 @@ static void stop_and_work(void)
         pending_work(&world);
 }
 
+/* Enters the calling thread as the first of the world, and runs the helper. */
 static void try_stop(const struct caller_context *program)
 {
-    static const size_t kept[] = {CALLEE_SAVED_REGISTERS};
+    static const size_t saved_registers[] = {CALLEE_SAVED_REGISTERS};
 
     world.count = 0;
     struct stopped_thread *caller = next_thread((int)syscall(SYS_gettid));
     if (caller == NULL)
         return;
     for (size_t i = 0; i < CALLEE_SAVED_COUNT; i++)
-        caller->registers[kept[i] < GENERAL_REGISTERS ? kept[i] : GENERAL_REGISTERS + i] =
+        caller->registers[saved_registers[i] < GENERAL_REGISTERS ? saved_registers[i]
+                                                                 : GENERAL_REGISTERS + i] =
             program->registers[i];
     caller->dead_below = caller->sp = program->sp;
     caller->thread_pointer = (uintptr_t)__builtin_thread_pointer();

@@ -109,7 +109,8 @@ static void read_notes(struct observation *observation, const struct member *mem
         add_note(observation, process, line);
     free(lines);
     if (member->state == PROCESS_STOPPED_SHORT && observation->ending.how == ENDED_WELL &&
-        process->header.events > process->header.stand_ins * has_own_collector(process) &&
+        process->header.events >
+            process->header.fallback_collections * has_own_collector(process) &&
         strcmp(process->header.collector, "purge") != 0)
         add_note(observation, process,
                  "it died of a signal, or ran a program without the library, in a run that passed");

@@ -97,7 +97,8 @@ __asm__(BEGIN(raw_longjmp)
         END(raw_longjmp));
 // clang-format on
 
-/* The kernel reads the new mask before it rejects the operation, so the error tells. */
+/* Probes an address without a fault. sigprocmask reads the mask before it rejects the operation, so
+ * it gives EFAULT for a bad address and EINVAL for a good one. */
 static bool is_readable(uintptr_t address)
 {
     enum { NO_OPERATION = -1 };

@@ -1,6 +1,7 @@
-/* No call is resumed on aarch64. Its kernel returns a result in the register of the first argument,
- * and by the time of the stop it has forgotten that the thread was in a call. A tracer could not
- * tell its own EINTR from that of a signal, so a thread sees the stop as it would a debugger's. */
+/* No system call is resumed on aarch64. Its kernel returns a result in the register of the first
+ * argument, and by the time of the stop it has forgotten that the thread was in a call. A tracer
+ * could not tell its own EINTR from that of a signal, so a thread sees the stop as it would a
+ * debugger's. */
 #include "platform/arch/stopped_thread.h"
 
 #include <elf.h>
@@ -29,7 +30,8 @@ static bool is_system_call(int tid, uintptr_t instruction)
     return (uint32_t)code == svc;
 }
 
-/* For a thread that is about to return from a call. */
+/* For a thread that is about to return from a system call: whether that failed with EINTR or ended
+ * early. */
 static bool seems_interrupted(const struct user_regs_struct *r)
 {
     long result = (long)r->regs[0];
@@ -65,7 +67,8 @@ bool stopped_thread_read(struct stopped_thread *thread)
                  (VECTOR_WORDS - NEON_WORDS) * sizeof *vectors);
         return true;
     }
-    /* C code reaches a system call through a function, which keeps only the low halves of these. */
+    /* C code reaches a system call through a function, and a call preserves only the low halves of
+     * v8 to v15. The rest is stale, and must not keep blocks alive. */
     for (size_t word = 0; word < NEON_WORDS; word++)
         if (word % 2 != 0 || word / 2 < FIRST_SAVED_VECTOR || word / 2 > LAST_SAVED_VECTOR)
             vectors[word] = 0;

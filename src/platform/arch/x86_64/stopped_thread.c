@@ -31,10 +31,11 @@ enum {
     PENDING_SLOTS = 4096,
 };
 
-/* This lies at the stack pointer of a thread in the stub, whose code spells out its offsets. */
+/* What the stub saves. It lies at the thread's stack pointer, and the assembly below spells out its
+ * offsets. */
 struct frame {
     uint64_t rip, rsp, rdi, rsi, rdx, r10;
-    uint64_t done; /* bytes that had been moved before */
+    uint64_t done; /* bytes that the interrupted call had already transferred */
     uint64_t result;
     _Atomic uint32_t *pending_count;                        /* in `pending` */
     uint64_t rbx, rbp, r12, r13, r14, r15, r8, r9, fs_base; /* the stub leaves these alone */
@@ -57,8 +58,10 @@ static _Atomic uint32_t pending[PENDING_SLOTS];
 
 extern HIDDEN const char resumed_call_return[];
 
-/* A system call destroys rcx and r11 anyway. The escapes tell an unwinder that the caller's stack
- * pointer is at 8(%rsp) and the return address at (%rsp), as a cancelled thread needs. */
+/* The stub: it makes the call, waits while the gate is closed, adds `done` to the result, and
+ * returns to the program. It may use rcx and r11, which a system call destroys anyway. The escapes
+ * tell an unwinder that the caller's stack pointer is at 8(%rsp) and the return address at (%rsp),
+ * as a cancelled thread needs. */
 // clang-format off
 __asm__(".pushsection .text\n"
         ".type resumed_call, @function\n"
@@ -116,6 +119,7 @@ static struct frame *enter_stub(struct user_regs_struct *r, size_t extra)
     return (struct frame *)r->rsp;
 }
 
+/* Continues a transfer of one buffer after its first `done` bytes. False if none are left. */
 static bool resume_bytes(struct user_regs_struct *r, size_t done)
 {
     if (done >= r->rdx)
@@ -126,6 +130,8 @@ static bool resume_bytes(struct user_regs_struct *r, size_t done)
     return true;
 }
 
+/* The same for writev and sendmsg. The remaining iovecs are copied, since the program's may not be
+ * changed. */
 static bool resume_iovecs(struct user_regs_struct *r, size_t done, struct msghdr message)
 {
     size_t into = done;
@@ -153,7 +159,8 @@ static bool resume_iovecs(struct user_regs_struct *r, size_t done, struct msghdr
     return true;
 }
 
-/* A path to the file that a call's first argument names. A helper has no descriptor for it. */
+/* A path to the file that a call's first argument names. The helper does not share the program's
+ * descriptors. */
 static const char *file_of(int tid, const struct user_regs_struct *r)
 {
     static char buffer[PATH_BYTES];
@@ -182,6 +189,8 @@ static bool never_reads_short(const char *file)
            major(status.st_rdev) == MEMORY_DEVICES && minor(status.st_rdev) != KERNEL_LOG;
 }
 
+/* If the stop failed the thread's system call or cut it short, sets the registers so that the stub
+ * finishes it. */
 static bool redirect(int tid, struct user_regs_struct *r)
 {
     long call = (long)r->orig_rax, result = (long)r->rax;
@@ -192,7 +201,8 @@ static bool redirect(int tid, struct user_regs_struct *r)
     if (result <= 0)
         return false;
 
-    /* If it was not the stop that cut the call short, the rest meets the same cause, and fails. */
+    /* A short transfer is continued. If the stop was not the cause, the rest meets the same cause
+     * again and fails. */
     switch (call) {
     case SYS_write:
     case SYS_sendto:
@@ -219,7 +229,8 @@ static bool redirect(int tid, struct user_regs_struct *r)
     }
 }
 
-/* Returns whether it changed the registers. */
+/* Redirects an interrupted call and counts it as pending. Returns whether it changed the
+ * registers. */
 static bool resume_call(int tid, struct user_regs_struct *r)
 {
     if (!redirect(tid, r))
