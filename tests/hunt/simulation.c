@@ -7,7 +7,6 @@
  * of runs. It also fails by itself in `flaky` percent of runs. With `tests` it is a suite, which
  * has a second bug, a red test and a test with a deadline. With `halts` each hunt is stopped after
  * a random number of runs, and `budget` tells the search beforehand that it will be. */
-#include "cli/hunt/output/progress.h"
 #include "cli/hunt/search/search.h"
 #include "platform/map.h"
 
@@ -47,17 +46,12 @@ static struct known_site sites[SITES_LIMIT];
 static struct known_test tests[TESTS_LIMIT];
 static struct spot spots[TESTS_LIMIT][SITES_LIMIT];
 
-void progress_doing(const char *format, ...)
+static void ignore_line(const char *format, ...)
 {
     (void)format;
 }
 
-void progress_done(const char *format, ...)
-{
-    (void)format;
-}
-
-void progress_forecast(const struct forecast *forecast)
+static void ignore_forecast(const struct forecast *forecast)
 {
     (void)forecast;
 }
@@ -239,7 +233,8 @@ static uint64_t hunt(uint64_t seed, struct totals *sums)
                                      .fills_budget = scenario.has_budget,
                                      .jobs = 1,
                                      .max_findings = 10,
-                                     .shards = 1};
+                                     .shards = 1,
+                                     .progress = {ignore_line, ignore_line, ignore_forecast}};
     search_run(&program.observer, &options, &verdict);
 
     sums->statuses[verdict.status]++;

@@ -21,6 +21,12 @@ __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) char *copy_of(const char *string);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *formatted(const char *format, ...);
 
+/* For "%zu site%s". */
+static inline const char *plural(unsigned long long count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* Makes room for one more item in an array that is NULL or has only ever grown in this way. */
 __attribute__((returns_nonnull)) void *with_room(void *items, size_t count, size_t size);
 

@@ -197,6 +197,7 @@ static struct search_options search_options_from(const struct settings *settings
         .max_findings = max_findings.number,
         .shard = part - 1,
         .shards = parts,
+        .progress = {progress_doing, progress_done, progress_forecast},
         .diagnose = diagnose_finding,
     };
 }

@@ -3,6 +3,7 @@
 #ifndef GCSTRESS_CLI_HUNT_MODEL_VERDICT_H
 #define GCSTRESS_CLI_HUNT_MODEL_VERDICT_H
 
+#include "cli/base/memory.h"
 #include "cli/hunt/model/observation.h"
 
 /* One bug. It owns its schedule's two lists of spots, its failure and its output. */
@@ -90,6 +91,21 @@ struct verdict {
     struct names collectors, notes;
     struct pass *passes;
     size_t pass_count;
+};
+
+/* What the passes will do. */
+struct forecast {
+    size_t tests, passes;
+    uint64_t collections, collections_us;
+    double run_seconds;
+    size_t jobs;
+};
+
+/* How the search tells of its work before there is a verdict. */
+struct progress {
+    PRINTF_LIKE(1) void (*doing)(const char *format, ...);
+    PRINTF_LIKE(1) void (*done)(const char *format, ...);
+    void (*forecast)(const struct forecast *forecast);
 };
 
 /* Takes a copy of a failure, of its run's output, and of a schedule with the given spots. */

@@ -3,23 +3,13 @@
 #ifndef GCSTRESS_CLI_HUNT_OUTPUT_PROGRESS_H
 #define GCSTRESS_CLI_HUNT_OUTPUT_PROGRESS_H
 
-#include "cli/base/memory.h"
-
-#include <stdint.h>
+#include "cli/hunt/model/verdict.h"
 
 /* What is going on now. A terminal shows it at once, and a log only after a silence. */
 PRINTF_LIKE(1) void progress_doing(const char *format, ...);
 
 /* What has been learnt. A terminal keeps it too. */
 PRINTF_LIKE(1) void progress_done(const char *format, ...);
-
-/* What the passes will do. */
-struct forecast {
-    size_t tests, passes;
-    uint64_t collections, collections_us;
-    double run_seconds;
-    size_t jobs;
-};
 
 void progress_forecast(const struct forecast *forecast);
 
@@ -28,11 +18,5 @@ void progress_tick(void);
 
 /* Erases the changing line, before anything else is printed. */
 void progress_clear(void);
-
-/* For "%zu site%s". */
-static inline const char *plural(unsigned long long count)
-{
-    return count == 1 ? "" : "s";
-}
 
 #endif

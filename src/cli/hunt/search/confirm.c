@@ -119,7 +119,7 @@ static bool control_fails(struct inquiry *inquiry)
     control.stalls = inquiry->collections;
     control.unpoisoned |= !control.everywhere && distinct_sites(control.spots) == 0;
 
-    progress_doing("checking the failure against a control");
+    inquiry->search->progress.doing("checking the failure against a control");
     struct observation run = observe(&inquiry->search->observer, &control);
     const struct failure *failure = failure_in(&run, finding->failure.test);
     bool failed = failure != NULL && same_ending(failure->ending, finding->failure.ending);
@@ -228,8 +228,9 @@ bool confirm(struct inquiry *inquiry)
 
     while (!must_stop(inquiry)) {
         struct tally stressed = finding->tally, plain = plain_tally(inquiry);
-        progress_doing("confirming: failed %u of %u runs, and %u of %u without stress",
-                       stressed.failed, stressed.runs, plain.failed, plain.runs);
+        inquiry->search->progress.doing(
+            "confirming: failed %u of %u runs, and %u of %u without stress", stressed.failed,
+            stressed.runs, plain.failed, plain.runs);
         bool is_erratic = stressed.failed < stressed.runs || plain.failed > 0;
         bool is_sure = stressed.runs >= confirming_runs(inquiry) && stressed.failed > 0 &&
                        (is_proof || chance_of_luck(stressed, plain) <

@@ -113,7 +113,7 @@ static enum outcome screen(struct inquiry *inquiry)
 static void diagnose(struct inquiry *inquiry)
 {
     struct search *search = inquiry->search;
-    progress_doing("diagnosing");
+    search->progress.doing("diagnosing");
     if (!inquiry->finding.is_diagnosed && search->options->diagnose != NULL)
         search->options->diagnose(&inquiry->finding, &search->observer);
     inquiry->finding.is_diagnosed = true;
@@ -282,8 +282,8 @@ void follow_up(struct search *search, const struct schedule *schedule,
         keep_doubt(&inquiry, "a failure under stress came too seldom to confirm");
 
     if ((outcome == IN_DOUBT || outcome == BY_CHANCE) && !search->is_halted) {
-        progress_done(outcome == BY_CHANCE ? "it fails so without stress too"
-                                           : "it seldom fails so again");
+        search->progress.done(outcome == BY_CHANCE ? "it fails so without stress too"
+                                                   : "it seldom fails so again");
     } else if (failure->test == NULL && (outcome == STANDS || outcome == EXPLAINED)) {
         APPEND(search->dismissed, search->dismissed_count, *failure);
         search->is_stopped |= !has_tests(search);

@@ -12,8 +12,6 @@
 #ifndef GCSTRESS_CLI_HUNT_SEARCH_INTERNAL_H
 #define GCSTRESS_CLI_HUNT_SEARCH_INTERNAL_H
 
-#include "cli/base/memory.h"
-#include "cli/hunt/output/progress.h"
 #include "cli/hunt/search/constants.h"
 #include "cli/hunt/search/search.h"
 
@@ -41,6 +39,7 @@ struct search {
     struct observer observer; /* counts the runs; it is first, so that it leads back here */
     struct observer *world;
     const struct search_options *options;
+    struct progress progress;
     struct verdict *verdict;
     bool is_halted;     /* by the observer */
     bool is_stopped;    /* there is nothing more to hunt */

@@ -80,7 +80,7 @@ bool recurs(struct inquiry *inquiry)
     unsigned tries[COUNT_OF(inquiry->reruns)] = {0};
     size_t seen_count = 1, turn = 0;
     bool is_again = false;
-    progress_doing("checking that the failure comes again");
+    inquiry->search->progress.doing("checking that the failure comes again");
     for (unsigned runs = 0; runs < RECURRENCE_RUNS && !is_again && !inquiry->search->is_halted;
          runs++) {
         struct observation run = observe(&inquiry->search->observer, &inquiry->reruns[turn]);

@@ -65,7 +65,8 @@ static char *outcome_label(const struct observation *observation)
                                                        : observation->ending);
 }
 
-static void tell_run(const struct schedule *schedule, const struct observation *observation)
+static void tell_run(const struct search *search, const struct schedule *schedule,
+                     const struct observation *observation)
 {
     if (schedule->mode == RUN_SURVEY && observation->failure_count == 0)
         return;
@@ -73,8 +74,8 @@ static void tell_run(const struct schedule *schedule, const struct observation *
     uint64_t collections = collections_of(observation);
     size_t sites = distinct_sites(spots);
     char *label = schedule_label(schedule), *outcome = outcome_label(observation);
-    progress_done("%s: %s after %" PRIu64 " collection%s at %zu site%s", label, outcome,
-                  collections, plural(collections), sites, plural(sites));
+    search->progress.done("%s: %s after %" PRIu64 " collection%s at %zu site%s", label, outcome,
+                          collections, plural(collections), sites, plural(sites));
     free(spots.items);
     free(outcome);
     free(label);
@@ -143,7 +144,7 @@ bool finish_pass(struct search *search, const struct schedule *schedule,
             search->has_lost_journals = true;
             doubt_hunt(search, "%s", observation->why_incomplete);
         }
-        tell_run(schedule, observation);
+        tell_run(search, schedule, observation);
 
         /* A command that is known to fail so by itself first gets another chance. */
         is_forgiven = !is_forgiven && is_usual(search, observation);

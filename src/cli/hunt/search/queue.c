@@ -60,7 +60,7 @@ static bool run_passes(struct search *search, const struct planned_pass *passes,
         schedules[i] = without_left_out(search, &passes[i].schedule);
 
     char *label = schedule_label(schedules);
-    progress_doing("pass %zu: %s", search->verdict->pass_count + 1, label);
+    search->progress.doing("pass %zu: %s", search->verdict->pass_count + 1, label);
     free(label);
     search->observer.observe(&search->observer, schedules, observations, count);
 
@@ -126,7 +126,7 @@ static void announce(struct search *search, const struct queue *queue)
         forecast.collections_us += queue->taken.items[i].cost_us / shares;
     }
     if (forecast.passes > 0 && (forecast.tests > 0 || !shards_tests(search)))
-        progress_forecast(&forecast);
+        search->progress.forecast(&forecast);
     else if (queue->planned.count > 0)
         search->is_idle_shard = true;
 }

@@ -78,7 +78,7 @@ static size_t adopt_first(struct reducer *reducer, struct schedule *candidates, 
     struct observer *observer = &reducer->inquiry->search->observer;
     struct observation *runs = allocate(count, sizeof *runs);
     size_t size = candidates[0].spots.count, first = 0;
-    progress_doing("reducing: trying %zu site%s", size, plural(size));
+    reducer->inquiry->search->progress.doing("reducing: trying %zu site%s", size, plural(size));
     observer->observe(observer, candidates, runs, count);
     while (first < count && !judge(reducer, &candidates[first], &runs[first]))
         first++;

@@ -109,6 +109,7 @@ void search_run(struct observer *observer, const struct search_options *options,
     struct search search = {.observer = {.observe = observe_and_count},
                             .world = observer,
                             .options = options,
+                            .progress = options->progress,
                             .verdict = verdict};
     verdict->focus = FOCUS_NONE;
     settle(&search, survey(&search) && run_queue(&search));

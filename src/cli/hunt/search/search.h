@@ -16,6 +16,7 @@ struct search_options {
     bool fills_budget;    /* goes on until the observer halts it */
     size_t jobs, max_findings;
     size_t shard, shards; /* `shard` counts from 0, and `shards` is at least 1 */
+    struct progress progress;
 
     /* Gives a finding its fullest diagnosis, and says whether the user has suppressed it. */
     void (*diagnose)(struct finding *finding, struct observer *observer);

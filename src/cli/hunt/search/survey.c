@@ -43,7 +43,7 @@ static void add_name(struct name_set *names, const char *name)
 static void set_aside_red_tests(struct search *search)
 {
     for (bool goes_on = true; goes_on;) {
-        progress_doing("looking for tests that fail without stress");
+        search->progress.doing("looking for tests that fail without stress");
         struct observation run =
             observe(&search->observer, &(struct schedule){RUN_IDLE, .skipped = search->tests});
         size_t known = search->left_out.count;
@@ -64,14 +64,14 @@ static void set_aside_red_tests(struct search *search)
 static bool run_without_stress(struct search *search)
 {
     const struct baseline *baseline = &search->baseline;
-    progress_doing("without stress");
+    search->progress.doing("without stress");
     run_plain(search, 1);
     search->full_runs++;
     search->verdict->passed_at_first = baseline->failure_count == 0;
     if (baseline->failure_count > 0)
         set_aside_red_tests(search);
     while (baseline->failure_count == baseline->runs && !has_tests(search) && !is_over(search)) {
-        progress_doing("without stress, run %u", baseline->runs + 1);
+        search->progress.doing("without stress, run %u", baseline->runs + 1);
         run_plain(search, baseline->runs + 1);
     }
     return !is_over(search);
@@ -101,7 +101,7 @@ static bool take_survey(struct search *search, struct surveys *surveys, struct s
 {
     struct survey survey = {.schedule = schedule};
     survey.schedule.mode = RUN_SURVEY;
-    progress_doing("looking for tests, runtimes and sites");
+    search->progress.doing("looking for tests, runtimes and sites");
 
     struct schedule first = without_left_out(search, &survey.schedule);
     struct observation observation = observe(&search->observer, &first);
