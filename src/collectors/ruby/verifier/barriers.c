@@ -84,7 +84,7 @@ static bool needs_no_barrier(const struct holder *holder, VALUE object)
         return true;
     sought = object;
     is_in_statics = false;
-    memory_each_static_region(seek);
+    each_static_region(seek);
     return is_in_statics;
 }
 

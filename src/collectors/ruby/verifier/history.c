@@ -126,7 +126,7 @@ void history_look_for_stores(const struct ruby_method *method)
     if (method)
         outside_method = NO_TRACE;
     if (is_recording() && words_seen < WORD_LIMIT) {
-        words_seen += memory_each_region(record_stores, WORDS_PER_LOOK);
+        words_seen += each_region(record_stores, WORDS_PER_LOOK);
         return;
     }
     for (size_t i = 0; i < HOLDERS_PER_CALL && holder && method; i++, holder = holder->older) {
@@ -154,7 +154,7 @@ static void record_updates(const struct region *region)
 
 void history_accept_updates(void)
 {
-    memory_each_region(record_updates, WORDS_PER_LOOK);
+    each_region(record_updates, WORDS_PER_LOOK);
 }
 
 static void record_static_stores(const struct region *region)
@@ -170,5 +170,5 @@ void history_see_call_outside_method(void)
         return;
     storer.method = NULL;
     outside_method = trace_here();
-    memory_each_static_region(record_static_stores);
+    each_static_region(record_static_stores);
 }

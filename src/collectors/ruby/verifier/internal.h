@@ -39,7 +39,30 @@ struct wrapping wrapping_of(VALUE object);
 /* Whether some of the program's code runs after the sweep that frees this object. */
 bool has_finalizer(VALUE object);
 
-/* memory.c: the memory in which extensions may keep references. */
+/* A run of words. */
+struct region {
+    enum { STATICS, STRUCT, BLOCK, STACK } kind;
+    uintptr_t *words;
+    size_t size;           /* in bytes */
+    struct holder *holder; /* whose struct it is, or from whose struct pointers lead to it */
+    trace_id made;
+};
+
+/* blocks.c: the latest blocks that extensions have asked for. */
+
+enum { RECENT_BLOCKS = 16 };
+
+void blocks_attach(const struct module *library);
+void blocks_adopt(const struct module *module);
+
+/* Lays the next block that Ruby allocates on this thread to `caller`, or with NULL to nobody. */
+void blocks_expect(const void *caller);
+
+/* The block that begins at an address. Its size is 0 if there is none that is known and in use. */
+struct region block_at(void *start);
+struct region recent_block(size_t index, const void **caller);
+
+/* holders.c: the objects that wrap extensions' structs. */
 
 enum { KNOWN_LIMIT = 24 };
 
@@ -60,26 +83,6 @@ struct holder {
     VALUE known[KNOWN_LIMIT];
 };
 
-/* A run of words. */
-struct region {
-    enum { STATICS, STRUCT, BLOCK, STACK } kind;
-    uintptr_t *words;
-    size_t size;           /* in bytes */
-    struct holder *holder; /* whose struct it is, or from whose struct pointers lead to it */
-    trace_id made;
-};
-
-void memory_attach(const struct module *home);
-void memory_adopt(const struct module *module);
-
-/* Visits static variables, the structs of the holders that were used last, and other blocks that
- * extensions have asked for, until `budget` words have been shown. Returns how many were. */
-size_t memory_each_region(void (*visit)(const struct region *region), size_t budget);
-void memory_each_static_region(void (*visit)(const struct region *region));
-
-/* Where a region's words are after a collection, or NULL if it has been freed. */
-uintptr_t *region_words_now(const struct region *region);
-
 /* The region of a holder's struct. Its size is 0 if that is not known. */
 struct region struct_of(struct holder *holder);
 
@@ -98,6 +101,18 @@ struct children {
 
 struct children children_of(const struct holder *holder);
 size_t count_among(struct children children, VALUE object);
+
+/* regions.c: all the memory in which extensions may keep references. */
+
+void regions_adopt(const struct module *module);
+
+/* Visits static variables, the structs of the holders that were used last, and other blocks that
+ * extensions have asked for, until `budget` words have been shown. Returns how many were. */
+size_t each_region(void (*visit)(const struct region *region), size_t budget);
+void each_static_region(void (*visit)(const struct region *region));
+
+/* Where a region's words are after a collection, or NULL if it has been freed. */
+uintptr_t *region_words_now(const struct region *region);
 
 /* Fills in the fault's holder for one word of a region. `type` is the class of its holder. */
 void describe_holder(struct fault *fault, const struct region *region, size_t index,

@@ -75,9 +75,9 @@ static NOINLINE void begin_collection(void)
     collection.progress = program_progress();
     slots_refresh();
     history_look_for_stores(ruby_running_method());
-    memory_each_region(check_region, verifying_fully() ? WORDS_WHEN_FULL
-                                     : is_minor        ? WORDS_FOR_MINOR
-                                                       : WORDS_FOR_MAJOR);
+    each_region(check_region, verifying_fully() ? WORDS_WHEN_FULL
+                              : is_minor        ? WORDS_FOR_MINOR
+                                                : WORDS_FOR_MAJOR);
 }
 
 NOINLINE bool ruby_verify_collection(collect_fn *collect, void *data)
@@ -224,7 +224,7 @@ void ruby_verifier_attach(const struct module *home)
         return;
     is_attached = true;
     verifier_attach(&verifier);
-    memory_attach(home);
+    blocks_attach(home);
     barriers_attach(home);
 }
 
@@ -232,7 +232,8 @@ void ruby_verifier_adopt(const struct module *module)
 {
     if (!is_attached)
         return;
-    memory_adopt(module);
+    blocks_adopt(module);
+    regions_adopt(module);
     barriers_adopt(module);
 }
 
