@@ -2,6 +2,7 @@
 
 #include "cli/base/fail.h"
 #include "cli/base/seconds.h"
+#include "cli/hunt/diagnose/diagnose.h"
 #include "cli/hunt/exec/catalog.h"
 #include "cli/hunt/exec/debugger.h"
 #include "cli/hunt/exec/executor.h"
@@ -20,7 +21,11 @@
 #include <unistd.h>
 
 enum { REPLAY_PASSES = 0, REPLAY_FAILS = 1, REPLAY_ERROR = 2, REPLAY_UNCLEAR = 4 };
-enum { RUNS_LIMIT = 10000, PLAIN_CHECKS = 2, PATIENCE = 4 };
+enum { RUNS_LIMIT = 10000, PLAIN_CHECKS = 2 };
+
+/* The plan's time limit is multiplied by the first, since this machine may be slower than the
+ * hunt's, and also by the second for the run with every check on. */
+enum { SLOWER_MACHINE_FACTOR = 4, FULL_CHECKS_FACTOR = 10 };
 
 struct replay {
     struct plan plan;
@@ -31,7 +36,7 @@ struct replay {
     bool *reached; /* for each landmark, in any run that collected for it */
 };
 
-static struct flag_value gdb, at_use, runs, timeout;
+static struct flag_value gdb, at_use, runs, timeout, whole_output;
 
 static const struct flag flags[] = {
     {.name = "gdb",
@@ -54,15 +59,20 @@ static const struct flag flags[] = {
      .value_name = "TIME",
      .meaning = "Call a run a hang after this long, beyond the cost of its collections.",
      .value = &timeout},
+    {.name = "whole-output",
+     .meaning = "Show all of a runtime's crash report, and not only its first line.",
+     .value = &whole_output},
     {0},
 };
 
 static void run_once(struct replay *replay, bool echoes)
 {
     observation_free(&replay->run);
-    replay->executor.echoes = replay->was_echoed = echoes;
+    replay->was_echoed = echoes;
+    if (echoes)
+        replay->executor.echo = whole_output.given ? ECHO_EVERYTHING : ECHO_WITHOUT_CRASH_REPORT;
     replay->run = observe(&replay->executor.observer, &replay->plan.schedule);
-    replay->executor.echoes = false;
+    replay->executor.echo = ECHO_NOTHING;
     replay->runs++;
     halt_finish();
 }
@@ -183,9 +193,30 @@ static const char *absentee(const struct replay *replay)
     return basename(plan->programs[0].module);
 }
 
-static int tell_failure(struct replay *replay)
+/* Runs the plan once more with every check on, as the hunt did. */
+static const struct diagnosis *diagnose_fully(struct replay *replay)
+{
+    struct plan *plan = &replay->plan;
+    struct finding finding = {0};
+    finding_take(&finding, &plan->schedule, plan->schedule.spots, &replay->run,
+                 failure_of(replay, &replay->run));
+    if (!timeout.given && finding.failure.ending.how != ENDED_BY_HANG &&
+        plan->subject.time_limit != NEVER)
+        plan->subject.time_limit *= FULL_CHECKS_FACTOR;
+
+    /* The verdict is known, and need not wait for this run. */
+    fflush(stdout);
+    diagnose_finding(&finding, &replay->executor.observer);
+    halt_finish();
+    const struct diagnosis *diagnosis = finding.diagnosis;
+    finding_free(&finding);
+    return diagnosis;
+}
+
+static int print_failure(struct replay *replay)
 {
     const struct failure *failure = failure_of(replay, &replay->run);
+    const struct diagnosis *diagnosis = failure->diagnosis;
     char *ending = ending_label(ending_in(replay, &replay->run));
     char *planned = ending_label(replay->plan.ending);
     int status = REPLAY_UNCLEAR;
@@ -193,16 +224,19 @@ static int tell_failure(struct replay *replay)
         printf("Fails in another way: %s, before any site of the plan.\n", ending);
     } else if (!ends_as_planned(replay)) {
         printf("Fails in another way: %s, where the plan has %s.\n", ending, planned);
+        if (failure->evidence >= EVIDENCE_POISON)
+            diagnosis = diagnose_fully(replay);
     } else if (fails_without_stress(replay)) {
         printf("Fails in another way: %s, also without stress.\n", ending);
     } else {
         printf("Fails as the plan did: %s, in run %u.\n", ending, replay->runs);
+        diagnosis = diagnose_fully(replay);
         status = REPLAY_FAILS;
     }
-    if (failure->diagnosis != NULL) {
+    if (diagnosis != NULL) {
         putchar('\n');
-        print_diagnosis(stdout, failure->diagnosis,
-                        failure->test != NULL ? failure->test->name : NULL);
+        print_diagnosis(stdout, diagnosis, failure->test != NULL ? failure->test->name : NULL);
+        print_sentences(stdout, diagnosis->advice);
     }
     if (!replay->was_echoed)
         print_excerpt(stdout, failure->message, &replay->run.output);
@@ -211,7 +245,7 @@ static int tell_failure(struct replay *replay)
     return status;
 }
 
-static void tell_unreached(const struct replay *replay, size_t missed)
+static void print_unreached(const struct replay *replay, size_t missed)
 {
     const struct plan *plan = &replay->plan;
     printf("Not known to be fixed: it passed, but never reached %zu of the plan's %zu site%s:\n",
@@ -223,7 +257,7 @@ static void tell_unreached(const struct replay *replay, size_t missed)
         }
 }
 
-static int tell_pass(const struct replay *replay)
+static int print_pass(const struct replay *replay)
 {
     const struct observation *run = &replay->run;
     size_t missed = 0;
@@ -231,7 +265,7 @@ static int tell_pass(const struct replay *replay)
         missed += !replay->reached[i];
 
     if (missed > 0) {
-        tell_unreached(replay, missed);
+        print_unreached(replay, missed);
     } else if (run->why_incomplete != NULL) {
         print_paragraph(stdout, "Not known to be fixed: %s.", run->why_incomplete);
     } else if (!was_stressed(replay)) {
@@ -285,7 +319,7 @@ static int run_until_clear(struct replay *replay)
         replay->run = other;
         replay->was_echoed = was_other_echoed;
     }
-    return failure_of(replay, &replay->run) != NULL ? tell_failure(replay) : tell_pass(replay);
+    return failure_of(replay, &replay->run) != NULL ? print_failure(replay) : print_pass(replay);
 }
 
 static int run_in_debugger(struct replay *replay)
@@ -319,12 +353,12 @@ static struct plan open_plan(const struct invocation *invocation)
     if (invocation->command != NULL)
         plan.subject.command = invocation->command;
 
-    /* This machine may be slower than the hunt's, and another command may be any length. */
+    /* Another command may take any time, so the plan's limit says nothing about it. */
     if (timeout.given)
         plan.subject.time_limit = parse_seconds("--timeout", timeout.text);
     else if (plan.ending.how != ENDED_BY_HANG)
         plan.subject.time_limit =
-            invocation->command != NULL ? NEVER : PATIENCE * plan.subject.time_limit;
+            invocation->command != NULL ? NEVER : SLOWER_MACHINE_FACTOR * plan.subject.time_limit;
 
     int input = plan.input != NULL ? open(plan.input, O_RDONLY | O_CLOEXEC) : -1;
     if (plan.input != NULL && input < 0)
@@ -361,7 +395,8 @@ const struct subcommand replay_subcommand = {
     .description =
         "Runs the plan's command, or COMMAND, with the plan's options, seeds and input, and "
         "collects only at its sites. Start it from the folder in which the hunt was started, or "
-        "from that folder of another checkout. The output of the first run passes through.\n"
+        "from that folder of another checkout. The output of the first run is shown. If the "
+        "failure comes again, one more run with every check on diagnoses it.\n"
         "A fix moves sites, so each is also looked for by its module, function and script line. "
         "A pass counts only if every site was reached.",
     .operand = "PLAN",

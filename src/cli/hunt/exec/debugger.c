@@ -19,11 +19,13 @@
 
 enum { PID_TEXT = 16 };
 
-/* Runtimes use many signals for their own ends. */
+/* Runtimes use many signals for their own ends. On `quit`, gdb would let the process go on to print
+ * its crash report, so the hook ends it first. */
 #define SCRIPT                                                                                     \
     "set pagination off\n"                                                                         \
     "set print thread-events off\n"                                                                \
     "handle SIGPIPE SIGUSR1 SIGUSR2 SIGPWR SIGXCPU SIGTERM noprint\n"                              \
+    "define hook-quit\nif $_thread\nset confirm off\nkill\nend\nend\n"                             \
     "break %s\n"                                                                                   \
     "continue\n"
 

@@ -74,7 +74,7 @@ static void start(const struct executor *executor, struct job *job, size_t numbe
         .input = &subject->input,
         .journals = job->schedule->mode == RUN_PLAIN ? NULL : job->folder,
         .time_limit = time_limit(executor, job->schedule),
-        .echoes = executor->echoes,
+        .echo = executor->echo,
     };
     job->supervisor = supervisor_start(&request, job->result);
     free_strings(request.launch.environment);

@@ -5,12 +5,13 @@
 
 #include "cli/hunt/exec/subject.h"
 #include "cli/hunt/model/observation.h"
+#include "cli/hunt/output/echo.h"
 
 struct executor {
     struct observer observer; /* first, so that it leads back here */
     struct subject *subject;
     bool learns_time_limit; /* from the runs that pass, into the subject's */
-    bool echoes;            /* the user sees the output as it comes */
+    enum echo_mode echo;
 
     double slowest_plain, slowest_survey;
     bool has_seen_hang, has_lost_child;

@@ -28,6 +28,7 @@ struct supervisor {
     pid_t command;
     int signals;
     int streams[STREAMS]; /* the run's stdout and stderr; -1 when closed */
+    struct echo echoes[STREAMS];
     struct feed feed;
     double started, allowed;
 };
@@ -74,7 +75,7 @@ static bool start_command(struct supervisor *supervisor)
         dup2(in, STDIN_FILENO);
         dup2(out[1], STDOUT_FILENO);
         /* One pipe keeps the two streams in order. */
-        dup2(supervisor->request->echoes ? err[1] : out[1], STDERR_FILENO);
+        dup2(supervisor->request->echo != ECHO_NOTHING ? err[1] : out[1], STDERR_FILENO);
         forbid_cores();
         supervisor->result->start_error = become_command(&supervisor->request->launch);
         _exit(EXIT_FAILURE);
@@ -89,14 +90,6 @@ static bool start_command(struct supervisor *supervisor)
     return supervisor->command > 0;
 }
 
-static void echo(int to, const char *bytes, size_t length)
-{
-    for (ssize_t written; length > 0 && (written = write(to, bytes, length)) > 0;) {
-        bytes += written;
-        length -= (size_t)written;
-    }
-}
-
 /* Returns whether there was any. */
 static bool take_output(struct supervisor *supervisor, int stream)
 {
@@ -109,9 +102,9 @@ static bool take_output(struct supervisor *supervisor, int stream)
     if (length <= 0)
         return false;
     capture_add(&supervisor->result->capture, chunk, (size_t)length);
-    if (supervisor->request->echoes) {
+    if (supervisor->request->echo != ECHO_NOTHING) {
         double before = seconds_now();
-        echo(STDOUT_FILENO + stream, chunk, (size_t)length);
+        echo_add(&supervisor->echoes[stream], chunk, (size_t)length);
         supervisor->started += seconds_now() - before; /* a slow reader is no hang */
     }
     return true;
@@ -190,6 +183,8 @@ static void supervise(const struct run_request *request, struct run_result *resu
         .request = request,
         .result = result,
         .signals = signalfd(-1, heard, SFD_CLOEXEC | SFD_NONBLOCK),
+        .echoes = {{.mode = request->echo, .fd = STDOUT_FILENO},
+                   {.mode = request->echo, .fd = STDERR_FILENO}},
         .started = seconds_now(),
         .allowed = request->time_limit,
     };
@@ -206,6 +201,8 @@ static void supervise(const struct run_request *request, struct run_result *resu
     for (int stream = 0; stream < STREAMS; stream++)
         while (take_output(&supervisor, stream))
             continue;
+    for (int stream = 0; stream < STREAMS; stream++)
+        echo_finish(&supervisor.echoes[stream], is_failure(result->ending));
 }
 
 pid_t supervisor_start(const struct run_request *request, struct run_result *result)

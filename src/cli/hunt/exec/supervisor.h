@@ -8,6 +8,7 @@
 
 #include "cli/hunt/exec/capture.h"
 #include "cli/hunt/exec/input.h"
+#include "cli/hunt/output/echo.h"
 
 #include <signal.h>
 
@@ -24,7 +25,7 @@ struct run_request {
     const struct input *input;
     const char *journals; /* or NULL */
     double time_limit;    /* beyond what the journals show was spent on collections */
-    bool echoes;          /* the run's output also goes to this process's own */
+    enum echo_mode echo;  /* what of the run's output also goes to this process's own */
 };
 
 /* In memory that the supervisor shares with its parent. */

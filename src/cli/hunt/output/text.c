@@ -151,8 +151,7 @@ static void print_finding(FILE *out, const struct finding *finding)
     const struct known_test *test = finding->failure.test;
     print_diagnosis(out, diagnosis, test != NULL ? test->name : NULL);
     print_sentences(out, diagnosis->advice);
-    if (diagnosis->summary != NULL || diagnosis->advice != NULL)
-        fputc('\n', out);
+    fputc('\n', out);
     print_rate(out, "Found: ", finding);
     print_evidence(out, finding);
     if (diagnosis->advice == NULL)
@@ -325,6 +324,8 @@ static void print_red_tests(FILE *out, const struct verdict *verdict)
     print_coverage(out, verdict);
     if (red == 0)
         print_excerpt(out, NULL, &verdict->plain_output);
+    else
+        fputs("To accept such a test, give --suppressions a file with a line test:NAME.\n", out);
 }
 
 static void print_red_command(FILE *out, const struct verdict *verdict)

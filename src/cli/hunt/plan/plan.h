@@ -41,7 +41,6 @@ struct plan {
 
     struct ending ending;    /* ENDED_UNKNOWN if the plan does not say: then any failure counts */
     struct known_test *test; /* that failed, or NULL */
-    bool is_proof;
     struct failed_code *programs; /* any one of them will do */
     size_t program_count;
     struct tally tally, plain_tally;

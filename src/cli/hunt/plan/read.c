@@ -298,7 +298,6 @@ static void read_failure(struct plan *plan, const json_t *json)
     if (!is_failure(plan->ending))
         refuse("how", "\"status\", \"signal\", \"hang\", \"assertion\" or \"fault\"");
     plan->test = test_of(member(failure, "test"), "test");
-    plan->is_proof = member(failure, "fault") != NULL || text_at(failure, "class") != NULL;
     read_program(plan, failure);
     plan->ending.code = (int)count_at(failure, "code", UCHAR_MAX);
     if (plan->ending.code == 0 && plan->ending.how < ENDED_BY_HANG && plan->test == NULL)
