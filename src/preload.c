@@ -242,6 +242,7 @@ static bool adopt_module(const struct module *module, void *known)
         runners_adopt(module);
     evidence_adopt(module);
     schedule_module_loaded(module);
+    sites_module_loaded();
     return false;
 }
 

@@ -21,13 +21,16 @@ static bool filters_by_focus; /* not in a hunt, which lists the sites that it wa
 
 static struct {
     struct lock lock;
-    struct map by_key;  /* from the key in site_at to a journal_full_site */
+    struct map by_key;  /* from key_of to a journal_full_site */
     struct map by_id;   /* the same sites, since two paths may name one script */
     struct map scripts; /* from a path's hash to a journal_ref */
     struct map visits;  /* from a site_in_test_id to its journal_visits */
     struct map draws;   /* from a site_in_test_id to its count of --chance draws */
     struct journal_visits *next_entry, *end_of_block;
 } sites;
+
+/* A flag, since the loader's lock is held when it is set and must not be taken before ours. */
+static atomic_bool keys_are_stale;
 
 /* A return address as a module and an offset, which do not depend on where the module was
  * loaded. */
@@ -54,6 +57,11 @@ void sites_start(void)
 void sites_forked(void)
 {
     sites = (__typeof__(sites)){0};
+}
+
+void sites_module_loaded(void)
+{
+    keys_are_stale = true;
 }
 
 static struct location locate(const void *address)
@@ -149,28 +157,50 @@ static struct journal_full_site *add_site(uint64_t id, const struct place *place
     return site;
 }
 
+/* Unlike an id, this is made of raw addresses and paths, so it needs no look at any module. */
+static uint64_t key_of(const struct place *place)
+{
+    uint64_t key = (uint64_t)(uint32_t)place->line << 2 | (uint64_t)place->loading << 1 |
+                   place->call_has_returned;
+
+    key = hash_number(hash_number(0, key), (uintptr_t)place->native);
+    key = hash_number(key, (uintptr_t)place->call);
+    if (place->native_caller)
+        key = hash_number(key, (uintptr_t)place->native_caller);
+    if (place->label)
+        key = hash_string(key, place->label);
+    return place->script ? hash_string(key, place->script) : key;
+}
+
+static struct journal_full_site *find_or_add_site(const struct place *place)
+{
+    struct location native = locate(place->native), call = locate(place->call);
+    uint64_t id = short_id_of(place, &native);
+
+    if (place->script)
+        id = hash_number(id, script_folder_hash(place->script));
+    id = with_call(id, place, &call);
+
+    struct journal_full_site *site = (struct journal_full_site *)map_get(&sites.by_id, id);
+
+    return site ? site : add_site(id, place, &native, &call);
+}
+
 /* Finds or adds the site of a place. It returns with the lock held, and with NULL if there is no
  * memory. */
 static struct journal_full_site *site_at(const struct place *place)
 {
-    struct location native = locate(place->native), call = locate(place->call);
-    uint64_t short_id = short_id_of(place, &native);
-    /* The key hashes the path as the runtime gives it, which is quicker than normalising its
-     * folder. */
-    uint64_t key =
-        with_call(place->script ? hash_string(short_id, place->script) : short_id, place, &call);
+    uint64_t key = key_of(place);
 
     lock_take(&sites.lock);
+    if (UNLIKELY(keys_are_stale)) {
+        keys_are_stale = false;
+        map_clear(&sites.by_key);
+    }
 
     struct journal_full_site *site = (struct journal_full_site *)map_get(&sites.by_key, key);
-    if (site)
-        return site;
 
-    uint64_t id =
-        place->script ? hash_number(short_id, script_folder_hash(place->script)) : short_id;
-    id = with_call(id, place, &call);
-    site = (struct journal_full_site *)map_get(&sites.by_id, id);
-    if (site || (site = add_site(id, place, &native, &call)))
+    if (!site && (site = find_or_add_site(place)))
         map_put(&sites.by_key, key, (uintptr_t)site);
     return site;
 }

@@ -41,6 +41,9 @@ struct site_counters {
 void sites_start(void);
 void sites_forked(void);
 
+/* A new module may lie at the addresses of one that was unloaded. */
+void sites_module_loaded(void);
+
 /* Whether anything looks at places. If not, a runtime need not work them out. */
 static inline bool sites_wanted(void)
 {

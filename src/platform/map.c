@@ -4,19 +4,20 @@
 #include "platform/compiler.h"
 #include "platform/pages.h"
 
+#include <endian.h>
+#include <string.h>
+
 uint64_t hash_string(uint64_t hash, const char *string)
 {
-    uint64_t word = 0;
-    unsigned shift = 0;
+    size_t length = strlen(string);
+    uint64_t word;
 
-    for (; *string; string++) {
-        word |= (uint64_t)(unsigned char)*string << shift;
-        shift = (shift + 8) % 64;
-        if (shift == 0) {
-            hash = hash_number(hash, word);
-            word = 0;
-        }
+    for (; length >= sizeof word; string += sizeof word, length -= sizeof word) {
+        memcpy(&word, string, sizeof word);
+        hash = hash_number(hash, le64toh(word));
     }
+    for (word = 0; length > 0; length--)
+        word = word << 8 | (unsigned char)string[length - 1];
     return hash_number(hash, word);
 }
 
@@ -42,12 +43,10 @@ static bool grow(struct map *map)
 
     if (!grown.slots)
         return false;
-    if (map->slots) {
-        for (size_t i = 0; i < map->capacity; i++)
-            if (map->slots[i].value != 0)
-                *slot_for(&grown, map->slots[i].key) = map->slots[i];
-        pages_unmap(map->slots, map->capacity * sizeof *map->slots);
-    }
+    for (size_t i = 0; map->slots && i < map->capacity; i++)
+        if (map->slots[i].value != 0)
+            *slot_for(&grown, map->slots[i].key) = map->slots[i];
+    map_clear(map);
     *map = grown;
     return true;
 }
@@ -81,4 +80,11 @@ void map_remove(struct map *map, uint64_t key)
     }
     map->slots[gap].value = 0;
     map->count--;
+}
+
+void map_clear(struct map *map)
+{
+    if (map->slots)
+        pages_unmap(map->slots, map->capacity * sizeof *map->slots);
+    *map = (struct map){0};
 }

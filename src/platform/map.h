@@ -23,6 +23,9 @@ bool map_put(struct map *map, uint64_t key, uintptr_t value);
 
 void map_remove(struct map *map, uint64_t key);
 
+/* Removes every key, and gives back the memory. */
+void map_clear(struct map *map);
+
 /* These never change, since site ids are made of them. The first is SplitMix64's finaliser. */
 static inline uint64_t hash_number(uint64_t hash, uint64_t number)
 {

@@ -116,6 +116,14 @@ def test_a_plugin_at_the_address_of_an_unloaded_one_has_its_own_stacks(program, 
     assert sorted(leak["allocated"][0]["module"] for leak in leaks) == [str(first), str(second)]
 
 
+def test_a_plugin_at_the_address_of_an_unloaded_one_has_its_own_sites(program, tmp_path):
+    plugin = program("plugin.c", "-fPIC", "-shared")
+    copies = [str(shutil.copy(plugin, tmp_path / name)) for name in ("first.so", "other.so")]
+    (journals := tmp_path / "journals").mkdir()
+    stress([program("reloads.c"), *copies], collector="none", factor=1, journal=journals)
+    assert set(copies) <= {site["module"] for site in report(journals)[0]["sites"]}
+
+
 def test_a_server_that_never_exits_shows_its_leak_once(program, tmp_path, line_of):
     variables = {"STRESS_COLLECTOR": "heap", "STRESS_FACTOR": "64K", "STRESS_JOURNAL": tmp_path}
     environment = os.environ | variables | {"LD_PRELOAD": LIBRARY}

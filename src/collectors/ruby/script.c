@@ -8,24 +8,29 @@
 #include <unistd.h>
 
 enum origin {
-    ORIGIN_USER = 1,
+    ORIGIN_NONE, /* a method in C */
+    ORIGIN_USER,
     ORIGIN_BUILT_IN,
     ORIGIN_LIBRARY,
     ORIGIN_WRAPPER, /* a library's file that has called an extension */
 };
 
-/* Most places are decided by a few frames. A user's line further out than FRAME_LIMIT is lost. */
-enum { FEW_FRAMES = 6, FRAME_LIMIT = 256, RECENT_FILES = 64 };
+/* Ruby works out the line of every frame that it is asked for, and a few frames decide most places.
+ * So it is asked for more only when needed. A user's line beyond FRAME_LIMIT is not found. */
+enum { FEW_FRAMES = 6, FRAME_LIMIT = 256, RECENT_CODE = 512 };
+static const int frame_limits[] = {3, 8, 24, FRAME_LIMIT};
 
 static VALUE frames[FRAME_LIMIT];
 static int lines[FRAME_LIMIT];
 
-/* A path's address means the same file until Ruby collects. */
-static struct file {
-    VALUE path;
+/* What is known of the method or block that a frame runs. Its address identifies it only until Ruby
+ * collects. */
+static struct code {
+    VALUE address;
     size_t collections;
     enum origin origin;
-} recent[RECENT_FILES];
+    bool is_require;
+} recent[RECENT_CODE];
 
 static struct map wrappers;
 static char working_folder[PATH_MAX];
@@ -75,52 +80,61 @@ static enum origin origin_of(const char *path)
     return map_get(&wrappers, hash_string(0, path)) ? ORIGIN_WRAPPER : ORIGIN_LIBRARY;
 }
 
-/* NULL for a method in C, and for the frames that Ruby pushes to parse a file or to load one. */
-static struct file *file_of(int frame)
+/* NULL for a method in C. */
+static const char *path_of(int frame)
 {
-    VALUE path = lines[frame] > 0 ? ruby.rb_profile_frame_path(frames[frame]) : ruby.nil;
-    if (path == ruby.nil)
-        return NULL;
+    VALUE path = ruby.rb_profile_frame_path(frames[frame]);
 
-    struct file *file = &recent[hash_number(0, path) % RECENT_FILES];
-    size_t collections = ruby.rb_gc_count();
-
-    if (file->path != path || file->collections != collections)
-        *file = (struct file){path, collections, origin_of(text_of(path))};
-    return file;
-}
-
-static bool has_sites(const struct file *file)
-{
-    return file && (file->origin == ORIGIN_USER || file->origin == ORIGIN_WRAPPER);
+    return path != ruby.nil ? text_of(path) : NULL;
 }
 
 /* `load` does not count, since RubyGems starts every installed program with it. */
-static bool is_require(int frame)
+static bool is_named_require(int frame)
 {
     VALUE name = ruby.rb_profile_frame_method_name(frames[frame]);
     const char *text = name != ruby.nil ? text_of(name) : "";
 
-    return text[0] == 'r' &&
-           (strcmp(text, "require") == 0 || strcmp(text, "require_relative") == 0);
+    return strcmp(text, "require") == 0 || strcmp(text, "require_relative") == 0;
 }
 
-/* Goes outwards to the user's own code, and returns whether it got there. */
-static bool walk(struct place *place, int count)
+static const struct code *code_of(int frame)
 {
-    place->script = NULL;
-    place->line = 0;
-    place->loading = false;
-    for (int frame = 0; frame < count; frame++) {
-        const struct file *file = file_of(frame);
+    struct code *code = &recent[hash_number(0, frames[frame]) % RECENT_CODE];
+    size_t collections = ruby.rb_gc_count();
 
-        if (!place->script && has_sites(file)) {
-            place->script = text_of(file->path);
+    if (code->address != frames[frame] || code->collections != collections) {
+        const char *path = path_of(frame);
+
+        *code = (struct code){frames[frame], collections, path ? origin_of(path) : ORIGIN_NONE,
+                              is_named_require(frame)};
+    }
+    return code;
+}
+
+/* The frames that Ruby pushes to parse a file or to load one have a path but no line. */
+static enum origin origin_at(int frame)
+{
+    return lines[frame] > 0 ? code_of(frame)->origin : ORIGIN_NONE;
+}
+
+static bool has_sites(enum origin origin)
+{
+    return origin == ORIGIN_USER || origin == ORIGIN_WRAPPER;
+}
+
+/* Goes outwards from `frame` to the user's own code, and returns whether it got there. */
+static bool walk(struct place *place, int frame, int count)
+{
+    for (; frame < count; frame++) {
+        enum origin origin = origin_at(frame);
+
+        if (!place->script && has_sites(origin)) {
+            place->script = path_of(frame);
             place->line = lines[frame];
         }
-        if (file && file->origin == ORIGIN_USER)
+        if (origin == ORIGIN_USER)
             return true;
-        place->loading = place->loading || is_require(frame);
+        place->loading = place->loading || code_of(frame)->is_require;
     }
     return false;
 }
@@ -128,22 +142,25 @@ static bool walk(struct place *place, int count)
 /* The program begins with the first script that nothing requires. */
 static bool is_booting(const struct place *place, int count)
 {
-    for (int frame = 0; frame < count && !booted && !place->loading; frame++) {
-        const struct file *file = file_of(frame);
-
-        booted = file && file->origin != ORIGIN_BUILT_IN;
-    }
+    for (int frame = 0; frame < count && !booted && !place->loading; frame++)
+        booted = origin_at(frame) != ORIGIN_NONE && origin_at(frame) != ORIGIN_BUILT_IN;
     return !booted;
 }
 
 void ruby_script_locate(struct place *place)
 {
-    int count = ruby.rb_profile_frames(0, FEW_FRAMES, frames, lines);
+    int count = 0;
 
-    /* Up to 3.2, rb_profile_frames cannot skip the frames that it has shown. */
-    if (!walk(place, count) && count == FEW_FRAMES) {
-        count = ruby.rb_profile_frames(0, FRAME_LIMIT, frames, lines);
-        walk(place, count);
+    place->script = NULL;
+    place->line = 0;
+    place->loading = false;
+    for (size_t i = 0; i < COUNT_OF(frame_limits); i++) {
+        int walked = count, limit = frame_limits[i];
+
+        /* Up to 3.2, rb_profile_frames cannot skip the frames that it has already given. */
+        count = ruby.rb_profile_frames(0, limit, frames, lines);
+        if (walk(place, walked, count) || count < limit)
+            break;
     }
     if (is_booting(place, count))
         place->loading = true;
@@ -152,30 +169,23 @@ void ruby_script_locate(struct place *place)
 enum ruby_activity ruby_script_activity(void)
 {
     int count = ruby.rb_profile_frames(0, 2, frames, lines);
-    const struct file *file = count > 0 ? file_of(0) : NULL;
+    enum origin origin = count > 0 ? origin_at(0) : ORIGIN_NONE;
 
-    if (file && file->origin != ORIGIN_BUILT_IN)
-        return has_sites(file) ? IN_SCRIPT : IN_LIBRARY;
-    return count == 2 && has_sites(file_of(1)) ? IN_METHOD_FOR_SCRIPT : IN_LIBRARY;
+    if (origin != ORIGIN_NONE && origin != ORIGIN_BUILT_IN)
+        return has_sites(origin) ? IN_SCRIPT : IN_LIBRARY;
+    return count == 2 && has_sites(origin_at(1)) ? IN_METHOD_FOR_SCRIPT : IN_LIBRARY;
 }
 
 void ruby_script_calls_extension(void)
 {
-    int count = ruby.rb_profile_frames(0, FEW_FRAMES, frames, lines);
+    int count = ruby.rb_profile_frames(0, FEW_FRAMES, frames, lines), frame = 0;
 
-    for (int frame = 0; frame < count; frame++) {
-        struct file *file = file_of(frame);
-
-        if (!file) {
-            if (is_require(frame))
-                return;
-            continue;
-        }
-        if (file->origin == ORIGIN_LIBRARY &&
-            map_put(&wrappers, hash_string(0, text_of(file->path)), true))
-            memset(recent, 0, sizeof recent);
-        return;
-    }
+    for (; frame < count && origin_at(frame) == ORIGIN_NONE; frame++)
+        if (code_of(frame)->is_require)
+            return;
+    if (frame < count && origin_at(frame) == ORIGIN_LIBRARY &&
+        map_put(&wrappers, hash_string(0, path_of(frame)), true))
+        memset(recent, 0, sizeof recent);
 }
 
 void ruby_script_start(void)
