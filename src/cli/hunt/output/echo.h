@@ -7,6 +7,8 @@
 
 #include "cli/base/memory.h"
 
+#include <stdbool.h>
+
 enum echo_mode { ECHO_NOTHING, ECHO_WITHOUT_CRASH_REPORT, ECHO_EVERYTHING };
 
 /* Longer than the words by which any crash report is recognised. */
