@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from hunting import ERROR, FIXED, FIXTURES, FOUND, STILL_FAILS, UNCLEAR, hunt, replay
-from support import SOURCE, compile_to, need
+from support import SOURCE, compile_to, need, run
 
 EXAMPLE = SOURCE / "docs" / "example"
 SCRIPT = (EXAMPLE / "squares.lisp").read_text()
@@ -196,3 +196,27 @@ def test_gdb_with_nothing_to_stop_at_is_no_pass(plan, tmp_path):
 def test_gdb_that_is_missing_is_an_error(plan, tmp_path):
     result = replay("--gdb", saved(tmp_path, plan), env={"PATH": tmp_path}, expect=ERROR)
     assert "cannot run gdb" in result.stderr
+
+
+@pytest.fixture(scope="module")
+def label_hunt(tmp_path_factory):
+    """The manual's Ruby extension, which dies with a long crash report, after a hunt."""
+    folder = tmp_path_factory.mktemp("label") / "label"
+    shutil.copytree(EXAMPLE / "ruby", folder, copy_function=shutil.copyfile)
+    assert run(["sh", "-c", f"{need('ruby')} extconf.rb && make"], cwd=folder).returncode == 0
+    return folder, hunt(folder, ["ruby", "label_test.rb"], expect=FOUND).path
+
+
+def test_a_replay_tells_as_much_as_the_hunt_did(label_hunt):
+    folder, path = label_hunt
+    shown = replay(path, cwd=folder, expect=STILL_FAILS).stdout
+    assert "made   label_make (label.c:25), at label_test.rb:6" in shown
+    assert "Call rb_gc_mark on it there." in shown
+
+
+@pytest.mark.parametrize("flags, is_whole", [([], False), (["--whole-output"], True)])
+def test_a_crash_report_is_cut_to_its_first_line_unless_it_is_asked_for(label_hunt, flags, is_whole):
+    folder, path = label_hunt
+    shown = replay(*flags, path, cwd=folder, expect=STILL_FAILS).stderr
+    assert "[BUG]" in shown
+    assert ("Control frame information" in shown) == is_whole

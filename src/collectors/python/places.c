@@ -1,21 +1,21 @@
 #include "collectors/python/places.h"
 
 #include "collectors/extension_calls.h"
+#include "collectors/python/container_hook.h"
 #include "collectors/python/generations.h"
 #include "collectors/python/interpreter.h"
 #include "collectors/python/script.h"
 #include "collectors/python/thinning.h"
-#include "collectors/python/tripwire.h"
 #include "collectors/python/verifier/verifier.h"
 #include "core/patterns.h"
 #include "core/thread.h"
 
 /* How much 3.11 may allocate, with a collection due, before it gets a pending call. Any sooner, and
- * the garbage would be gone before the native calls that it could have tripped. */
+ * the garbage would be gone before the native calls in which its finalizers could do harm. */
 enum { PATIENCE_BYTES = 1024 };
 
 static const struct thread *main_thread;
-static bool has_tripwire;
+static bool has_container_hook;
 
 /* The GIL guards it. In a free-threaded build, only the main thread uses it. */
 static bool call_is_pending;
@@ -87,9 +87,9 @@ void python_places_restart(void)
 
 void python_places_open(void)
 {
-    has_tripwire = python_generations && python_layout->collects_in_requests;
-    if (has_tripwire)
-        python_tripwire_start();
+    has_container_hook = python_generations && python_layout->collects_in_requests;
+    if (has_container_hook)
+        python_container_hook_start();
 }
 
 static int on_pending_call(void *unused)
@@ -117,11 +117,11 @@ static void ask_for_pending_call(void)
 
 static bool patience_is_spent(size_t size)
 {
-    static unsigned trips;
+    static unsigned calls;
     static size_t waited;
 
-    waited = trips == python_trips ? waited + size : 0;
-    trips = python_trips;
+    waited = calls == python_container_hook_calls ? waited + size : 0;
+    calls = python_container_hook_calls;
     if (waited < PATIENCE_BYTES)
         return false;
     waited = 0;
@@ -132,12 +132,12 @@ void python_places_seek(size_t size, bool new_object)
 {
     bool call_can_run = collects_on_any_thread() || &this_thread == main_thread;
 
-    if (!has_tripwire && (!call_can_run || call_is_pending))
+    if (!has_container_hook && (!call_can_run || call_is_pending))
         return;
     if (!python_runs_here() || python_thinning_skips() || !python_may_collect())
         return;
-    if (call_can_run && !call_is_pending && (!has_tripwire || patience_is_spent(size)))
+    if (call_can_run && !call_is_pending && (!has_container_hook || patience_is_spent(size)))
         ask_for_pending_call();
-    if (has_tripwire && new_object)
-        python_tripwire_set();
+    if (has_container_hook && new_object)
+        python_container_hook_arm();
 }

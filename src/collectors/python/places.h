@@ -1,8 +1,8 @@
 /* How a collection that is due reaches a place where CPython could have run one itself.
  *
  * From 3.12 those places are between instructions, which a pending call reaches, and in the
- * functions that check for signals. 3.11 collects where it makes a container (see tripwire.h), and
- * gets a pending call only when it goes on allocating without making one. */
+ * functions that check for signals. 3.11 collects where it makes a container (see
+ * container_hook.h), and gets a pending call only when it goes on allocating without making one. */
 #ifndef GCSTRESS_COLLECTORS_PYTHON_PLACES_H
 #define GCSTRESS_COLLECTORS_PYTHON_PLACES_H
 

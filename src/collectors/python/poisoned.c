@@ -1,9 +1,9 @@
 #include "collectors/python/poisoned.h"
 
 #include "allocator/backing.h"
+#include "collectors/python/container_hook.h"
 #include "collectors/python/interpreter.h"
 #include "collectors/python/requests.h"
-#include "collectors/python/tripwire.h"
 #include "evidence/blocks.h"
 #include "evidence/guard.h"
 #include "evidence/poison.h"
@@ -59,8 +59,8 @@ static void poisoned_free(void *context, void *block)
         forward.free(block);
     } else if (!may_use_slabs()) {
         /* Only an object that interpreters share gets here, and its block is given up. */
-    } else if (python_wire != WIRE_AWAY) {
-        /* The arguments of the tripwire's callbacks would flush the quarantine. */
+    } else if (python_container_hook != HOOK_OFF) {
+        /* The arguments of the container hook's callbacks would flush the quarantine. */
         slab_free(block, size);
     } else {
         python_quarantine_add(block, size, python_is_object_domain(context));

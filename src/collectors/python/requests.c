@@ -1,12 +1,12 @@
 #include "collectors/python/requests.h"
 
+#include "collectors/python/container_hook.h"
 #include "collectors/python/free_lists.h"
 #include "collectors/python/generations.h"
 #include "collectors/python/interpreter.h"
 #include "collectors/python/places.h"
 #include "collectors/python/poisoned.h"
 #include "collectors/python/thinning.h"
-#include "collectors/python/tripwire.h"
 #include "core/charge.h"
 #include "core/visit.h"
 #include "evidence/poison.h"
@@ -43,10 +43,10 @@ static NOINLINE void do_chores(void)
     uncounted_end();
 }
 
-static ALWAYS_INLINE void check_tripwire(void)
+static ALWAYS_INLINE void check_container_hook(void)
 {
-    if (UNLIKELY(python_wire != WIRE_AWAY))
-        python_tripwire_check();
+    if (UNLIKELY(python_container_hook != HOOK_OFF))
+        python_container_hook_check();
 }
 
 /* A hunt makes every request a point, and most of them lead to no visit. Those only add to the
@@ -66,7 +66,7 @@ static bool may_charge_later(size_t size)
 /* Returns whether the request may lead to a visit. */
 static ALWAYS_INLINE bool request_begin(size_t size)
 {
-    check_tripwire();
+    check_container_hook();
 
     bool is_skipped = may_charge_later(size);
 
@@ -129,7 +129,7 @@ static void on_free(void *context, void *block)
 {
     const struct py_allocator *inner = &((struct domain *)context)->inner;
 
-    check_tripwire();
+    check_container_hook();
     inner->free(inner->context, block);
 }
 

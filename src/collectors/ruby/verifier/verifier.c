@@ -21,7 +21,7 @@ static struct {
     uint64_t progress; /* when it began */
 } collection;
 
-/* The latest tag that a method has returned. Ruby trips over it when that method is long gone. */
+/* The latest tag that a method has returned. Ruby may use it when that method is long gone. */
 static struct {
     const struct fault *fault;
     trace_id trace;
