@@ -5,31 +5,10 @@ import itertools
 from dataclasses import dataclass
 
 import pytest
-from support import TESTS, compile_to, report, stress
+from program_fixtures import program_fixtures
+from support import TESTS, report, stress
 
-PROGRAMS = TESTS / "evidence/programs"
-
-
-@pytest.fixture(scope="session")
-def program(tmp_path_factory):
-    @functools.cache
-    def build(source, *flags):
-        output = tmp_path_factory.mktemp("evidence") / source.split(".")[0]
-        return compile_to(output, "-O0", "-w", "-fno-builtin", *flags, PROGRAMS / source)
-
-    return build
-
-
-@pytest.fixture(scope="session")
-def line_of():
-    """The number of the line that ends in a comment with this last word."""
-
-    def find(source, word):
-        lines = (PROGRAMS / source).read_text().splitlines()
-        [number] = [n for n, line in enumerate(lines, 1) if line.endswith(f" {word} */")]
-        return number
-
-    return find
+program, line_of = program_fixtures(TESTS / "evidence/programs")
 
 
 @dataclass

@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support import CPU, LIBRARY, gcstress, report
+from support import CPU, LIBRARY, gcstress, report, stress
 
 ALLOCATORS = ["glibc", "jemalloc"]
 STATES = ["alive", "unreachable", "young"]

@@ -58,7 +58,7 @@ static void check_events(const struct process *process, size_t newest)
     for (size_t i = 0; i < process->event_count; i++) {
         const struct event *event = &process->events[i];
         REQUIRE(i == 0 || event[-1].entry.number < event->entry.number);
-        REQUIRE(process_task_place(process, event->task->id) < process->task_count);
+        REQUIRE(process_task_index(process, event->task->id) < process->task_count);
         REQUIRE(event->site == NULL || event->site->record->record.type == JOURNAL_SITE);
     }
 }
