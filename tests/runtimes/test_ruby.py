@@ -45,6 +45,7 @@ FAULTS = [
     "short_string",
     "last_call",
     "spare_register",
+    "register_at_allocator",
     "append",
     "own_buffer",
     "across_a_block",

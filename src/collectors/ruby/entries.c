@@ -29,10 +29,21 @@ static void enter_reader(struct call *call)
     ruby_place_at_reader(call->caller);
 }
 
+/* The class is one of an allocator's first two arguments, and no later one is an object. Their
+ * number varies with the version, so the other registers cannot be cleared. They may still hold an
+ * object that the extension has let go of, and are inverted to hide it from the collector. */
+static void invert_later_arguments(struct call *call)
+{
+    for (size_t i = 2; i < COUNT_OF(call->arguments); i++)
+        call->arguments[i] = ~call->arguments[i];
+}
+
 static void enter_allocator(struct call *call)
 {
     overflow_early();
+    invert_later_arguments(call);
     ruby_place_at_object(call->caller);
+    invert_later_arguments(call);
 }
 
 /* Before 3.3, Ruby allocates before it lists the address, and a collection there frees what the

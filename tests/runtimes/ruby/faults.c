@@ -49,6 +49,21 @@ static VALUE spare_register(VALUE self, VALUE object)
     return copy;
 }
 
+/* The same, where the register reaches Ruby's allocator through a function that has no hook. */
+static VALUE register_at_allocator(VALUE self, VALUE object)
+{
+    VALUE (*volatile make)(double, long, long, long, long, long, VALUE);
+    VALUE text = text_of(object);
+    const char *bytes = RSTRING_PTR(text);
+    char copy[64];
+
+    make = (void *)rb_float_new_in_heap;
+    make(0.5, 0, 0, 0, 0, 0, text);
+    memcpy(copy, bytes, sizeof copy);
+    GUARD(text);
+    return memchr(copy, 'x', sizeof copy) ? text_of(object) : rb_str_new(copy, sizeof copy);
+}
+
 /* Only Ruby's own request for a larger buffer could collect. */
 static VALUE append(VALUE self, VALUE object)
 {
@@ -153,6 +168,7 @@ void Init_faults(void)
     rb_define_module_function(faults, "short_string", short_string, 1);
     rb_define_module_function(faults, "last_call", last_call, 1);
     rb_define_module_function(faults, "spare_register", spare_register, 1);
+    rb_define_module_function(faults, "register_at_allocator", register_at_allocator, 1);
     rb_define_module_function(faults, "append", append, 1);
     rb_define_module_function(faults, "own_buffer", own_buffer, 1);
     rb_define_module_function(faults, "unregistered_static", unregistered_static, 0);
