@@ -3,6 +3,7 @@
 #include "core/debugger.h"
 #include "core/test.h"
 #include "core/thread.h"
+#include "core/visit.h"
 #include "evidence/verifier.h"
 #include "journal/variables.h"
 #include "platform/elf/module.h"
@@ -61,6 +62,17 @@ static journal_ref stack_ref(trace_id id)
     return id != NO_TRACE ? trace_ref(id) : 0;
 }
 
+/* The site of the collection in or after which the object was lost, or else of the latest. */
+static journal_ref likely_site(const struct fault *fault)
+{
+    const struct trace *lost =
+        fault->lost != NO_TRACE && !trace_is_inherited(fault->lost) ? trace_of(fault->lost) : NULL;
+
+    return lost && lost->context.site != 0
+               ? lost->context.site
+               : atomic_load_explicit(&latest_collection_site, memory_order_relaxed);
+}
+
 static void write_record(const struct fault *fault)
 {
     struct journal_full_fault *record = journal_add(sizeof *record);
@@ -76,7 +88,8 @@ static void write_record(const struct fault *fault)
                   .window = fault->window,
                   .made = stack_ref(fault->object.made),
                   .lost = stack_ref(fault->lost),
-                  .used = stack_ref(fault->used)},
+                  .used = stack_ref(fault->used),
+                  .site = likely_site(fault)},
         .flags = fault->flags | (fault->holder.has_offset ? JOURNAL_FAULT_HAS_FIELD : 0),
         .signal = fault->signal,
         .address = (uintptr_t)fault->address,

@@ -82,6 +82,7 @@ struct journal_fault {
     uint64_t size, offset; /* of the block, and of the access in it */
     struct journal_window window;
     journal_ref made, lost, used; /* stacks, or none */
+    journal_ref site;             /* of the collection that likely brought it out, or none */
 };
 
 enum {

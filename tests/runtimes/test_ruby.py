@@ -2,6 +2,7 @@
 
 import ctypes.util
 import functools
+import json
 import re
 import shutil
 import struct
@@ -12,7 +13,7 @@ import pytest
 from direct_binding import bind_directly
 from planted_cases import RUBY_HEADERS, build, includes
 from runtime_evidence import Call, diagnoses, survey
-from support import CPU, TESTS, compile_to, need, need_runtime, report, run, stress, summaries, summary
+from support import CPU, TESTS, compile_to, gcstress, need, need_runtime, report, run, stress, summaries, summary
 
 DATA = Path(__file__).parent / "ruby"
 VERSIONS = ["3.1", "3.2", "3.3", "3.4", "4.0"]
@@ -183,6 +184,38 @@ def test_other_faults_of_those_kinds_bite_too(ruby, fault):
     ruby.assert_only_the_fault_bites(
         "faults.rb", fault, kind="compact" if fault == "moved_class" else "major"
     )
+
+
+def hunt_tests_of_faults(ruby, folder, *bodies):
+    """The JSON verdict on a minitest suite with one test for each body."""
+    ruby.need_gems("minitest")
+    tests = "".join(f"def test_{number}\n{body}\nend\n" for number, body in enumerate(bodies))
+    head = 'Cached = Class.new\nrequire "faults"\nrequire "minitest/autorun"\n'
+    (folder / "suite").write_text(f"{head}class Suite < Minitest::Test\n{tests}end\n")
+    command = ruby.command("-I", ruby.faults[0], "suite")
+    gcstress("hunt", "--kind", "minor", "--json", "verdict.json", "--", *command, cwd=folder)
+    return json.loads((folder / "verdict.json").read_text())
+
+
+def loses(method):
+    return f'Faults.{method}\n9.times {{ "filler #{{_1}}" }}\nassert_equal 4, Faults.recall.size'
+
+
+@debians
+def test_functions_that_store_to_one_unregistered_variable_are_one_finding(ruby, tmp_path):
+    verdict = hunt_tests_of_faults(ruby, tmp_path, loses("remember_string"), loses("remember_formatted"))
+    [finding] = verdict["findings"]
+    assert finding["holder"]["field"] == "remembered" and len(finding["other_tests"]) == 1
+
+
+@debians
+def test_a_proof_is_reduced_in_as_few_runs_however_many_sites_its_test_has(ruby, tmp_path):
+    few, many = (
+        hunt_tests_of_faults(ruby, tmp_path, "Faults.remember(nil)\n" * lines + loses("remember_string"))
+        for lines in (4, 200)
+    )
+    assert [finding["evidence"] for finding in many["findings"]] == ["proof"]
+    assert many["runs"] <= few["runs"]
 
 
 @pytest.mark.parametrize(

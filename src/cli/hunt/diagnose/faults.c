@@ -300,6 +300,7 @@ static void fill_in(const struct reading *reading)
         .test_name = test_name(process, record->test),
         .signal = record->signal,
         .fault_address = record->address,
+        .site = record->fault.site,
         .object = {type == NULL && record->fault.size > 0 ? "block" : type,
                    backtrace_at(process, record->fault.made)},
         .lost = backtrace_of_loss(process, record->fault.lost),

@@ -49,13 +49,16 @@ static void weigh_text(struct failure *failure, const char *text, size_t length,
         raise_evidence(failure, EVIDENCE_CRASH, false);
 }
 
+static struct spot *spot_at(const struct process *process, journal_ref ref, struct known_test *test)
+{
+    const struct journal_full_site *site = process_record(process, ref, JOURNAL_SITE, sizeof *site);
+    return site != NULL ? spot_of(site_of_record(process, site), test) : NULL;
+}
+
 static struct spot *last_spot_of(const struct process *process, struct known_test *test)
 {
-    const struct event *last =
-        process->event_count > 0 ? &process->events[process->event_count - 1] : NULL;
-    const struct journal_full_site *site =
-        last != NULL ? process_record(process, last->entry.site, JOURNAL_SITE, sizeof *site) : NULL;
-    return site != NULL ? spot_of(site_of_record(process, site), test) : NULL;
+    size_t count = process->event_count;
+    return count > 0 ? spot_at(process, process->events[count - 1].entry.site, test) : NULL;
 }
 
 /* How a test ended that its process never finished. ENDED_WELL if that is no failure. */
@@ -100,7 +103,7 @@ static void read_failed_tests(struct observation *observation, const struct memb
         failure = add(observation, test, ending);
     failure->ending = ending;
     failure->program = code_of_program(process);
-    failure->last_spot = last_spot_of(process, test);
+    failure->likely_spot = last_spot_of(process, test);
 }
 
 /* The command's status belongs to a test that failed, unless the command died after that test. */
@@ -140,7 +143,7 @@ static void read_diagnoses(struct observation *observation, const struct member 
             continue;
         failure->diagnosis = diagnosis;
         failure->program = code_of_program(process);
-        failure->last_spot = last_spot_of(process, test);
+        failure->likely_spot = spot_at(process, diagnosis->site, test);
         if (failure->ending.how == ENDED_BY_SIGNAL && failure->ending.code == 0)
             failure->ending.code = diagnosis->signal;
         raise_evidence(failure, diagnosis->is_proof ? EVIDENCE_PROOF : EVIDENCE_CRASH,
@@ -163,8 +166,8 @@ static void read_traits(struct observation *observation, const struct member *me
     if (outside == NULL)
         return;
     outside->traits |= process->header.traits;
-    if (member->state == PROCESS_STOPPED_SHORT && outside->last_spot == NULL)
-        outside->last_spot = last_spot_of(process, NULL);
+    if (member->state == PROCESS_STOPPED_SHORT && outside->likely_spot == NULL)
+        outside->likely_spot = last_spot_of(process, NULL);
 }
 
 static bool is_users(const struct code *code)

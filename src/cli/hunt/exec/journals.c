@@ -80,6 +80,7 @@ static void read_program(struct observation *observation, const struct process *
         .kind = header->kind < KINDS ? header->kind : KIND_MAJOR,
         .kinds = header->kinds & (KIND_BIT(KINDS) - 1),
         .allocations = process->totals.allocations,
+        .bytes = process->totals.bytes,
         .live_objects = header->live_objects,
         .collections = counts ? stress_of(process, has_own_collector(process)) : 0,
     };

@@ -53,6 +53,7 @@ struct diagnosis {
     const char *test_name;
     int signal; /* of a crash, or 0 */
     uint64_t fault_address;
+    uint32_t site; /* the journal's record of the site that likely brought it out, or 0 */
 
     struct {
         const char *type;

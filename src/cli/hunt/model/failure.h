@@ -32,8 +32,8 @@ struct failure {
     unsigned traits;                   /* the journal_traits of its test */
     const struct diagnosis *diagnosis; /* or NULL */
     const struct code *program;        /* whose process failed, or NULL */
-    struct spot *last_spot;            /* of the last collection in a process that died, or NULL */
-    char *message;                     /* of the assertion, or NULL; owned */
+    struct spot *likely_spot; /* that a proof names, or the last of a process that died; or NULL */
+    char *message;            /* of the assertion, or NULL; owned */
 };
 
 struct tally {

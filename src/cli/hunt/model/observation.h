@@ -31,7 +31,7 @@ struct program_run {
     unsigned other_runtimes; /* loaded beside it, as bits for collector_in_row */
     enum kind kind;
     unsigned kinds; /* the KIND_BITs that its collector has */
-    uint64_t allocations, live_objects, collections;
+    uint64_t allocations, bytes, live_objects, collections;
 };
 
 /* Each once, in order of first sight. It owns its strings. */

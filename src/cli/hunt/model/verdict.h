@@ -18,7 +18,7 @@ struct finding {
     unsigned kinds_failed, kinds_passed; /* KIND_BITs, of those that were tried at its spots */
     const struct diagnosis *diagnosis;   /* the fullest, or NULL */
     bool is_diagnosed, is_suppressed;
-    struct spot_list other_tests; /* that failed with the same first suspect */
+    struct spot_list other_tests; /* that failed by the same bug */
     size_t tests_left_out;        /* since they run the same native code */
     const char *plan;             /* its path, once it has been saved */
 };

@@ -156,7 +156,7 @@ static void print_finding(FILE *out, const struct finding *finding)
     print_evidence(out, finding);
     if (diagnosis->advice == NULL)
         print_hint(out, finding);
-    print_tests(out, "These tests fail with the same first suspect:", finding->other_tests, NULL);
+    print_tests(out, "These tests seem to fail by the same bug:", finding->other_tests, NULL);
     if (finding->tests_left_out > 0)
         print_paragraph(
             out,

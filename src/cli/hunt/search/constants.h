@@ -15,9 +15,12 @@ enum {
     OTHER_SITES_ALLOWANCE_US = 300000,
     /* For each of the passes that --budget adds. */
     BUDGET_PASS_US = 4000000,
-    /* What a run under the library costs, by its processes and its allocations. */
+    /* What a run under the library costs, by its processes, its allocations and their bytes. A
+     * block is poisoned twice, so a suite with large blocks costs far more than their number says.
+     */
     PROCESS_COST_US = 2000,
     ALLOCATION_COST_NS = 1000,
+    BYTE_COST_NS = 1,
     /* Most bugs show in the first pass of some kind, so those passes get this much of it all. */
     THIN_PERCENT = 70,
     /* The kinds share that by weight. A minor shows most sorts of bug and is the cheapest, only a

@@ -15,12 +15,36 @@ bool same_suspect(const struct diagnosis *one, const struct diagnosis *other)
     return same_function(first_suspect(one), first_suspect(other));
 }
 
+static bool same_text(const char *one, const char *other)
+{
+    return one == other || (one != NULL && other != NULL && strcmp(one, other) == 0);
+}
+
+/* For these classes one fix covers a field, however many functions store to it. */
+static bool is_fault_of_field(const struct diagnosis *diagnosis)
+{
+    static const char *const classes[] = {"missing-mark", "moved-reference", "unregistered-global",
+                                          "unpreserved-static"};
+    for (size_t i = 0; diagnosis != NULL && i < COUNT_OF(classes); i++)
+        if (same_text(diagnosis->class_name, classes[i]))
+            return diagnosis->holder.field != NULL;
+    return false;
+}
+
+static bool same_field(const struct diagnosis *one, const struct diagnosis *other)
+{
+    return is_fault_of_field(one) && is_fault_of_field(other) &&
+           same_text(one->holder.type, other->holder.type) &&
+           same_text(one->holder.structure, other->holder.structure) &&
+           same_text(one->holder.field, other->holder.field);
+}
+
 /* In a VM with a callback every site may lie in one allocator, so its caller must agree too. */
 static bool same_bug(const struct finding *one, const struct finding *other)
 {
     const struct diagnosis *a = one->diagnosis, *b = other->diagnosis;
     if (!same_suspect(a, b))
-        return false;
+        return same_field(a, b);
     return strcmp(one->collector, "callback") != 0 || a->is_proof || a->suspect_count < 2 ||
            b->suspect_count < 2 || same_function(&a->suspects[1], &b->suspects[1]);
 }

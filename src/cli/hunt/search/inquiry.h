@@ -35,8 +35,9 @@ bool recurs(struct inquiry *inquiry);
 
 bool same_suspect(const struct diagnosis *one, const struct diagnosis *other);
 
-/* Failures with the same first suspect are one finding. If this one belongs to an earlier finding,
- * adds its test there. `took_runs` says whether it counts toward the limits on such work. */
+/* Failures with the same first suspect or the same faulty field are one finding. If this one
+ * belongs to an earlier finding, adds its test there. `took_runs` says whether it counts toward the
+ * limits on such work. */
 bool join_earlier_finding(struct inquiry *inquiry, bool took_runs);
 
 /* strategies.c */

@@ -36,20 +36,21 @@ static void drop_chance(struct reducer *reducer)
         reduce(reducer);
 }
 
-/* A process often dies in the very collection that is its cause. Two runs then do the work of
- * twenty: that spot alone, and all before it, which are preferred. */
-static void try_last_collection(struct reducer *reducer)
+/* A proof names the collection that lost its object, and a process often dies in the very
+ * collection that is its cause. So one run with that spot alone may do the work of twenty. Without
+ * a proof the site is the best clue to the bug, so the spots before it are then preferred. */
+static void try_likely_spot(struct reducer *reducer)
 {
     struct spot_list spots = reducer->finding->schedule.spots;
     size_t place = 0;
-    while (place < spots.count && spots.items[place] != reducer->finding->failure.last_spot)
+    while (place < spots.count && spots.items[place] != reducer->finding->failure.likely_spot)
         place++;
     if (place == spots.count || spots.count <= FEW_SITES)
         return;
 
     struct spot_list before = spots_without(spots, place, spots.count);
     if (reduce_to_spots(reducer, spots_copy((struct spot_list){spots.items + place, 1})) &&
-        before.count > 0)
+        before.count > 0 && reducer->finding->failure.evidence != EVIDENCE_PROOF)
         reduce_to_spots(reducer, before);
     else
         free(before.items);
@@ -111,8 +112,8 @@ static void try_more_visits(struct reducer *reducer)
 void minimise(struct inquiry *inquiry)
 {
     static void (*const strategies[])(struct reducer *) = {
-        drop_chance, try_last_collection, widen_if_ids_change, reduce,
-        drop_chance, try_other_ending,    try_more_visits,
+        drop_chance, try_likely_spot,  widen_if_ids_change, reduce,
+        drop_chance, try_other_ending, try_more_visits,
     };
     struct finding *finding = &inquiry->finding, other = {0};
     struct reducer reducer = {inquiry, finding, failure_rate(finding->tally), .other = &other};

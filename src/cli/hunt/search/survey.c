@@ -127,19 +127,20 @@ static bool survey_other_runtimes(struct search *search, struct surveys *surveys
     return true;
 }
 
-static uint64_t leading_bits(uint64_t number, unsigned bits)
+/* The middle of the range of numbers that have the same leading bits. */
+static uint64_t rounded(uint64_t number, unsigned bits)
 {
     uint64_t unit = 1;
     while (number / unit >> bits != 0)
         unit *= 2;
-    return number - number % unit;
+    return number - number % unit + unit / 2;
 }
 
 void target_measure(struct target *target, const struct program_run *runs, size_t count)
 {
-    uint64_t live_objects = 0, allocations = 0;
+    uint64_t live_objects = 0, cost_ns = 0;
     for (const struct program_run *run = runs; run < runs + count; run++) {
-        allocations += run->allocations;
+        cost_ns += run->allocations * ALLOCATION_COST_NS + run->bytes * BYTE_COST_NS;
         if (!same_name(run->collector, target->collector))
             continue;
         /* A process that was told of a runtime and has none reports no kinds. */
@@ -149,9 +150,8 @@ void target_measure(struct target *target, const struct program_run *runs, size_
     }
     if (target->kinds == 0)
         target->kinds = KIND_BIT(KIND_MAJOR);
-    target->live_objects = leading_bits(live_objects, COUNT_BITS);
-    target->run_cost_us =
-        leading_bits(count * PROCESS_COST_US + allocations * ALLOCATION_COST_NS / 1000, COUNT_BITS);
+    target->live_objects = rounded(live_objects, COUNT_BITS);
+    target->run_cost_us = rounded(count * PROCESS_COST_US + cost_ns / 1000, COUNT_BITS);
 }
 
 /* A later survey of the same collector has seen more processes, and replaces the earlier. */
