@@ -290,13 +290,26 @@ bool site_visit(const struct place *place, struct site_counters *counters)
         *counters = (struct site_counters){&site->site, in_test};
     if (collects) {
         site->site.visits++;
-        in_test->visits += in_test->visits < UINT32_MAX;
+        in_test->visits += in_test->visits < JOURNAL_VISITS_LIMIT;
         collects = test.is_wanted && filters_admit(site, test.id, in_test->visits);
     }
     lock_release(&sites.lock);
     if (collects && stall_ns != 0)
         stall();
     return collects && stall_ns == 0;
+}
+
+bool site_is_new_in_survey(struct site_counters counters)
+{
+    return counters.in_test && counters.in_test->visits == 1 && options.sites.text &&
+           listed.count == 0;
+}
+
+void site_set_rank(struct site_counters counters, unsigned rank)
+{
+    lock_take(&sites.lock);
+    counters.in_test->rank = rank & JOURNAL_LAST_RANK;
+    lock_release(&sites.lock);
 }
 
 void site_count_collection(struct site_counters counters, int change)

@@ -54,6 +54,12 @@ static inline bool sites_wanted(void)
 /* Counts a visit, and says whether it collects. */
 bool site_visit(const struct place *place, struct site_counters *counters);
 
+/* Whether this is a test's first visit to a site, in a run that is to collect nowhere. */
+bool site_is_new_in_survey(struct site_counters counters);
+
+/* For such a visit; see journal_visits. */
+void site_set_rank(struct site_counters counters, unsigned rank);
+
 /* Counts a collection, or with -1 takes one back. */
 void site_count_collection(struct site_counters counters, int change);
 

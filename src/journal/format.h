@@ -183,11 +183,17 @@ struct journal_test {
     char name[];
 };
 
+enum { JOURNAL_VISITS_LIMIT = (1 << 30) - 1, JOURNAL_LAST_RANK = 3 };
+
 /* What one test did at one site. The counts saturate. */
 struct journal_visits {
     journal_ref site; /* none in an unused entry */
     journal_ref test; /* none outside any test */
-    uint32_t visits, collections;
+    uint32_t visits : 30;
+    /* In a survey, N if this is the Nth test to store an object in some field of native memory, and
+     * the site comes just after that store. Otherwise 0. */
+    uint32_t rank : 2;
+    uint32_t collections;
 };
 
 /* Entries are in order of first visit. */

@@ -101,7 +101,7 @@ static unsigned visit_sites(const struct program *program, const struct schedule
         sum += due;
         collections[site] = schedule->stall_ns == 0 ? due : 0;
         APPEND(run->spots, run->spot_count,
-               (struct spot_count){spot, "callback", visits, collections[site]});
+               (struct spot_count){spot, "callback", visits, collections[site], .rank = 0});
     }
     return sum;
 }

@@ -186,15 +186,24 @@ def test_other_faults_of_those_kinds_bite_too(ruby, fault):
     )
 
 
-def hunt_tests_of_faults(ruby, folder, *bodies):
+def hunt_tests_of_faults(ruby, folder, *bodies, kind="minor", findings=2):
     """The JSON verdict on a minitest suite with one test for each body."""
     ruby.need_gems("minitest")
     tests = "".join(f"def test_{number}\n{body}\nend\n" for number, body in enumerate(bodies))
     head = 'Cached = Class.new\nrequire "faults"\nrequire "minitest/autorun"\n'
     (folder / "suite").write_text(f"{head}class Suite < Minitest::Test\n{tests}end\n")
     command = ruby.command("-I", ruby.faults[0], "suite")
-    gcstress("hunt", "--kind", "minor", "--json", "verdict.json", "--", *command, cwd=folder)
+    gcstress("hunt", "--kind", kind, "--max-findings", findings, "--json", "verdict.json", "--", *command, cwd=folder)
     return json.loads((folder / "verdict.json").read_text())
+
+
+@debians
+def test_a_large_suite_is_compacted_where_a_field_first_holds_an_object(ruby, tmp_path):
+    stores = '@held = +"abab"\nFaults.remember(@held)\nassert_equal 4, Faults.recall.size'
+    # Each of these reaches more of the extension than the test that stores.
+    others = ["Faults.remember(nil)\nFaults.recall\nFaults.append(1)"] * 600
+    verdict = hunt_tests_of_faults(ruby, tmp_path, *others, stores, kind="compact", findings=1)
+    assert [finding["test"] for finding in verdict["findings"]] == ["Suite#test_600"]
 
 
 def loses(method):
@@ -326,6 +335,15 @@ def test_a_thread_may_lose_its_turn_inside_a_compaction(ruby):
         runs = [pool.submit(ruby.stress, "migrating.rb", kind="compact", env=env) for _ in range(4)]
     for finished in runs:
         assert_stressed_and_ok(finished.result())
+
+
+def test_an_object_moves_between_two_calls_in_a_row_beside_an_idle_thread(ruby):
+    ruby.assert_only_the_fault_bites("idle_thread.rb", kind="compact")
+
+
+@pytest.mark.parametrize("company", ["alone", "beside a thread"])
+def test_a_compaction_loses_no_exception_from_a_trap(ruby, company):
+    assert_stressed_and_ok(ruby.stress("trapped.rb", company, kind="compact"))
 
 
 def test_a_compaction_loses_no_exception_from_another_thread(ruby):

@@ -8,7 +8,7 @@ struct ruby_api ruby;
 static const struct ruby_version versions[] = {
     {3, 1, .expands_heap = false, .compact_space = 2},
     {3, 2, .expands_heap = true, .compact_space = 4},
-    {3, 3, .expands_heap = true, .compact_space = 4},
+    {3, 3, .expands_heap = true, .compact_space = 4, .expansions = 32},
     {3, 4, .expands_heap = true, .compact_space = 4},
     {4, 0, .expands_heap = true, .compact_space = 2, .flags_typed_data = true},
 };
@@ -17,6 +17,7 @@ static const struct binding needed[] = {
     BINDING(ruby, ruby_thread_has_gvl_p),
     BINDING(ruby, ruby_stack_check),
     BINDING(ruby, rb_thread_alone),
+    BINDING(ruby, rb_thread_current),
     BINDING(ruby, rb_thread_check_ints),
     BINDING(ruby, rb_set_end_proc),
     BINDING(ruby, ruby_xmalloc),
@@ -76,6 +77,7 @@ static const struct binding optional[] = {
     {"ruby_xrealloc2_sized", &ruby.ruby_sized_xrealloc2},
     BINDING(ruby, rb_objspace_each_objects),
     BINDING(ruby, rb_objspace_reachable_objects_from),
+    BINDING(ruby, rb_postponed_job_flush),
     BINDING(ruby, rb_postponed_job_register_one),
     BINDING(ruby, rb_gc_obj_slot_size),
     BINDING(ruby, rb_postponed_job_preregister),

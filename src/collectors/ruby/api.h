@@ -39,6 +39,8 @@ struct ruby_version {
     int major, minor;
     bool expands_heap;      /* verify_compaction_references takes expand_heap: */
     unsigned compact_space; /* slots for each live object, at which a compaction moves them all */
+    /* Where that figure is unsure, so many compactions after the first get new pages anyway. */
+    unsigned expansions;
     bool flags_typed_data;  /* a flag marks typed data, whose type is then in the fourth word */
 };
 
@@ -50,6 +52,7 @@ struct ruby_api {
     int (*ruby_thread_has_gvl_p)(void);
     int (*ruby_stack_check)(void);
     int (*rb_thread_alone)(void);
+    VALUE (*rb_thread_current)(void);
     void (*rb_thread_check_ints)(void);
     void (*rb_set_end_proc)(void (*run)(VALUE), VALUE data);
 
@@ -106,6 +109,7 @@ struct ruby_api {
     char *(*rb_string_value_cstr)(volatile VALUE *string);
 
     /* In 3.1 to 4.0; a later version may lack them. */
+    void (*rb_postponed_job_flush)(void *vm);
     void *(*ruby_sized_xrealloc)(void *block, size_t size, size_t old_size);
     void *(*ruby_sized_xrealloc2)(void *block, size_t count, size_t size, size_t old_count);
     int (*rb_postponed_job_register_one)(unsigned flags, void (*run)(void *), void *data);

@@ -89,13 +89,13 @@ bool ruby_collector_is_off(void)
     return false;
 }
 
-bool ruby_collect(enum kind kind, bool in_job)
+bool ruby_collect(enum kind kind, bool may_call_method)
 {
     size_t before = ruby.rb_gc_count();
 
     switch (kind) {
     case KIND_COMPACT:
-        return in_job ? ruby_compact() : collect_major_and_compact();
+        return may_call_method ? ruby_compact() : collect_major_and_compact();
     case KIND_PROMOTE:
         for (int age = 0; age < OLD_AGE; age++)
             collect_minor();

@@ -1,5 +1,5 @@
 /* The kinds of collection. Each runs by the path that Ruby itself would take.
- * Only a compaction in the postponed job calls a method, so only it can run finalizers or switch
+ * Only a compaction that moves every object calls a method, so only it can run finalizers or switch
  * threads. */
 #ifndef GCSTRESS_COLLECTORS_RUBY_KINDS_H
 #define GCSTRESS_COLLECTORS_RUBY_KINDS_H
@@ -21,8 +21,8 @@ void ruby_kinds_stop(void);
 bool ruby_collector_is_off(void);
 
 /* Call it at a legal place, on an uncounted thread, with the collector on. It returns false if Ruby
- * ran no collection of that kind. Outside the job, a compaction needs ruby_auto_compact. */
-bool ruby_collect(enum kind kind, bool in_job);
+ * ran no collection of that kind. A compaction that may call no method needs ruby_auto_compact. */
+bool ruby_collect(enum kind kind, bool may_call_method);
 
 /* Tells the journal how many objects there are, by which a hunt prices its collections. */
 void ruby_report_live_objects(void);
@@ -33,9 +33,12 @@ void ruby_report_live_objects(void);
 /* Looks up what a compaction needs, so that the first one makes no symbols. */
 void ruby_compact_start(void);
 
-/* Call it only from the job. Other threads may run before it returns. It returns false if one of
- * them is compacting already, or if Ruby did not compact. */
+/* Call it from the job, or just before a method. Other threads may run before it returns. It
+ * returns false if one of them is compacting already, or if Ruby did not compact. */
 bool ruby_compact(void);
+
+/* Whether it may be called just before a method, where there are other threads. */
+bool ruby_compacts_before_method(void);
 
 void ruby_compact_forked(void);
 

@@ -32,7 +32,7 @@ enum { LONGEST_GAP_IN_LIBRARY = 64 };
 
 enum { JOBS_PER_LIVE_REPORT = 64 };
 
-enum where { IN_CALL, IN_JOB, BETWEEN_CALLS };
+enum where { IN_CALL, IN_JOB, BETWEEN_CALLS, BEFORE_METHOD };
 
 /* Threads without the GVL use these only as hints, so they order nothing. */
 static atomic_bool is_open;
@@ -81,9 +81,11 @@ static bool collects_outside_jobs(void)
     return collector_kind != KIND_COMPACT || ruby_auto_compact;
 }
 
-static bool run_kind(void *where)
+static bool run_kind(void *data)
 {
-    return ruby_collect(collector_kind, *(enum where *)where == IN_JOB);
+    enum where where = *(enum where *)data;
+
+    return ruby_collect(collector_kind, where == IN_JOB || where == BEFORE_METHOD);
 }
 
 static ALWAYS_INLINE bool collect(void *where)
@@ -98,7 +100,7 @@ static ALWAYS_INLINE bool collect(void *where)
 
 static ALWAYS_INLINE void run_visit(struct visit *visit, enum where where)
 {
-    if (where == IN_JOB)
+    if (where == IN_JOB || where == BEFORE_METHOD)
         ruby_job_will_collect();
     collector_run(visit, collect, &where);
 }
@@ -154,7 +156,13 @@ static bool admit_after_call(struct visit *visit)
     after_call.jobs_to_wait = 0;
     if (!visit_is_due() && journal->factor == 1 && !callback_is_set() && !this_thread.paused)
         reach_point_without_bytes();
-    return visit_is_due() && visit_admit(visit, &after_call.place);
+    if (!visit_is_due())
+        return false;
+    if (visit_admit(visit, &after_call.place))
+        return true;
+    if (ruby_verifier_is_on && site_is_new_in_survey(visit->counters))
+        site_set_rank(visit->counters, ruby_verifier_rank_new_fields());
+    return false;
 }
 
 static NOINLINE void visit_after_call(enum where where)
@@ -165,17 +173,20 @@ static NOINLINE void visit_after_call(enum where where)
         run_visit(&visit, where);
 }
 
-/* Only the job can move every object, so this has it run at once. That would also deliver what
- * other threads have sent to this one, too early, so it is done only where there are none. */
-static NOINLINE void visit_after_call_from_outside_job(bool may_run_job)
+/* To move every object takes a method call, which Ruby does not expect in an allocation function.
+ * Running the job at once is cheapest, but would also deliver what other threads have sent to this
+ * one, too early. */
+static NOINLINE void visit_after_call_from_outside_job(bool may_call_method)
 {
-    if (collector_kind != KIND_COMPACT || !may_run_job || !ruby.rb_thread_alone()) {
-        if (collects_outside_jobs())
-            visit_after_call(BETWEEN_CALLS);
+    if (collector_kind != KIND_COMPACT) {
+        visit_after_call(BETWEEN_CALLS);
+    } else if (may_call_method && !ruby.rb_thread_alone() && ruby_compacts_before_method()) {
+        visit_after_call(BEFORE_METHOD);
     } else if (!has_visit_for_job && admit_after_call(&for_job)) {
         has_visit_for_job = true;
         ruby_job_trigger();
-        ruby.rb_thread_check_ints();
+        if (may_call_method && ruby.rb_thread_alone())
+            ruby.rb_thread_check_ints();
     }
 }
 
@@ -355,7 +366,6 @@ void ruby_place_at_entry(const struct ruby_method *method)
         ruby_script_calls_extension();
     if (after_call.jobs_to_wait > 0) {
         scrub_dead_stack();
-        /* Ruby checks for no interrupts around an allocation function. */
         visit_after_call_from_outside_job(!method->is_allocator);
     }
 }

@@ -54,7 +54,8 @@ static void read_spots(struct observation *observation, const struct process *pr
             struct spot *spot =
                 spot_of(site_of_record(process, site), test_at(process, entry->test));
             APPEND(observation->spots, observation->spot_count,
-                   (struct spot_count){spot, collector, entry->visits, entry->collections});
+                   (struct spot_count){spot, collector, entry->visits, entry->collections,
+                                       entry->rank});
         }
 }
 

@@ -19,6 +19,7 @@ struct spot_count {
     struct spot *spot;
     const char *collector;
     uint32_t visits, collections;
+    unsigned rank; /* as in journal_visits */
 };
 
 /* One program in one process. */

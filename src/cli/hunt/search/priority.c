@@ -125,6 +125,17 @@ static void deal_within_places(struct candidate *candidates, size_t count)
     group_by(candidates, count, place_key);
 }
 
+/* First come the moments at which a field has just begun to hold an object, then the others after a
+ * call, and now and then one inside a call. */
+static uint64_t round_for_dear_kind(const struct candidate *candidate)
+{
+    uint64_t round = candidate->round;
+    if (candidate->count->rank != 0)
+        return candidate->count->rank - 1;
+    return JOURNAL_LAST_RANK - 1 +
+           (candidate->count->spot->site->is_after_call ? round : AFTER_CALL_ROUNDS * (round + 1));
+}
+
 /* Within a round, the files of the code under test take turns. */
 static const struct spot_count **merge_rounds(struct candidate *candidates, size_t count,
                                               bool prefers_after_calls)
@@ -132,9 +143,7 @@ static const struct spot_count **merge_rounds(struct candidate *candidates, size
     for (struct candidate *each = candidates; each < candidates + count; each++) {
         const struct known_site *site = each->count->spot->site;
         const struct code *code = site_anchor(site).code;
-        uint64_t round = each->round;
-        if (prefers_after_calls)
-            round = site->is_after_call ? round : AFTER_CALL_ROUNDS * (round + 1);
+        uint64_t round = prefers_after_calls ? round_for_dear_kind(each) : each->round;
         each->lot = (uint64_t)!each->is_under_test << 63 | round;
         each->group = hash_string(each->lot, code != NULL ? code->name : "");
         each->round = 0;

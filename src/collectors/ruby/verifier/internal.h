@@ -10,6 +10,9 @@
 /* Lists the heap's pages again. It finishes any collection that is under way. */
 void slots_refresh(void);
 
+/* The same, but only after a compaction, since may_be_object then takes every word for one. */
+void slots_refresh_if_moved(void);
+
 /* The live object in whose slot an address lies, or 0. The heap must not have shrunk since the
  * refresh. Ruby's internal objects do not count. */
 VALUE object_at(uintptr_t address);

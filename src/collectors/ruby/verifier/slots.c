@@ -84,6 +84,12 @@ void slots_refresh(void)
         memset(pages + page_count, 0, (former_count - page_count) * sizeof *pages);
 }
 
+void slots_refresh_if_moved(void)
+{
+    if (has_unseen_pages)
+        slots_refresh();
+}
+
 static unsigned type_of(VALUE object)
 {
     return ((const struct object_header *)object)->flags & T_MASK;

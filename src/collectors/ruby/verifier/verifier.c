@@ -107,6 +107,8 @@ void ruby_verifier_see_entry(const uintptr_t *arguments)
 
     entries++;
     uncounted_begin();
+    if (verifying_fully() && !collection.is_open)
+        slots_refresh_if_moved();
     if (outer || has_run_outside_method)
         history_look_for_stores(outer);
     has_run_outside_method = false;

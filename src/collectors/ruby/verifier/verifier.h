@@ -23,6 +23,10 @@ void ruby_verifier_stop(void);
 /* Returns what `collect` did, with the checks around it. No collection may be under way. */
 bool ruby_verify_collection(collect_fn *collect, void *data);
 
+/* The `rank` of a journal_visits, for what has been stored since this was last called. It may be
+ * called only where Ruby could collect. */
+unsigned ruby_verifier_rank_new_fields(void);
+
 /* What the collector has seen. `arguments` are the method's first three. */
 void ruby_verifier_see_entry(const uintptr_t *arguments);
 void ruby_verifier_see_return(const struct ruby_method *method, VALUE result);
