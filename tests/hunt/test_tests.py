@@ -60,6 +60,12 @@ def test_failures_with_one_suspect_are_one_finding(suite, tmp_path):
     assert (finding["test"], finding["other_tests"]) == ("a", ["c"])
 
 
+def test_a_bug_that_fails_many_tests_at_many_places_is_followed_up_in_only_a_few(suite, tmp_path):
+    verdict = verdict_of(tmp_path, [suite, *(f"t{n}=place:{n}" for n in range(8))], expect=FOUND)
+    [finding] = verdict["findings"]
+    assert finding["other_tests"] == ["t1", "t2", "t3", "t4"] and "3 more tests" in verdict["text"]
+
+
 def test_two_bugs_behind_one_allocator_of_a_vm_are_two_findings(suite, tmp_path):
     findings = verdict_of(tmp_path, [suite, "a=wrong", "b=other"], expect=FOUND)["findings"]
     assert [finding["test"] for finding in findings] == ["a", "b"]

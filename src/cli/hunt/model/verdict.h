@@ -19,7 +19,7 @@ struct finding {
     const struct diagnosis *diagnosis;   /* the fullest, or NULL */
     bool is_diagnosed, is_suppressed;
     struct spot_list other_tests; /* that failed by the same bug */
-    size_t tests_left_out;        /* since they run the same native code */
+    size_t tests_left_out;        /* since they would likely meet the same bug */
     const char *plan;             /* its path, once it has been saved */
 };
 

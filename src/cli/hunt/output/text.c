@@ -159,9 +159,8 @@ static void print_finding(FILE *out, const struct finding *finding)
     print_tests(out, "These tests seem to fail by the same bug:", finding->other_tests, NULL);
     if (finding->tests_left_out > 0)
         print_paragraph(
-            out,
-            "%zu more test%s through the same native code, and will be hunted once this is fixed.",
-            finding->tests_left_out, finding->tests_left_out == 1 ? " passes" : "s pass");
+            out, "%zu more test%s likely meet this bug, and will be hunted once it is fixed.",
+            finding->tests_left_out, finding->tests_left_out == 1 ? " would" : "s would");
     print_plan(out, finding);
     print_suppression(out, finding);
 }

@@ -88,6 +88,9 @@ enum {
     PLAIN_RUNS_PER_STRESSED = 3,
     /* After so many more tests with one suspect, the tests that run its code are left out. */
     DUPLICATES_LIMIT = 2,
+    /* One bug may fail dozens of tests in a run, each at another place, and each would take an
+     * inquiry. After so many, the rest of them are left out too. */
+    DUPLICATES_PER_RUN = 4,
     /* Failures that turn out to be duplicates take runs too, so a hunt stops at this many for each
      * finding that it may make. */
     DUPLICATES_PER_FINDING = 2,

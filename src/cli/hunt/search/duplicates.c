@@ -69,6 +69,17 @@ static size_t leave_out_tests_like(struct search *search, struct spot_list spots
     return search->left_out.count - before;
 }
 
+bool joins_many_duplicates(struct search *search, size_t duplicates_before,
+                           const struct failure *failure)
+{
+    if (search->duplicates - duplicates_before < DUPLICATES_PER_RUN || failure->test == NULL ||
+        failure->evidence >= EVIDENCE_CRASH)
+        return false;
+    leave_out(search, failure->test);
+    search->verdict->findings[search->latest_duplicated].tests_left_out++;
+    return true;
+}
+
 bool join_earlier_finding(struct inquiry *inquiry, bool took_runs)
 {
     struct search *search = inquiry->search;
@@ -85,6 +96,7 @@ bool join_earlier_finding(struct inquiry *inquiry, bool took_runs)
     if (test != NULL)
         APPEND(earlier->other_tests.items, earlier->other_tests.count, &test->itself);
     leave_out(search, test);
+    search->latest_duplicated = place;
     if (took_runs && earlier->other_tests.count >= DUPLICATES_LIMIT)
         earlier->tests_left_out += leave_out_tests_like(search, inquiry->finding.schedule.spots);
     if (took_runs && ++search->duplicates >= DUPLICATES_PER_FINDING * search->options->max_findings)

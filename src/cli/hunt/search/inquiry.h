@@ -40,6 +40,11 @@ bool same_suspect(const struct diagnosis *one, const struct diagnosis *other);
  * limits on such work. */
 bool join_earlier_finding(struct inquiry *inquiry, bool took_runs);
 
+/* Once one run has had several duplicates, its other wrong results are left out with no inquiry.
+ * `duplicates_before` is the search's count as that run ended. */
+bool joins_many_duplicates(struct search *search, size_t duplicates_before,
+                           const struct failure *failure);
+
 /* strategies.c */
 
 /* Removes the spots that the failure does not need. */

@@ -52,6 +52,7 @@ struct search {
     struct spot_list avoided;  /* outside any test; they would only show a known bug again */
     struct failure *dismissed; /* outside any test, and explained already */
     size_t dismissed_count, duplicates;
+    size_t latest_duplicated; /* the index of the finding that had the latest duplicate */
 
     struct target *targets;
     size_t target_count;

@@ -56,6 +56,19 @@ static void try_likely_spot(struct reducer *reducer)
         free(before.items);
 }
 
+/* A failure that needs earlier tests seldom needs any but those that collect. */
+static void drop_idle_tests(struct reducer *reducer)
+{
+    struct spot_list spots = reducer->finding->schedule.spots, collecting = {0};
+    for (size_t i = 0; i < spots.count; i++)
+        if (spots.items[i]->site != NULL)
+            APPEND(collecting.items, collecting.count, spots.items[i]);
+    if (collecting.count < spots.count)
+        reduce_to_spots(reducer, collecting);
+    else
+        free(collecting.items);
+}
+
 /* Ids differ from run to run where programs get random names, and then no list of spots will do. */
 static void widen_if_ids_change(struct reducer *reducer)
 {
@@ -112,8 +125,8 @@ static void try_more_visits(struct reducer *reducer)
 void minimise(struct inquiry *inquiry)
 {
     static void (*const strategies[])(struct reducer *) = {
-        drop_chance, try_likely_spot,  widen_if_ids_change, reduce,
-        drop_chance, try_other_ending, try_more_visits,
+        drop_chance, try_likely_spot, drop_idle_tests,  widen_if_ids_change,
+        reduce,      drop_chance,     try_other_ending, try_more_visits,
     };
     struct finding *finding = &inquiry->finding, other = {0};
     struct reducer reducer = {inquiry, finding, failure_rate(finding->tally), .other = &other};
