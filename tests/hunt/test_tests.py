@@ -55,6 +55,12 @@ def test_a_plan_keeps_only_the_earlier_tests_that_its_failure_needs(suite, tmp_p
     replay(found.path, expect=STILL_FAILS)
 
 
+def test_a_failure_that_needs_dozens_of_dear_tests_is_reduced_only_for_a_while(suite, tmp_path):
+    verdict = verdict_of(tmp_path, [suite, *(f"t{n}=heavy" for n in range(50)), "z=late"], expect=FOUND)
+    assert "the reduction was cut short" in verdict["text"] and verdict["runs"] < 100
+    replay(tmp_path / "gcstress-hunt/plan.json", expect=STILL_FAILS)
+
+
 def test_failures_with_one_suspect_are_one_finding(suite, tmp_path):
     [finding] = verdict_of(tmp_path, [suite, "a=crash", "b", "c=twin"], expect=FOUND)["findings"]
     assert (finding["test"], finding["other_tests"]) == ("a", ["c"])

@@ -129,6 +129,10 @@ enum {
     CLEARING_RUNS_LIMIT = 100,
     /* A failure that needs hundreds of sites would take thousands of tries. */
     TRIES_LIMIT = 400,
+    /* In a suite a try may run hundreds of tests, as when each loses one reference. A proof says
+     * what to fix however large its plan is, but any other failure has only its sites to go by. */
+    PROOF_REDUCTION_ALLOWANCE_US = 8000000,
+    REDUCTION_ALLOWANCE_US = 60000000,
     /* A person can read this many sites, so a plan with more is worth another reduction. */
     FEW_SITES = 3,
     /* Up to this many sites, each is tried alone, and the plan is tried under major. */

@@ -21,6 +21,7 @@ struct inquiry {
     size_t rerun_count;
     struct baseline *baseline;
     uint64_t collections, collection_ns; /* of the run that failed */
+    uint64_t reduction_us;               /* what its reduction has cost so far, by the model */
 };
 
 /* isolate.c */

@@ -2,7 +2,22 @@
 
 static bool must_stop(const struct reducer *reducer)
 {
-    return reducer->inquiry->search->is_halted || reducer->tries >= TRIES_LIMIT;
+    const struct inquiry *inquiry = reducer->inquiry;
+    uint64_t allowance_us = reducer->finding->failure.evidence == EVIDENCE_PROOF
+                                ? PROOF_REDUCTION_ALLOWANCE_US
+                                : REDUCTION_ALLOWANCE_US;
+    return inquiry->search->is_halted || reducer->tries >= TRIES_LIMIT ||
+           (has_tests(inquiry->search) && inquiry->reduction_us >= allowance_us);
+}
+
+static void add_cost(struct inquiry *inquiry, const struct schedule *schedule,
+                     const struct observation *run)
+{
+    struct target target = {.collector = inquiry->target.collector};
+    target_measure(&target, run->programs, run->program_count);
+    inquiry->reduction_us +=
+        target.run_cost_us + collections_of(run) * collection_cost(target.collector, schedule->kind,
+                                                                   target.live_objects);
 }
 
 /* A spot that the run never reached is not needed. One with no site only keeps its test running. */
@@ -49,6 +64,7 @@ static bool judge(struct reducer *reducer, const struct schedule *schedule, stru
     const struct failure *failure;
     reducer->tries++;
     for (;;) {
+        add_cost(reducer->inquiry, schedule, run);
         failure = failure_like(run, &finding->failure);
         enum judgement judgement = add_run(reducer, &test, failure != NULL);
         if (judgement == GUILTY)
@@ -77,7 +93,7 @@ static size_t adopt_first(struct reducer *reducer, struct schedule *candidates, 
 {
     struct observer *observer = &reducer->inquiry->search->observer;
     struct observation *runs = allocate(count, sizeof *runs);
-    size_t size = candidates[0].spots.count, first = 0;
+    size_t size = distinct_sites(candidates[0].spots), first = 0;
     reducer->inquiry->search->progress.doing("reducing: trying %zu site%s", size, plural(size));
     observer->observe(observer, candidates, runs, count);
     while (first < count && !judge(reducer, &candidates[first], &runs[first]))
@@ -162,5 +178,5 @@ void reduce(struct reducer *reducer)
     while (sweep(reducer, 1))
         continue;
     try_singles(reducer);
-    reducer->finding->is_reduced = !must_stop(reducer);
+    reducer->finding->is_reduced = spots->count <= 1 || !must_stop(reducer);
 }
