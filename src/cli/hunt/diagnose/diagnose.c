@@ -105,11 +105,12 @@ static void suspect_sites(struct diagnosis *diagnosis, struct spot_list spots,
 {
     struct backtrace *places = NULL;
     size_t count = 0;
+    struct backtrace used = diagnosis->is_found_later ? (struct backtrace){0} : diagnosis->used;
     bool are_sites_first = distinct_places(spots) <= TELLING_SITES;
 
     APPEND(places, count, diagnosis->lost);
     if (!are_sites_first)
-        APPEND(places, count, diagnosis->used);
+        APPEND(places, count, used);
     for (size_t i = 0; i < spots.count; i++) {
         const struct known_site *site = spots.items[i]->site;
         struct native_place anchor = site != NULL ? site_anchor(site) : (struct native_place){0};
@@ -122,7 +123,7 @@ static void suspect_sites(struct diagnosis *diagnosis, struct spot_list spots,
                                          : CODE_OF_RUNTIME));
     }
     APPEND(places, count, collection);
-    APPEND(places, count, diagnosis->used);
+    APPEND(places, count, used);
     diagnosis->suspect_count = 0;
     add_suspects(diagnosis, places, count);
     free(places);

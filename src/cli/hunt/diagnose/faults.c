@@ -305,6 +305,7 @@ static void fill_in(const struct reading *reading)
                    backtrace_at(process, record->fault.made)},
         .lost = backtrace_of_loss(process, record->fault.lost),
         .used = backtrace_at(process, record->fault.used),
+        .is_found_later = record->flags & JOURNAL_FAULT_NOTICED,
         .lost_verb = reading->row->lost,
         .used_verb = record->fault.class == FAULT_CRASH      ? "stack"
                      : record->flags & JOURNAL_FAULT_NOTICED ? "found"
