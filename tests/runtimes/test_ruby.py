@@ -191,7 +191,7 @@ def hunt_tests_of_faults(ruby, folder, *bodies, kind="minor", findings=2):
     ruby.need_gems("minitest")
     tests = "".join(f"def test_{number}\n{body}\nend\n" for number, body in enumerate(bodies))
     head = 'Cached = Class.new\nrequire "faults"\nrequire "minitest/autorun"\n'
-    (folder / "suite").write_text(f"{head}class Suite < Minitest::Test\n{tests}end\n")
+    (folder / "suite").write_text(f"{head}class Suite < Minitest::Test\ndef self.test_order = :sorted\n{tests}end\n")
     command = ruby.command("-I", ruby.faults[0], "suite")
     gcstress("hunt", "--kind", kind, "--max-findings", findings, "--json", "verdict.json", "--", *command, cwd=folder)
     return json.loads((folder / "verdict.json").read_text())
@@ -204,6 +204,18 @@ def test_a_large_suite_is_compacted_where_a_field_first_holds_an_object(ruby, tm
     others = ["Faults.remember(nil)\nFaults.recall\nFaults.append(1)"] * 600
     verdict = hunt_tests_of_faults(ruby, tmp_path, *others, stores, kind="compact", findings=1)
     assert [finding["test"] for finding in verdict["findings"]] == ["Suite#test_600"]
+
+
+@debians
+def test_a_failure_from_rubys_own_collection_is_diagnosed_with_forced_ones(ruby, tmp_path):
+    # The collection stands for one that falls there only under the library, and only in company.
+    arms = '$collects = ENV["STRESS_FACTOR"] == "1"'
+    fails = "Faults.remember_string\nGC.start if $collects\n9.times { +'filler' }\n"
+    fails += 'assert_equal "abab", Faults.recall'
+    verdict = hunt_tests_of_faults(ruby, tmp_path, arms, fails, findings=1)
+    [finding] = verdict["findings"]
+    assert (finding["evidence"], finding["class"]) == ("proof", "unregistered-global")
+    assert json.loads((tmp_path / finding["plan"]).read_text())["tests"] == ["Suite#test_1"]
 
 
 def loses(method):

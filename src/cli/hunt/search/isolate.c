@@ -35,6 +35,30 @@ static bool passes_alone(struct inquiry *inquiry)
     return passes;
 }
 
+/* A failure with no forced collection may come from one of the runtime's own, which no verifier
+ * watches. If the test gives a proof when it runs alone with forced ones, that takes its place. */
+static bool is_proved_under_stress(struct inquiry *inquiry, struct schedule alone)
+{
+    struct finding *finding = &inquiry->finding;
+    if (finding->schedule.spots.count > 0 || finding->failure.evidence == EVIDENCE_PROOF ||
+        (inquiry->target.kinds & KIND_BIT(KIND_MINOR)) == 0)
+        return false;
+    alone.kind = KIND_MINOR;
+    alone.everywhere = true;
+
+    struct observation run = observe(&inquiry->search->observer, &alone);
+    const struct failure *failure = failure_in(&run, alone.test);
+    bool is_proved = failure != NULL && failure->evidence == EVIDENCE_PROOF;
+    if (is_proved) {
+        alone.everywhere = false;
+        alone.spots = collected_spots(&run);
+        finding_take(finding, &alone, alone.spots, &run, failure);
+        inquiry->reruns[inquiry->rerun_count++] = alone;
+    }
+    observation_free(&run);
+    return is_proved;
+}
+
 void plan_reruns(struct inquiry *inquiry, const struct observation *observation)
 {
     struct schedule rerun = inquiry->found_by;
@@ -50,6 +74,8 @@ void plan_reruns(struct inquiry *inquiry, const struct observation *observation)
     rerun.test = inquiry->finding.failure.test;
     rerun.skipped = (struct spot_list){0};
     rerun.everywhere = false;
+    if (is_proved_under_stress(inquiry, rerun))
+        return;
     for (enum company company = ALONE; company <= WITH_EARLIER_TESTS; company++) {
         size_t before = rerun.spots.count;
         struct spot_list spots = spots_with(observation, rerun.test, company);
