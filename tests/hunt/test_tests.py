@@ -72,6 +72,12 @@ def test_a_bug_that_fails_many_tests_at_many_places_is_followed_up_in_only_a_few
     assert finding["other_tests"] == ["t1", "t2", "t3", "t4"] and "3 more tests" in verdict["text"]
 
 
+def test_a_failure_like_one_that_was_dear_to_reduce_gets_no_runs_but_another_does(suite, tmp_path):
+    verdict = verdict_of(tmp_path, [suite, "a=dear", "b=dear", "c=place:0"], expect=FOUND)
+    assert [(found["test"], found["other_tests"]) for found in verdict["findings"]] == [("a", []), ("c", [])]
+    assert "1 more test would likely meet this bug" in verdict["text"]
+
+
 def test_two_bugs_behind_one_allocator_of_a_vm_are_two_findings(suite, tmp_path):
     findings = verdict_of(tmp_path, [suite, "a=wrong", "b=other"], expect=FOUND)["findings"]
     assert [finding["test"] for finding in findings] == ["a", "b"]

@@ -18,6 +18,7 @@ struct finding {
     unsigned kinds_failed, kinds_passed; /* KIND_BITs, of those that were tried at its spots */
     const struct diagnosis *diagnosis;   /* the fullest, or NULL */
     bool is_diagnosed, is_suppressed;
+    uint64_t reduction_us;        /* what its reduction cost, by the model */
     struct spot_list other_tests; /* that failed by the same bug */
     size_t tests_left_out;        /* since they would likely meet the same bug */
     const char *plan;             /* its path, once it has been saved */

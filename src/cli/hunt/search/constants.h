@@ -91,6 +91,9 @@ enum {
     /* One bug may fail dozens of tests in a run, each at another place, and each would take an
      * inquiry. After so many, the rest of them are left out too. */
     DUPLICATES_PER_RUN = 4,
+    /* A reduction is about a third of an inquiry. Past this, a finding and two duplicates would
+     * take more than the 15 seconds that a finding may cost. */
+    DEAR_REDUCTION_US = 2000000,
     /* Failures that turn out to be duplicates take runs too, so a hunt stops at this many for each
      * finding that it may make. */
     DUPLICATES_PER_FINDING = 2,

@@ -69,6 +69,45 @@ static size_t leave_out_tests_like(struct search *search, struct spot_list spots
     return search->left_out.count - before;
 }
 
+static bool has_place(struct spot_list spots, const struct known_test *test, uint64_t place)
+{
+    for (size_t i = 0; i < spots.count; i++)
+        if (spots.items[i]->test == test && spots.items[i]->site != NULL &&
+            site_place_key(spots.items[i]->site) == place)
+            return true;
+    return false;
+}
+
+/* Whether a test has failed as a finding's did, after collections at all of its native places. */
+static bool resembles(const struct finding *failed, const struct finding *earlier)
+{
+    struct spot_list known = earlier->schedule.spots;
+    if (failed->failure.evidence != earlier->failure.evidence ||
+        failed->schedule.kind != earlier->schedule.kind || distinct_sites(known) == 0)
+        return false;
+    for (size_t i = 0; i < known.count; i++)
+        if (known.items[i]->site != NULL && !has_place(failed->schedule.spots, failed->failure.test,
+                                                       site_place_key(known.items[i]->site)))
+            return false;
+    return true;
+}
+
+bool joins_dear_finding(struct inquiry *inquiry)
+{
+    const struct verdict *verdict = inquiry->search->verdict;
+    const struct finding *failed = &inquiry->finding;
+    if (failed->failure.test == NULL || failed->failure.evidence == EVIDENCE_PROOF)
+        return false;
+    for (struct finding *earlier = verdict->findings;
+         earlier < verdict->findings + verdict->finding_count; earlier++)
+        if (earlier->reduction_us >= DEAR_REDUCTION_US && resembles(failed, earlier)) {
+            leave_out(inquiry->search, failed->failure.test);
+            earlier->tests_left_out++;
+            return true;
+        }
+    return false;
+}
+
 bool joins_many_duplicates(struct search *search, size_t duplicates_before,
                            const struct failure *failure)
 {

@@ -183,6 +183,8 @@ static enum outcome inquire(struct inquiry *inquiry, const struct observation *o
     const struct finding *finding = &inquiry->finding;
     if (finding->failure.evidence == EVIDENCE_PROOF && join_earlier_finding(inquiry, false))
         return ACCEPTED;
+    if (joins_dear_finding(inquiry))
+        return ACCEPTED;
     /* A test that got as far as a pass has passed the survey, so no run is needed to tell this. */
     if (finding->failure.test != NULL && finding->schedule.spots.count > 0 &&
         check_traits(inquiry) != STANDS)
@@ -219,6 +221,7 @@ static void keep_finding(struct inquiry *inquiry)
         return;
     }
     try_major(inquiry);
+    finding->reduction_us = inquiry->reduction_us;
     APPEND(verdict->findings, verdict->finding_count, *finding);
     *finding = (struct finding){0};
     if (has_tests(search) && verdict->finding_count >= search->options->max_findings)

@@ -41,6 +41,9 @@ bool same_suspect(const struct diagnosis *one, const struct diagnosis *other);
  * limits on such work. */
 bool join_earlier_finding(struct inquiry *inquiry, bool took_runs);
 
+/* A failure that resembles a finding which was dear to reduce is left out with no runs. */
+bool joins_dear_finding(struct inquiry *inquiry);
+
 /* Once one run has had several duplicates, its other wrong results are left out with no inquiry.
  * `duplicates_before` is the search's count as that run ended. */
 bool joins_many_duplicates(struct search *search, size_t duplicates_before,
