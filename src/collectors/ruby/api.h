@@ -41,7 +41,7 @@ struct ruby_version {
     unsigned compact_space; /* slots for each live object, at which a compaction moves them all */
     /* Where that figure is unsure, so many compactions after the first get new pages anyway. */
     unsigned expansions;
-    bool flags_typed_data;  /* a flag marks typed data, whose type is then in the fourth word */
+    bool flags_typed_data; /* a flag marks typed data, whose type is then in the fourth word */
 };
 
 struct ruby_api {

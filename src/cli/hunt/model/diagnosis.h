@@ -69,7 +69,7 @@ struct diagnosis {
         struct backtrace made;
     } holder;
     struct backtrace lost, used;
-    bool is_found_later; /* `used` is only where a check came upon the fault */
+    bool is_found_later;               /* `used` is only where a check came upon the fault */
     const char *lost_verb, *used_verb; /* as in "freed" or "moved", and "used" or "found" */
 
     json_t *heap_fault; /* the plan's "fault", for a fault of the checked heap; borrowed */
