@@ -290,7 +290,8 @@ bool site_visit(const struct place *place, struct site_counters *counters)
         *counters = (struct site_counters){&site->site, in_test};
     if (collects) {
         site->site.visits++;
-        in_test->visits += in_test->visits < JOURNAL_VISITS_LIMIT;
+        if (in_test->visits < JOURNAL_VISITS_LIMIT)
+            in_test->visits++;
         collects = test.is_wanted && filters_admit(site, test.id, in_test->visits);
     }
     lock_release(&sites.lock);
