@@ -202,8 +202,8 @@ def test_a_large_suite_is_compacted_where_a_field_first_holds_an_object(ruby, tm
     stores = '@held = +"abab"\nFaults.remember(@held)\nassert_equal 4, Faults.recall.size'
     # Each of these reaches more of the extension than the test that stores.
     others = ["Faults.remember(nil)\nFaults.recall\nFaults.append(1)"] * 600
-    verdict = hunt_tests_of_faults(ruby, tmp_path, *others, stores, kind="compact", findings=1)
-    assert [finding["test"] for finding in verdict["findings"]] == ["Suite#test_600"]
+    verdict = hunt_tests_of_faults(ruby, tmp_path, stores, *others, kind="compact", findings=1)
+    assert [finding["test"] for finding in verdict["findings"]] == ["Suite#test_0"]
 
 
 @debians
