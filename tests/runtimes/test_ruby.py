@@ -191,19 +191,20 @@ def hunt_tests_of_faults(ruby, folder, *bodies, kind="minor", findings=2):
     ruby.need_gems("minitest")
     tests = "".join(f"def test_{number}\n{body}\nend\n" for number, body in enumerate(bodies))
     head = 'Cached = Class.new\nrequire "faults"\nrequire "minitest/autorun"\n'
-    (folder / "suite").write_text(f"{head}class Suite < Minitest::Test\ndef self.test_order = :sorted\n{tests}end\n")
+    (folder / "suite").write_text(f"{head}class Suite < Minitest::Test\ndef self.test_order = :sorted\ndef self.run_order = :sorted\n{tests}end\n")
     command = ruby.command("-I", ruby.faults[0], "suite")
     gcstress("hunt", "--kind", kind, "--max-findings", findings, "--json", "verdict.json", "--", *command, cwd=folder)
     return json.loads((folder / "verdict.json").read_text())
 
 
-@debians
+# Before 3.4, a compaction that follows so many others may not move the object.
+@pytest.mark.parametrize("ruby", ["4.0"], indirect=True)
 def test_a_large_suite_is_compacted_where_a_field_first_holds_an_object(ruby, tmp_path):
     stores = '@held = +"abab"\nFaults.remember(@held)\nassert_equal 4, Faults.recall.size'
-    # Each of these reaches more of the extension than the test that stores.
-    others = ["Faults.remember(nil)\nFaults.recall\nFaults.append(1)"] * 600
-    verdict = hunt_tests_of_faults(ruby, tmp_path, stores, *others, kind="compact", findings=1)
-    assert [finding["test"] for finding in verdict["findings"]] == ["Suite#test_0"]
+    # These make the same calls, and are more than a hunt can afford to compact in.
+    others = ["Faults.remember(nil)\nFaults.recall"] * 600
+    verdict = hunt_tests_of_faults(ruby, tmp_path, *others, stores, kind="compact", findings=1)
+    assert [finding["test"] for finding in verdict["findings"]] == ["Suite#test_600"]
 
 
 @debians

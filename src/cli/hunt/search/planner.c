@@ -28,7 +28,7 @@ struct slice {
 
 static const struct spot_count *spot_at(const struct planner *planner, enum kind kind, size_t place)
 {
-    bool is_dear = (kind == KIND_MAJOR || kind == KIND_COMPACT) && kind != planner->kinds[0];
+    bool is_dear = kind == KIND_COMPACT || (kind == KIND_MAJOR && kind != planner->kinds[0]);
     return planner->orders[is_dear].items[place];
 }
 
