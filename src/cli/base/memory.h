@@ -4,8 +4,10 @@
 
 #include "platform/compiler.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <string.h>
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
@@ -51,5 +53,11 @@ __attribute__((returns_nonnull)) char *memstream_close(struct memstream *memstre
 
 /* Frees an array that ends in NULL, and its strings. */
 void free_strings(char **strings);
+
+/* NULL is the same as nothing, not even as NULL. */
+static inline bool same_text(const char *one, const char *other)
+{
+    return one != NULL && other != NULL && strcmp(one, other) == 0;
+}
 
 #endif

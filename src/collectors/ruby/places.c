@@ -81,11 +81,14 @@ static bool collects_outside_jobs(void)
     return collector_kind != KIND_COMPACT || ruby_auto_compact;
 }
 
-static bool run_kind(void *data)
+static bool allows_method_call(enum where where)
 {
-    enum where where = *(enum where *)data;
+    return where == IN_JOB || where == BEFORE_METHOD;
+}
 
-    return ruby_collect(collector_kind, where == IN_JOB || where == BEFORE_METHOD);
+static bool run_kind(void *where)
+{
+    return ruby_collect(collector_kind, allows_method_call(*(enum where *)where));
 }
 
 static ALWAYS_INLINE bool collect(void *where)
@@ -100,7 +103,7 @@ static ALWAYS_INLINE bool collect(void *where)
 
 static ALWAYS_INLINE void run_visit(struct visit *visit, enum where where)
 {
-    if (where == IN_JOB || where == BEFORE_METHOD)
+    if (allows_method_call(where))
         ruby_job_will_collect();
     collector_run(visit, collect, &where);
 }

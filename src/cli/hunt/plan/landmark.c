@@ -22,11 +22,6 @@ static struct {
     size_t count;
 } script;
 
-static bool same_text(const char *one, const char *other)
-{
-    return one != NULL && other != NULL && strcmp(one, other) == 0;
-}
-
 static void read_script(const char *path)
 {
     while (script.count > 0)

@@ -15,9 +15,9 @@ bool same_suspect(const struct diagnosis *one, const struct diagnosis *other)
     return same_function(first_suspect(one), first_suspect(other));
 }
 
-static bool same_text(const char *one, const char *other)
+static bool same_or_both_null(const char *one, const char *other)
 {
-    return one == other || (one != NULL && other != NULL && strcmp(one, other) == 0);
+    return one == other || same_text(one, other);
 }
 
 /* For these classes one fix covers a field, however many functions store to it. */
@@ -34,8 +34,8 @@ static bool is_fault_of_field(const struct diagnosis *diagnosis)
 static bool same_field(const struct diagnosis *one, const struct diagnosis *other)
 {
     return is_fault_of_field(one) && is_fault_of_field(other) &&
-           same_text(one->holder.type, other->holder.type) &&
-           same_text(one->holder.structure, other->holder.structure) &&
+           same_or_both_null(one->holder.type, other->holder.type) &&
+           same_or_both_null(one->holder.structure, other->holder.structure) &&
            same_text(one->holder.field, other->holder.field);
 }
 

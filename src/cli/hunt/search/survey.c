@@ -20,15 +20,10 @@ struct name_set {
     size_t count;
 };
 
-static bool same_name(const char *one, const char *other)
-{
-    return one != NULL && other != NULL && strcmp(one, other) == 0;
-}
-
 static bool has_name(struct name_set names, const char *name)
 {
     for (size_t i = 0; i < names.count; i++)
-        if (same_name(names.items[i], name))
+        if (same_text(names.items[i], name))
             return true;
     return false;
 }
@@ -141,7 +136,7 @@ void target_measure(struct target *target, const struct program_run *runs, size_
     uint64_t live_objects = 0, cost_ns = 0;
     for (const struct program_run *run = runs; run < runs + count; run++) {
         cost_ns += run->allocations * ALLOCATION_COST_NS + run->bytes * BYTE_COST_NS;
-        if (!same_name(run->collector, target->collector))
+        if (!same_text(run->collector, target->collector))
             continue;
         /* A process that was told of a runtime and has none reports no kinds. */
         target->kinds |= run->kinds;
@@ -160,15 +155,15 @@ static void add_target(struct search *search, const struct survey *survey, const
     struct target target = {.base = survey->schedule, .collector = collector};
     target.base.mode = RUN_STRESSED;
     /* A callback is no choice of --collector: it comes before any. */
-    if (!same_name(collector, "callback"))
+    if (!same_text(collector, "callback"))
         target.base.collector = collector;
     target_measure(&target, survey->programs, survey->program_count);
     for (size_t i = 0; i < survey->spot_count; i++)
-        if (same_name(survey->spots[i].collector, collector))
+        if (same_text(survey->spots[i].collector, collector))
             APPEND(target.spots, target.spot_count, survey->spots[i]);
 
     for (size_t i = 0; i < search->target_count; i++)
-        if (same_name(search->targets[i].collector, collector)) {
+        if (same_text(search->targets[i].collector, collector)) {
             free(search->targets[i].spots);
             search->targets[i] = target;
             return;

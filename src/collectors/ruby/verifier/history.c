@@ -5,7 +5,7 @@
 
 /* Each of these limits is worth about two seconds. */
 enum { BIRTH_LIMIT = 2000000 };
-enum { WORDS_PER_LOOK = 1 << 15, WORD_LIMIT = 1 << 29 };
+enum { WORD_LIMIT = 1 << 29 };
 
 /* The cheap look covers only the small structs that a call has made or been given. */
 enum { SMALL_STRUCT_BYTES = 1024 };

@@ -107,6 +107,9 @@ size_t count_among(struct children children, VALUE object);
 
 /* regions.c: all the memory in which extensions may keep references. */
 
+/* The budget of each_region outside a collection. */
+enum { WORDS_PER_LOOK = 1 << 15 };
+
 void regions_adopt(const struct module *module);
 
 /* Visits static variables, the structs of the holders that were used last, and other blocks that

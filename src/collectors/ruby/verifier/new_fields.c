@@ -6,7 +6,7 @@
 #include "core/thread.h"
 #include "platform/map.h"
 
-enum { WORDS_PER_LOOK = 1 << 15, RANK_BITS = 2 };
+enum { RANK_BITS = 2 };
 
 /* From a field to the latest test that stored to it, above the number of tests that have. */
 static struct map fields;
