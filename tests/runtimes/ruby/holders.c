@@ -52,6 +52,15 @@ static void pin_first(void *data)
     rb_gc_mark(((struct thing *)data)->first);
 }
 
+static void mark_handle(void *data)
+{
+#ifdef FIXED
+    rb_gc_mark((VALUE)((struct thing *)data)->handle->context);
+#endif
+}
+
+static const rb_data_type_t stack_type = {"on the stack", {mark_handle}};
+
 static const rb_data_type_t types[] = {
     {"pinning", {mark_first, RUBY_DEFAULT_FREE}},
     {"movable", {mark_both, RUBY_DEFAULT_FREE, NULL, update_first}},
@@ -136,6 +145,22 @@ static VALUE unprotect(VALUE self)
     return self;
 }
 
+/* As a parser wraps its state for the length of one call. */
+static VALUE parse(VALUE klass)
+{
+    struct handle *handle = calloc(1, sizeof *handle);
+    struct thing thing = {.handle = handle};
+    VALUE wrapper = TypedData_Wrap_Struct(klass, &stack_type, &thing);
+
+    handle->context = (void *)rb_str_new_cstr("parsed");
+    rb_ary_new();
+
+    VALUE text = rb_str_dup((VALUE)handle->context);
+    DATA_PTR(wrapper) = NULL;
+    free(handle);
+    return text;
+}
+
 void Init_holders(void)
 {
     VALUE klass = rb_define_class("Thing", rb_cObject);
@@ -144,6 +169,7 @@ void Init_holders(void)
     shared_default = rb_str_new_cstr("default");
     rb_undef_alloc_func(klass);
     rb_define_singleton_method(klass, "make", make, 2);
+    rb_define_singleton_method(klass, "parse", parse, 0);
     rb_define_method(klass, "set_first", set_first, 1);
     rb_define_method(klass, "set_second", set_second, 1);
     rb_define_method(klass, "second", second, 0);

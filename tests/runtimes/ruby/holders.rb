@@ -12,6 +12,7 @@ good =
   when "field_not_updated" then kept(MOVABLE)
   when "kept_by_library" then things(PINNING, &:open_handle).all? { _1.call_back.equal?(_1) }
   when "kept_bytes" then things(PINNING) { _1.keep_bytes("x" * 2000) }.all? { _1.first_byte == 120 }
+  when "struct_on_stack" then Array.new(6) { Thing.parse }.all?("parsed")
   when "stale_but_unused" then things(PINNING) { _1.set_second("x" * 3) }.size == 6
   when "moved_to_new_pages"
     texts = [30, 100, 250, 500].map { "x" * _1 }

@@ -151,6 +151,9 @@ trace_id storing_line(trace_id store, trace_id made);
 /* Watches the pointers into objects on this thread's stack, from the caller's frame outwards. */
 void stack_watch(void);
 
+/* The bytes from an address to the end of its frame, or 0 if it is not on this thread's stack. */
+size_t stack_bytes_from(const void *address);
+
 /* The rest needs no GVL. */
 const void *function_around(const void *address);
 bool is_same_function(const void *a, const void *b);

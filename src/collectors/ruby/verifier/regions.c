@@ -49,6 +49,16 @@ static void follow_pointers(const struct region *region, unsigned depth)
             follow(region->words[i], region->holder, depth + 1);
 }
 
+/* Ruby keeps what a struct on the stack holds, but only its dmark keeps what lies behind it. */
+static void follow_from_struct(struct holder *holder)
+{
+    struct region region = struct_of(holder);
+
+    if (region.size == 0)
+        region.size = stack_bytes_from(region.words);
+    follow_pointers(&region, 0);
+}
+
 static bool show_words(const struct region *region)
 {
     size_t count = region->size / sizeof(VALUE);
@@ -100,7 +110,7 @@ size_t each_region(void (*visit)(const struct region *region), size_t budget)
     }
     search.budget = budget;
     for (struct holder *holder = latest; verifying_fully() && holder != end; holder = holder->older)
-        follow_pointers((struct region[]){struct_of(holder)}, 0);
+        follow_from_struct(holder);
     for (size_t i = 0; i < RECENT_BLOCKS; i++) {
         const void *caller;
         struct region region = recent_block(i, &caller);

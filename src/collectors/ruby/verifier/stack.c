@@ -79,6 +79,31 @@ NOINLINE void stack_watch(void)
     }
 }
 
+struct frame_search {
+    uintptr_t sought, start, end;
+};
+
+static _Unwind_Reason_Code pass_frame(struct _Unwind_Context *context, void *data)
+{
+    struct frame_search *search = data;
+
+    search->start = search->end;
+    search->end = _Unwind_GetCFA(context);
+    return search->end > search->sought ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+size_t stack_bytes_from(const void *address)
+{
+    struct frame_search search = {(uintptr_t)address, .end = (uintptr_t)&search};
+
+    if (search.sought - search.end > FRAME_BYTES_LIMIT)
+        return 0;
+    _Unwind_Backtrace(pass_frame, &search);
+    return search.end > search.sought && search.end - search.start <= FRAME_BYTES_LIMIT
+               ? search.end - search.sought
+               : 0;
+}
+
 const void *function_around(const void *address)
 {
     return address ? _Unwind_FindEnclosingFunction((void *)address) : NULL;
