@@ -78,6 +78,22 @@ def test_a_failure_like_one_that_was_dear_to_reduce_gets_no_runs_but_another_doe
     assert "1 more test would likely meet this bug" in verdict["text"]
 
 
+def test_a_proof_that_is_noticed_late_leaves_out_the_test_at_fault(suite, tmp_path):
+    verdict = verdict_of(tmp_path, [suite, "a", "b=stale", "c"], "--poison", "on", expect=FOUND)
+    [finding] = verdict["findings"]
+    assert (finding["suspects"][0]["function"], finding["other_tests"]) == ("write_stale", ["b"])
+    assert verdict["tests"] == 2
+
+
+def test_a_proof_in_a_dear_suite_gets_only_its_diagnosis_and_the_last_passes_pay_for_that(suite, tmp_path):
+    tests = [f"t{n}=heavy" for n in range(80)]
+    clean = verdict_of(tmp_path, [suite, *tests, "z"], "--poison", "on", expect=CLEAN)
+    found = verdict_of(tmp_path, [suite, *tests, "z=stale"], "--poison", "on", expect=FOUND)
+    assert found["findings"][0]["suspects"][0]["function"] == "write_stale"
+    assert found["runs"] <= clean["runs"] and "in 4 passes" in clean["text"] and "in 3 passes" in found["text"]
+    replay(tmp_path / "gcstress-hunt/plan.json", expect=STILL_FAILS)
+
+
 def test_two_bugs_behind_one_allocator_of_a_vm_are_two_findings(suite, tmp_path):
     findings = verdict_of(tmp_path, [suite, "a=wrong", "b=other"], expect=FOUND)["findings"]
     assert [finding["test"] for finding in findings] == ["a", "b"]

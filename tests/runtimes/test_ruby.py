@@ -546,6 +546,7 @@ def test_a_missing_barrier_is_proved_in_a_run_that_passes(ruby, tmp_path):
         ("4.0", "embedded_struct", "compact", "missing-mark", "mark_first", "second"),
         ("3.2", "field_not_updated", "compact", "moved-reference", "update_first", "second"),
         ("3.4", "kept_by_library", "compact", "moved-reference", "mark_first", "context"),
+        ("3.4", "struct_on_stack", "major", "missing-mark", "mark_handle", "context"),
         ("3.1", "kept_bytes", "major", "missing-mark", "first_byte", None),
     ],
     indirect=["ruby"],
@@ -560,6 +561,16 @@ def test_a_stale_word_names_its_field(ruby, case, kind, class_, suspect, field, 
     assert (found["holder"] or {}).get("field") == field
     assert not field or found["holder"]["type"] == "Thing"
     assert (result.stdout, none) == ("ok\n", [])
+
+
+@debians
+def test_a_test_that_rubys_own_collection_fails_is_proved_with_forced_ones(ruby, tmp_path):
+    ruby.need_gems("minitest")
+    command = ruby.command("-I", ruby.holders[0], "aged_test.rb")
+    result = gcstress("hunt", "--focus", "holders.so", "--json", "verdict.json", "--", *command, cwd=tmp_path)
+
+    [found] = json.loads((tmp_path / "verdict.json").read_text())["findings"]
+    assert (result.returncode, found["class"], found["kind"]) == (1, "missing-mark", "major")
 
 
 @oldest_and_newest

@@ -79,7 +79,21 @@ struct rerun {
     struct backtrace collection;
 };
 
-static struct rerun run_with_every_check(const struct finding *finding, struct observer *observer)
+/* A count that goes wrong in one test may be found short many tests later. The dear checks show the
+ * tests that are at fault, and unless those are left out, each pass meets the bug in a new place.
+ */
+static void add_guilty_tests(struct finding *finding, const struct observation *run,
+                             const struct diagnosis *diagnosis)
+{
+    spots_mark(finding->other_tests);
+    for (const struct failure *failure = run->failures;
+         failure < run->failures + run->failure_count; failure++)
+        if (failure->test != NULL && failure->test != finding->failure.test &&
+            failure->evidence == EVIDENCE_PROOF && same_suspect(failure->diagnosis, diagnosis))
+            spots_add_unmarked(&finding->other_tests, &failure->test->itself);
+}
+
+static struct rerun run_with_every_check(struct finding *finding, struct observer *observer)
 {
     struct schedule schedule = finding->schedule;
     struct rerun rerun = {0};
@@ -92,6 +106,8 @@ static struct rerun run_with_every_check(const struct finding *finding, struct o
         rerun = (struct rerun){diagnosis_in(&run, finding), .collection = run.collection};
         if (rerun.diagnosis == NULL || !rerun.diagnosis->is_proof)
             rerun.why_unproved = why_unproved(&run, finding, observer);
+        else
+            add_guilty_tests(finding, &run, rerun.diagnosis);
         is_settled = run.failure_count > 0 || was_halted(&run);
         observation_free(&run);
     }

@@ -62,6 +62,7 @@ struct observation {
     char *why_unstressed;        /* a clause, if a run that was to collect did not */
 
     struct output output;
+    uint64_t cost_us;       /* by the search's model, which fills it in */
     uint64_t collection_ns; /* the mean; only to be handed back as a stall */
     double seconds;         /* only to be shown */
 };

@@ -10,12 +10,13 @@
     "collector cannot see it."
 
 /* For a collector with no row, such as a callback. */
-enum { GENERAL_COST_US = 500 };
+enum { GENERAL_COST_US = 500, GENERAL_ALLOCATION_NS = 600 };
 
 enum fact_type {
     FACT_ROW,
     FACT_HINT,
     FACT_COST,
+    FACT_ALLOCATION,
     FACT_SEEDS,
     FACT_ONLY_CHECKS,
     FACT_PIN,
@@ -36,6 +37,7 @@ static const struct fact {
 #define COLLECTOR(row, ...) {FACT_ROW, .name = #row}, __VA_ARGS__
 #define HINT(of, hint) {FACT_HINT, KIND_##of, .text = (hint)},
 #define COST(of, us, ns) {FACT_COST, KIND_##of, .fixed_us = (us), .object_ns = (ns)},
+#define ALLOCATION(ns) {FACT_ALLOCATION, KIND_MAJOR, .object_ns = (ns)},
 #define SEEDS(of, count) {FACT_SEEDS, KIND_##of, .seeds = (count)},
 #define ONLY_CHECKS {FACT_ONLY_CHECKS, .kind = KIND_MAJOR},
 #define PIN(variable, value) {FACT_PIN, .name = (variable), .text = (value)},
@@ -83,6 +85,13 @@ uint64_t collection_cost(const char *collector, enum kind kind, uint64_t live_ob
 {
     const struct fact *cost = fact_for(collector, FACT_COST, kind);
     return cost != NULL ? cost->fixed_us + cost->object_ns * live_objects / 1000 : GENERAL_COST_US;
+}
+
+uint64_t allocation_cost(const char *collector)
+{
+    const struct fact *cost =
+        collector != NULL ? fact_for(collector, FACT_ALLOCATION, KIND_MAJOR) : NULL;
+    return cost != NULL ? cost->object_ns : GENERAL_ALLOCATION_NS;
 }
 
 unsigned seeds_of_kind(const char *collector, enum kind kind)

@@ -17,6 +17,9 @@ const char *hint_for(const char *collector, enum kind kind);
 /* About how many microseconds one collection takes. */
 uint64_t collection_cost(const char *collector, enum kind kind, uint64_t live_objects);
 
+/* The nanoseconds that a run takes for each allocation. `collector` may be NULL. */
+uint64_t allocation_cost(const char *collector);
+
 /* With how many seeds a kind must run before it has done all that it can at a site. */
 unsigned seeds_of_kind(const char *collector, enum kind kind);
 

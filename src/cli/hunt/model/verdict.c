@@ -23,6 +23,7 @@ void finding_take(struct finding *finding, const struct schedule *schedule, stru
     finding->failure = failure_copy(failure);
     finding->diagnosis = failure->diagnosis;
     finding->is_diagnosed = false;
+    finding->run_us = observation->cost_us;
 
     size_t length = observation->output.length;
     finding->output = (struct output){allocate(length + 1, 1), length};
@@ -41,4 +42,19 @@ void finding_free(struct finding *finding)
 const struct code_frame *first_suspect(const struct diagnosis *diagnosis)
 {
     return diagnosis != NULL && diagnosis->suspect_count > 0 ? &diagnosis->suspects[0] : NULL;
+}
+
+bool same_function(const struct code_frame *one, const struct code_frame *other)
+{
+    if (one == NULL || other == NULL || one->module == NULL || other->module == NULL ||
+        strcmp(basename(one->module), basename(other->module)) != 0)
+        return false;
+    if (one->function == NULL || other->function == NULL)
+        return one->address == other->address;
+    return strcmp(one->function, other->function) == 0;
+}
+
+bool same_suspect(const struct diagnosis *one, const struct diagnosis *other)
+{
+    return same_function(first_suspect(one), first_suspect(other));
 }

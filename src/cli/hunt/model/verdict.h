@@ -18,7 +18,7 @@ struct finding {
     unsigned kinds_failed, kinds_passed; /* KIND_BITs, of those that were tried at its spots */
     const struct diagnosis *diagnosis;   /* the fullest, or NULL */
     bool is_diagnosed, is_suppressed;
-    uint64_t reduction_us;        /* what its reduction cost, by the model */
+    uint64_t run_us, inquiry_us;  /* what a run of its plan and its whole inquiry cost */
     struct spot_list other_tests; /* that failed by the same bug */
     size_t tests_left_out;        /* since they would likely meet the same bug */
     const char *plan;             /* its path, once it has been saved */
@@ -125,5 +125,8 @@ static inline enum evidence finding_evidence(const struct finding *finding)
 
 /* The frame that is likeliest to need the fix, or NULL. */
 const struct code_frame *first_suspect(const struct diagnosis *diagnosis);
+
+bool same_function(const struct code_frame *one, const struct code_frame *other);
+bool same_suspect(const struct diagnosis *one, const struct diagnosis *other);
 
 #endif

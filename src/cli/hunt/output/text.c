@@ -29,9 +29,12 @@ static const char *const aside_reasons[] = {
 static void print_rate(FILE *out, const char *lead, const struct finding *finding)
 {
     char *ending = ending_label(finding->failure.ending);
-    fprintf(out, "%s%s in %u of %u runs, and in %u of %u without stress.\n", lead, ending,
-            finding->tally.failed, finding->tally.runs, finding->plain_tally.failed,
-            finding->plain_tally.runs);
+    fprintf(out, "%s%s in %u of %u run%s", lead, ending, finding->tally.failed, finding->tally.runs,
+            plural(finding->tally.runs));
+    if (finding->plain_tally.runs > 0)
+        fprintf(out, ", and in %u of %u without stress", finding->plain_tally.failed,
+                finding->plain_tally.runs);
+    fputs(".\n", out);
     free(ending);
 }
 

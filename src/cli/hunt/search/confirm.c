@@ -226,7 +226,7 @@ bool confirm(struct inquiry *inquiry)
     struct tally before = finding->tally;
     finding->tally = (struct tally){0};
 
-    while (!must_stop(inquiry)) {
+    while (!must_stop(inquiry) && (!is_proof || may_run_again(inquiry))) {
         struct tally stressed = finding->tally, plain = plain_tally(inquiry);
         inquiry->search->progress.doing(
             "confirming: failed %u of %u runs, and %u of %u without stress", stressed.failed,

@@ -10,16 +10,14 @@ enum {
     /* For all collections. The rest of the 20 seconds is for a machine slower than the model's. */
     COLLECTIONS_ALLOWANCE_US = 11000000,
     /* For the further runs that a small command gets. */
-    RUNS_ALLOWANCE_US = 4000000,
+    RUNS_ALLOWANCE_US = 2500000,
     /* For the sites of the runner and the runtime, in each pass that cannot afford them all. */
     OTHER_SITES_ALLOWANCE_US = 300000,
     /* For each of the passes that --budget adds. */
     BUDGET_PASS_US = 4000000,
-    /* What a run under the library costs, by its processes, its allocations and their bytes. A
-     * block is poisoned twice, so a suite with large blocks costs far more than their number says.
-     */
+    /* What a run under the library costs beside its allocations, which each runtime prices. A block
+     * is poisoned twice, so a suite with large blocks costs far more than their number says. */
     PROCESS_COST_US = 2000,
-    ALLOCATION_COST_NS = 1000,
     BYTE_COST_NS = 1,
     /* Most bugs show in the first pass of some kind, so those passes get this much of it all. */
     THIN_PERCENT = 70,
@@ -86,14 +84,24 @@ enum {
     CONFIRMING_RUNS_LIMIT = 80,
     /* Runs without stress are worth making up to this many for each run with it. */
     PLAIN_RUNS_PER_STRESSED = 3,
-    /* After so many more tests with one suspect, the tests that run its code are left out. */
-    DUPLICATES_LIMIT = 2,
-    /* One bug may fail dozens of tests in a run, each at another place, and each would take an
-     * inquiry. After so many, the rest of them are left out too. */
-    DUPLICATES_PER_RUN = 4,
-    /* A reduction is about a third of an inquiry. Past this, a finding and two duplicates would
-     * take more than the 15 seconds that a finding may cost. */
-    DEAR_REDUCTION_US = 2000000,
+};
+
+/* What the failures of a suite may cost. The target is 15 seconds for each finding. */
+enum {
+    /* The rest of the 15 seconds is for a machine slower than the model's. */
+    FINDING_ALLOWANCE_US = 12000000,
+    /* Whoever gives a --budget has asked for more. */
+    BUDGET_FINDING_ALLOWANCE_US = 60000000,
+    /* A diagnosis costs so many runs, and for its guard pages so many more, up to a limit. */
+    DIAGNOSIS_MULTIPLE = 3,
+    GUARDS_MULTIPLE = 2,
+    GUARDS_US = 1000000,
+    /* A confirmation, in runs with stress. The runs without it are fewer and cheaper. */
+    RUNS_TO_CONFIRM = CONFIRMING_RUNS_OF_TEST + 2,
+    /* For the major collections that seek a proof of a failure which came without any. */
+    PROBE_US = 2000000,
+    /* The model cannot see work that allocates nothing, so a duplicate counts as this at least. */
+    LEAST_DUPLICATE_US = FINDING_ALLOWANCE_US / 4,
     /* Failures that turn out to be duplicates take runs too, so a hunt stops at this many for each
      * finding that it may make. */
     DUPLICATES_PER_FINDING = 2,
@@ -132,10 +140,6 @@ enum {
     CLEARING_RUNS_LIMIT = 100,
     /* A failure that needs hundreds of sites would take thousands of tries. */
     TRIES_LIMIT = 400,
-    /* In a suite a try may run hundreds of tests, as when each loses one reference. A proof says
-     * what to fix however large its plan is, but any other failure has only its sites to go by. */
-    PROOF_REDUCTION_ALLOWANCE_US = 8000000,
-    REDUCTION_ALLOWANCE_US = 60000000,
     /* A person can read this many sites, so a plan with more is worth another reduction. */
     FEW_SITES = 3,
     /* Up to this many sites, each is tried alone, and the plan is tried under major. */

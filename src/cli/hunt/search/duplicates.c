@@ -1,20 +1,5 @@
 #include "cli/hunt/search/inquiry.h"
 
-static bool same_function(const struct code_frame *one, const struct code_frame *other)
-{
-    if (one == NULL || other == NULL || one->module == NULL || other->module == NULL ||
-        strcmp(basename(one->module), basename(other->module)) != 0)
-        return false;
-    if (one->function == NULL || other->function == NULL)
-        return one->address == other->address;
-    return strcmp(one->function, other->function) == 0;
-}
-
-bool same_suspect(const struct diagnosis *one, const struct diagnosis *other)
-{
-    return same_function(first_suspect(one), first_suspect(other));
-}
-
 static bool same_or_both_null(const char *one, const char *other)
 {
     return one == other || same_text(one, other);
@@ -58,12 +43,22 @@ static void leave_out_visitors(struct search *search, const struct target *targe
     }
 }
 
+/* The places of a larger plan say little of its bug. */
+static bool has_telling_places(struct spot_list spots)
+{
+    size_t count = distinct_places(spots);
+    return count > 0 && count <= FEW_SITES;
+}
+
 /* The other tests that pass through a failure's native places would only show its bug again. */
 static size_t leave_out_tests_like(struct search *search, struct spot_list spots)
 {
     size_t before = search->left_out.count;
+    if (!has_telling_places(spots))
+        return 0;
+
     spots_mark(search->left_out);
-    for (size_t i = 0; i < spots.count && i < FEW_SITES; i++)
+    for (size_t i = 0; i < spots.count; i++)
         for (size_t k = 0; k < search->target_count && spots.items[i]->site != NULL; k++)
             leave_out_visitors(search, &search->targets[k], site_place_key(spots.items[i]->site));
     return search->left_out.count - before;
@@ -78,12 +73,27 @@ static bool has_place(struct spot_list spots, const struct known_test *test, uin
     return false;
 }
 
-/* Whether a test has failed as a finding's did, after collections at all of its native places. */
+/* Two proofs are surely of two bugs if they differ in their class, or name two fields. */
+static bool may_prove_same(const struct diagnosis *proof, const struct finding *earlier)
+{
+    const struct diagnosis *known = earlier->diagnosis;
+    return (same_text(proof->class_name, earlier->failure.diagnosis->class_name) ||
+            same_text(proof->class_name, known->class_name)) &&
+           !(is_fault_of_field(proof) && is_fault_of_field(known));
+}
+
+/* Whether a test has failed as a finding's did, after collections at all of its native places. A
+ * proof whose plan has no such places has only its class to go by. */
 static bool resembles(const struct finding *failed, const struct finding *earlier)
 {
     struct spot_list known = earlier->schedule.spots;
+    bool is_proof = failed->failure.evidence == EVIDENCE_PROOF;
     if (failed->failure.evidence != earlier->failure.evidence ||
-        failed->schedule.kind != earlier->schedule.kind || distinct_sites(known) == 0)
+        (is_proof && !may_prove_same(failed->diagnosis, earlier)))
+        return false;
+    if (!has_telling_places(known))
+        return is_proof;
+    if (failed->schedule.kind != earlier->schedule.kind)
         return false;
     for (size_t i = 0; i < known.count; i++)
         if (known.items[i]->site != NULL && !has_place(failed->schedule.spots, failed->failure.test,
@@ -92,34 +102,41 @@ static bool resembles(const struct finding *failed, const struct finding *earlie
     return true;
 }
 
-bool joins_dear_finding(struct inquiry *inquiry)
+/* Once the allowances are spent, no more tests may run into the bug at the same native places. */
+static void charge_duplicate(struct inquiry *inquiry, struct finding *earlier, uint64_t inquiry_us)
 {
-    const struct verdict *verdict = inquiry->search->verdict;
+    struct search *search = inquiry->search;
+    const struct finding *placed = inquiry_us > 0 ? &inquiry->finding : earlier;
+
+    leave_out(search, inquiry->finding.failure.test);
+    charge(search, &inquiry->finding.failure, inquiry_us, earlier->run_us);
+    if (allowance_left(search) <= 0)
+        earlier->tests_left_out += leave_out_tests_like(search, placed->schedule.spots);
+}
+
+bool leave_out_likely_duplicate(struct inquiry *inquiry, size_t duplicates_before)
+{
+    struct search *search = inquiry->search;
+    const struct verdict *verdict = search->verdict;
     const struct finding *failed = &inquiry->finding;
-    if (failed->failure.test == NULL || failed->failure.evidence == EVIDENCE_PROOF)
-        return false;
-    for (struct finding *earlier = verdict->findings;
-         earlier < verdict->findings + verdict->finding_count; earlier++)
-        if (earlier->reduction_us >= DEAR_REDUCTION_US && resembles(failed, earlier)) {
-            leave_out(inquiry->search, failed->failure.test);
-            earlier->tests_left_out++;
+    int64_t left_us = allowance_left(search);
+    /* One bug may give dozens of wrong results in a run, each at another place. */
+    bool is_one_of_many = search->duplicates > duplicates_before && left_us <= 0 &&
+                          failed->failure.test != NULL && failed->failure.evidence < EVIDENCE_CRASH;
+
+    for (size_t i = 0; i < verdict->finding_count; i++) {
+        struct finding *earlier = &verdict->findings[i];
+        if ((is_one_of_many && i == search->latest_duplicated) ||
+            (left_us < (int64_t)earlier->inquiry_us && resembles(failed, earlier))) {
+            earlier->tests_left_out += failed->failure.test != NULL;
+            charge_duplicate(inquiry, earlier, 0);
             return true;
         }
+    }
     return false;
 }
 
-bool joins_many_duplicates(struct search *search, size_t duplicates_before,
-                           const struct failure *failure)
-{
-    if (search->duplicates - duplicates_before < DUPLICATES_PER_RUN || failure->test == NULL ||
-        failure->evidence >= EVIDENCE_CRASH)
-        return false;
-    leave_out(search, failure->test);
-    search->verdict->findings[search->latest_duplicated].tests_left_out++;
-    return true;
-}
-
-bool join_earlier_finding(struct inquiry *inquiry, bool took_runs)
+bool join_earlier_finding(struct inquiry *inquiry)
 {
     struct search *search = inquiry->search;
     struct verdict *verdict = search->verdict;
@@ -132,13 +149,18 @@ bool join_earlier_finding(struct inquiry *inquiry, bool took_runs)
         return false;
 
     struct finding *earlier = &verdict->findings[place];
+    uint64_t cost_us = cost_of_inquiry(inquiry);
     if (test != NULL)
-        APPEND(earlier->other_tests.items, earlier->other_tests.count, &test->itself);
-    leave_out(search, test);
+        APPEND(inquiry->finding.other_tests.items, inquiry->finding.other_tests.count,
+               &test->itself);
+    spots_join(&earlier->other_tests, inquiry->finding.other_tests);
+    if (cost_us == 0) {
+        charge_duplicate(inquiry, earlier, 0);
+        return true;
+    }
+    charge_duplicate(inquiry, earlier, cost_us > LEAST_DUPLICATE_US ? cost_us : LEAST_DUPLICATE_US);
     search->latest_duplicated = place;
-    if (took_runs && earlier->other_tests.count >= DUPLICATES_LIMIT)
-        earlier->tests_left_out += leave_out_tests_like(search, inquiry->finding.schedule.spots);
-    if (took_runs && ++search->duplicates >= DUPLICATES_PER_FINDING * search->options->max_findings)
+    if (++search->duplicates >= DUPLICATES_PER_FINDING * search->options->max_findings)
         search->is_stopped = verdict->reached_limit = true;
     return true;
 }

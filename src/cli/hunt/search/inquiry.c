@@ -123,6 +123,7 @@ static void diagnose(struct inquiry *inquiry)
 static void avoid(struct inquiry *inquiry)
 {
     leave_out(inquiry->search, inquiry->finding.failure.test);
+    spots_join(&inquiry->search->left_out, inquiry->finding.other_tests);
     if (inquiry->finding.failure.test == NULL)
         spots_join(&inquiry->search->avoided, inquiry->finding.schedule.spots);
 }
@@ -133,7 +134,7 @@ static enum outcome recognise(struct inquiry *inquiry)
     diagnose(inquiry);
     if (inquiry->finding.is_suppressed)
         set_aside(inquiry->search, inquiry->finding.failure.test, ASIDE_SUPPRESSED);
-    else if (!join_earlier_finding(inquiry, true))
+    else if (!join_earlier_finding(inquiry))
         return STANDS;
     avoid(inquiry);
     return ACCEPTED;
@@ -178,12 +179,13 @@ static enum outcome reduce_and_confirm(struct inquiry *inquiry)
     return inquiry->search->is_halted ? IN_DOUBT : explain_by_control(inquiry);
 }
 
-static enum outcome inquire(struct inquiry *inquiry, const struct observation *observation)
+static enum outcome inquire(struct inquiry *inquiry, const struct observation *observation,
+                            size_t duplicates_before)
 {
     const struct finding *finding = &inquiry->finding;
-    if (finding->failure.evidence == EVIDENCE_PROOF && join_earlier_finding(inquiry, false))
+    if (finding->failure.evidence == EVIDENCE_PROOF && join_earlier_finding(inquiry))
         return ACCEPTED;
-    if (joins_dear_finding(inquiry))
+    if (leave_out_likely_duplicate(inquiry, duplicates_before))
         return ACCEPTED;
     /* A test that got as far as a pass has passed the survey, so no run is needed to tell this. */
     if (finding->failure.test != NULL && finding->schedule.spots.count > 0 &&
@@ -221,7 +223,8 @@ static void keep_finding(struct inquiry *inquiry)
         return;
     }
     try_major(inquiry);
-    finding->reduction_us = inquiry->reduction_us;
+    finding->inquiry_us = cost_of_inquiry(inquiry);
+    charge(search, &finding->failure, finding->inquiry_us, finding->run_us);
     APPEND(verdict->findings, verdict->finding_count, *finding);
     *finding = (struct finding){0};
     if (has_tests(search) && verdict->finding_count >= search->options->max_findings)
@@ -248,9 +251,9 @@ static struct inquiry open_inquiry(struct search *search, const struct schedule 
                                    const struct observation *observation,
                                    const struct failure *failure)
 {
-    struct inquiry inquiry = {search, .found_by = *schedule,
-                              .collections = collections_of(observation),
-                              .collection_ns = observation->collection_ns};
+    struct inquiry inquiry = {
+        search, .found_by = *schedule, .collections = collections_of(observation),
+        .collection_ns = observation->collection_ns, .spent_before_us = search->spent_us};
     struct finding *finding = &inquiry.finding;
     struct spot_list spots = collected_spots(observation);
     inquiry.found_by.mode = RUN_STRESSED;
@@ -267,15 +270,20 @@ static struct inquiry open_inquiry(struct search *search, const struct schedule 
 }
 
 void follow_up(struct search *search, const struct schedule *schedule,
-               const struct observation *observation, const struct failure *failure)
+               const struct observation *observation, const struct failure *failure,
+               size_t duplicates_before)
 {
     struct inquiry inquiry = open_inquiry(search, schedule, observation, failure);
     /* A test has passed the survey, which made no collection, unless this is the survey. */
     struct baseline of_test = {.runs = failure->test != NULL && schedule->mode != RUN_SURVEY};
     inquiry.baseline = has_tests(search) ? &of_test : &search->baseline;
 
-    enum outcome outcome = inquire(&inquiry, observation);
+    enum outcome outcome = inquire(&inquiry, observation, duplicates_before);
     inquiry.finding.plain_tally = plain_tally(&inquiry);
+    /* A proof stands even if its test also dies without stress, but the user is told of that. */
+    if (inquiry.finding.failure.evidence == EVIDENCE_PROOF)
+        inquiry.finding.plain_tally.failed =
+            baseline_count(inquiry.baseline, inquiry.finding.failure.ending);
     if (outcome == STANDS)
         keep_finding(&inquiry);
     else if (outcome == IN_DOUBT && search->is_halted)

@@ -21,8 +21,20 @@ struct inquiry {
     size_t rerun_count;
     struct baseline *baseline;
     uint64_t collections, collection_ns; /* of the run that failed */
-    uint64_t reduction_us;               /* what its reduction has cost so far, by the model */
+    uint64_t spent_before_us;            /* by the search, when this began */
 };
+
+/* costs.c */
+
+uint64_t cost_of_inquiry(const struct inquiry *inquiry);
+
+/* Whether the allowance pays for a run that is not strictly needed, and still for those that are.
+ */
+bool may_run_again(const struct inquiry *inquiry);
+
+/* Takes what a finding or a duplicate has cost from the allowances. */
+void charge(struct search *search, const struct failure *failure, uint64_t inquiry_us,
+            uint64_t run_us);
 
 /* isolate.c */
 
@@ -34,20 +46,13 @@ bool recurs(struct inquiry *inquiry);
 
 /* duplicates.c */
 
-bool same_suspect(const struct diagnosis *one, const struct diagnosis *other);
-
 /* Failures with the same first suspect or the same faulty field are one finding. If this one
- * belongs to an earlier finding, adds its test there. `took_runs` says whether it counts toward the
- * limits on such work. */
-bool join_earlier_finding(struct inquiry *inquiry, bool took_runs);
+ * belongs to an earlier finding, adds its test there. */
+bool join_earlier_finding(struct inquiry *inquiry);
 
-/* A failure that resembles a finding which was dear to reduce is left out with no runs. */
-bool joins_dear_finding(struct inquiry *inquiry);
-
-/* Once one run has had several duplicates, its other wrong results are left out with no inquiry.
- * `duplicates_before` is the search's count as that run ended. */
-bool joins_many_duplicates(struct search *search, size_t duplicates_before,
-                           const struct failure *failure);
+/* Once the allowances cannot pay for an inquiry, leaves out a failure that is likely a duplicate.
+ * `duplicates_before` is the search's count as the failure's run ended. */
+bool leave_out_likely_duplicate(struct inquiry *inquiry, size_t duplicates_before);
 
 /* strategies.c */
 
@@ -71,6 +76,8 @@ struct reducer {
     unsigned streak;       /* if not 0, a schedule must instead fail this many times in a row */
     struct finding *other; /* if not NULL, takes the smallest failure that ended in another way */
     unsigned tries, adopted;
+    bool is_needed; /* it runs whatever is left of the allowance */
+    bool was_cut;   /* some schedule was not judged, for lack of allowance */
 };
 
 /* Adopts a schedule if it fails as the finding does. */

@@ -6,6 +6,7 @@
  *     priority.c    which spots deserve a collection first
  *     queue.c       the order of the passes, and their division among jobs and shards
  *     pass.c        one pass, run again for the tests that a crash kept from running
+ *     costs.c       what runs cost, and what failures may spend
  *     coverage.c    what the passes stressed, and what they did not
  *
  * inquiry.h has those that follow a failure up. */
@@ -53,6 +54,8 @@ struct search {
     struct failure *dismissed; /* outside any test, and explained already */
     size_t dismissed_count, duplicates;
     size_t latest_duplicated; /* the index of the finding that had the latest duplicate */
+    uint64_t spent_us;        /* on all runs, by the model */
+    uint64_t charged_us;      /* the part of that which findings and their duplicates took */
 
     struct target *targets;
     size_t target_count;
@@ -85,8 +88,14 @@ PRINTF_LIKE(2) void doubt_hunt(struct search *search, const char *format, ...);
 /* Finds the tests, the code under test and the targets. False if the hunt cannot go on. */
 bool survey(struct search *search);
 
-/* Sets what some runs show of a target's collector: its kinds and its heap. */
+/* costs.c */
+
+/* Sets what some runs show of a target: its collector's kinds, its heap, and the cost of a run. */
 void target_measure(struct target *target, const struct program_run *runs, size_t count);
+uint64_t cost_of_run(const struct schedule *schedule, const struct observation *observation);
+
+/* What the findings so far have left of their allowances. A debt is negative. */
+int64_t allowance_left(const struct search *search);
 
 /* priority.c */
 
@@ -157,9 +166,11 @@ const char *coverage_gap(const struct search *search, bool is_complete);
 
 /* inquiry.c */
 
-/* Makes a finding of a failure, sets its test aside, or leaves it in doubt. */
+/* Makes a finding of a failure, sets its test aside, or leaves it in doubt. `duplicates_before` is
+ * the search's count as the failure's run ended. */
 void follow_up(struct search *search, const struct schedule *schedule,
-               const struct observation *observation, const struct failure *failure);
+               const struct observation *observation, const struct failure *failure,
+               size_t duplicates_before);
 
 /* confirm.c */
 

@@ -35,47 +35,83 @@ static bool passes_alone(struct inquiry *inquiry)
     return passes;
 }
 
-/* A failure with no forced collection may come from one of the runtime's own, which no verifier
- * watches. If the test gives a proof when it runs alone with forced ones, that takes its place. */
-static bool is_proved_under_stress(struct inquiry *inquiry, struct schedule alone)
+/* If a test gives a proof under this schedule, that takes the place of its failure. */
+static bool is_proved_by(struct inquiry *inquiry, struct schedule alone)
 {
-    struct finding *finding = &inquiry->finding;
-    if (finding->schedule.spots.count > 0 || finding->failure.evidence == EVIDENCE_PROOF ||
-        (inquiry->target.kinds & KIND_BIT(KIND_MINOR)) == 0)
-        return false;
-    alone.kind = KIND_MINOR;
-    alone.everywhere = true;
-
     struct observation run = observe(&inquiry->search->observer, &alone);
     const struct failure *failure = failure_in(&run, alone.test);
     bool is_proved = failure != NULL && failure->evidence == EVIDENCE_PROOF;
     if (is_proved) {
         alone.everywhere = false;
         alone.spots = collected_spots(&run);
-        finding_take(finding, &alone, alone.spots, &run, failure);
+        finding_take(&inquiry->finding, &alone, alone.spots, &run, failure);
         inquiry->reruns[inquiry->rerun_count++] = alone;
     }
     observation_free(&run);
     return is_proved;
 }
 
+/* As many of a test's spots in the code under test as are worth a major collection or two. */
+static struct spot_list spots_for_major(const struct inquiry *inquiry,
+                                        const struct observation *observation)
+{
+    const struct target *target = &inquiry->target;
+    uint64_t cost_us =
+        USUAL_PER_SITE * collection_cost(target->collector, KIND_MAJOR, target->live_objects);
+    struct spot_list spots = {0};
+    for (size_t i = 0; i < observation->spot_count && spots.count * cost_us < PROBE_US; i++) {
+        struct spot *spot = observation->spots[i].spot;
+        if (spot->test == inquiry->finding.failure.test &&
+            site_is_under_test(spot->site, inquiry->search->verdict->focus))
+            APPEND(spots.items, spots.count, spot);
+    }
+    return spots;
+}
+
+/* A failure with no forced collection may come from one of the runtime's own, which no verifier
+ * watches. So the test is run alone with forced ones. Minors may make the object old before it is
+ * dropped, and then it takes a major. */
+static bool is_proved_under_stress(struct inquiry *inquiry, struct schedule alone,
+                                   const struct observation *observation)
+{
+    const struct finding *finding = &inquiry->finding;
+    if (finding->schedule.spots.count > 0 || finding->failure.evidence == EVIDENCE_PROOF ||
+        (inquiry->target.kinds & KIND_BIT(KIND_MINOR)) == 0)
+        return false;
+
+    struct schedule minor = alone, major = alone;
+    minor.kind = KIND_MINOR;
+    minor.everywhere = true;
+    major.kind = KIND_MAJOR;
+    major.last_visit = USUAL_PER_SITE;
+    major.spots = spots_for_major(inquiry, observation);
+
+    bool is_proved =
+        is_proved_by(inquiry, minor) || ((inquiry->target.kinds & KIND_BIT(KIND_MAJOR)) != 0 &&
+                                         major.spots.count > 0 && is_proved_by(inquiry, major));
+    free(major.spots.items);
+    return is_proved;
+}
+
 void plan_reruns(struct inquiry *inquiry, const struct observation *observation)
 {
+    const struct failure *failure = &inquiry->finding.failure;
     struct schedule rerun = inquiry->found_by;
-    /* A test that needs others even without stress keeps them all. */
-    if (inquiry->finding.failure.test == NULL || !passes_alone(inquiry)) {
+    rerun.test = failure->test;
+    rerun.skipped = (struct spot_list){0};
+    rerun.everywhere = false;
+    if (failure->test != NULL && is_proved_under_stress(inquiry, rerun, observation))
+        return;
+
+    /* A test that needs others even without stress keeps them all. A proof holds either way. */
+    if (failure->test == NULL || (failure->evidence != EVIDENCE_PROOF && !passes_alone(inquiry))) {
+        rerun = inquiry->found_by;
         rerun.spots = spots_copy(rerun.spots);
         inquiry->reruns[inquiry->rerun_count++] = rerun;
-        if (has_tests(inquiry->search))
+        if (has_tests(inquiry->search) && failure->evidence != EVIDENCE_PROOF)
             run_baseline(inquiry, inquiry->baseline->runs + 1);
         return;
     }
-
-    rerun.test = inquiry->finding.failure.test;
-    rerun.skipped = (struct spot_list){0};
-    rerun.everywhere = false;
-    if (is_proved_under_stress(inquiry, rerun))
-        return;
     for (enum company company = ALONE; company <= WITH_EARLIER_TESTS; company++) {
         size_t before = rerun.spots.count;
         struct spot_list spots = spots_with(observation, rerun.test, company);
@@ -105,14 +141,21 @@ bool recurs(struct inquiry *inquiry)
     struct failure seen[RECURRENCE_RUNS + 1] = {finding->failure};
     unsigned tries[COUNT_OF(inquiry->reruns)] = {0};
     size_t seen_count = 1, turn = 0;
-    bool is_again = false;
+    bool is_again = false, is_proof = finding->failure.evidence == EVIDENCE_PROOF;
     inquiry->search->progress.doing("checking that the failure comes again");
     for (unsigned runs = 0; runs < RECURRENCE_RUNS && !is_again && !inquiry->search->is_halted;
          runs++) {
+        /* A proof needs no second run, but one of its test alone may save far more than it costs.
+         */
+        bool is_first_alone = runs == 0 && inquiry->reruns[0].test != NULL;
+        if (is_proof && !is_first_alone && !may_run_again(inquiry))
+            break;
+
         struct observation run = observe(&inquiry->search->observer, &inquiry->reruns[turn]);
         const struct failure *failure = failure_in(&run, finding->failure.test);
         tries[turn]++;
-        finding->tally.runs += !was_halted(&run);
+        /* A proof that fewer tests do not give keeps its whole run, of which they say nothing. */
+        finding->tally.runs += !was_halted(&run) && !(is_proof && finding->failure.test != NULL);
         for (size_t i = 0; failure != NULL && i < seen_count; i++)
             is_again |= same_failure(&seen[i], failure);
 

@@ -91,8 +91,7 @@ static size_t follow_up_all(struct search *search, const struct schedule *schedu
         for (size_t i = 0; i < observation->failure_count && !search->is_stopped; i++) {
             const struct failure *failure = &observation->failures[i];
             if ((int)failure->evidence == evidence && !is_dismissed(search, failure)) {
-                if (!joins_many_duplicates(search, duplicates, failure))
-                    follow_up(search, schedule, observation, failure);
+                follow_up(search, schedule, observation, failure, duplicates);
                 count++;
             }
         }
@@ -122,6 +121,16 @@ static bool has_tests_left(const struct search *search, struct spot_list done)
         if (!spot_is_marked(search->tests.items[i]))
             return true;
     return false;
+}
+
+/* A proof that let its test pass has ended no process, and made no runner give up. */
+static bool may_hide_tests(const struct observation *observation)
+{
+    for (size_t i = 0; i < observation->failure_count; i++)
+        if (observation->failures[i].ending.how != ENDED_BY_FAULT)
+            return true;
+    return observation->behind_the_end.count > 0 ||
+           (observation->failure_count > 0 && is_failure(observation->ending));
 }
 
 static bool is_usual(const struct search *search, const struct observation *observation)
@@ -158,9 +167,7 @@ bool finish_pass(struct search *search, const struct schedule *schedule,
             learn(search, observation, data);
 
         bool has_advanced = done.count > done_before;
-        bool was_cut = has_tests(search)
-                           ? observation->failure_count > 0 || observation->behind_the_end.count > 0
-                           : !has_passed;
+        bool was_cut = has_tests(search) ? may_hide_tests(observation) : !has_passed;
         /* A survey cannot know what lies behind a failure until a run shows no more tests. */
         bool may_have_more = !has_tests(search) || has_tests_left(search, done) ||
                              (is_survey && new_failures > 0 && has_advanced);

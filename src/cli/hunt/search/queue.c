@@ -131,6 +131,16 @@ static void announce(struct search *search, const struct queue *queue)
         search->is_idle_shard = true;
 }
 
+/* Whether the findings have overdrawn their allowances by as much as the passes left would cost. */
+static bool is_spent_on_findings(const struct search *search, const struct queue *queue)
+{
+    int64_t left_us = allowance_left(search);
+    for (size_t i = queue->done; i < queue->taken.count; i++)
+        left_us +=
+            (int64_t)(queue->taken.items[i].cost_us + queue->taken.items[i].target->run_cost_us);
+    return left_us < 0 && !search->options->fills_budget;
+}
+
 /* How many passes to run next. After the required ones, a hunt that could collect nowhere stops. */
 static size_t next_passes(struct search *search, struct queue *queue)
 {
@@ -142,8 +152,8 @@ static size_t next_passes(struct search *search, struct queue *queue)
         take_new_passes(search, queue);
     }
     size_t left = queue->taken.count - queue->done;
-    if (left == 0 ||
-        (queue->done > 0 && !has_collected && !queue->taken.items[queue->done].is_required))
+    if (left == 0 || (!queue->taken.items[queue->done].is_required &&
+                      ((queue->done > 0 && !has_collected) || is_spent_on_findings(search, queue))))
         return 0;
     return left < jobs ? left : jobs;
 }

@@ -1,23 +1,14 @@
 #include "cli/hunt/search/inquiry.h"
 
-static bool must_stop(const struct reducer *reducer)
+static bool may_run(struct reducer *reducer)
 {
-    const struct inquiry *inquiry = reducer->inquiry;
-    uint64_t allowance_us = reducer->finding->failure.evidence == EVIDENCE_PROOF
-                                ? PROOF_REDUCTION_ALLOWANCE_US
-                                : REDUCTION_ALLOWANCE_US;
-    return inquiry->search->is_halted || reducer->tries >= TRIES_LIMIT ||
-           (has_tests(inquiry->search) && inquiry->reduction_us >= allowance_us);
+    reducer->was_cut |= !reducer->is_needed && !may_run_again(reducer->inquiry);
+    return !reducer->was_cut;
 }
 
-static void add_cost(struct inquiry *inquiry, const struct schedule *schedule,
-                     const struct observation *run)
+static bool must_stop(const struct reducer *reducer)
 {
-    struct target target = {.collector = inquiry->target.collector};
-    target_measure(&target, run->programs, run->program_count);
-    inquiry->reduction_us +=
-        target.run_cost_us + collections_of(run) * collection_cost(target.collector, schedule->kind,
-                                                                   target.live_objects);
+    return reducer->inquiry->search->is_halted || reducer->tries >= TRIES_LIMIT || reducer->was_cut;
 }
 
 /* A spot that the run never reached is not needed. One with no site only keeps its test running. */
@@ -64,14 +55,13 @@ static bool judge(struct reducer *reducer, const struct schedule *schedule, stru
     const struct failure *failure;
     reducer->tries++;
     for (;;) {
-        add_cost(reducer->inquiry, schedule, run);
         failure = failure_like(run, &finding->failure);
         enum judgement judgement = add_run(reducer, &test, failure != NULL);
         if (judgement == GUILTY)
             break;
         if (failure == NULL)
             note_other(reducer, schedule, run);
-        if (judgement == INNOCENT || was_halted(run))
+        if (judgement == INNOCENT || was_halted(run) || !may_run(reducer))
             return false;
         observation_free(run);
         *run = observe(&reducer->inquiry->search->observer, schedule);
@@ -94,8 +84,12 @@ static size_t adopt_first(struct reducer *reducer, struct schedule *candidates, 
     struct observer *observer = &reducer->inquiry->search->observer;
     struct observation *runs = allocate(count, sizeof *runs);
     size_t size = distinct_sites(candidates[0].spots), first = 0;
-    reducer->inquiry->search->progress.doing("reducing: trying %zu site%s", size, plural(size));
-    observer->observe(observer, candidates, runs, count);
+    if (may_run(reducer)) {
+        reducer->inquiry->search->progress.doing("reducing: trying %zu site%s", size, plural(size));
+        observer->observe(observer, candidates, runs, count);
+    } else {
+        first = count;
+    }
     while (first < count && !judge(reducer, &candidates[first], &runs[first]))
         first++;
     for (size_t i = 0; i < count; i++) {

@@ -12,6 +12,8 @@ static void observe_and_count(struct observer *observer, const struct schedule *
     observer->why_halted = search->world->why_halted;
     for (size_t i = 0; i < count; i++) {
         search->is_halted |= was_halted(&observations[i]);
+        observations[i].cost_us = cost_of_run(&schedules[i], &observations[i]);
+        search->spent_us += observations[i].cost_us;
         search->verdict->runs += !was_halted(&observations[i]);
     }
 }

@@ -81,7 +81,7 @@ static void widen_if_ids_change(struct reducer *reducer)
 
     struct tally tally = finding->tally;
     struct reducer patient = {.inquiry = inquiry, .finding = finding};
-    if (reducer->adopted == 0 && !reduce_to(&patient, finding->schedule) &&
+    if (reducer->adopted == 0 && !reduce_to(&patient, finding->schedule) && !patient.was_cut &&
         !inquiry->search->is_halted) {
         finding->schedule.everywhere = true;
         finding->schedule.spots.count = 0;
@@ -187,7 +187,8 @@ void try_major(struct inquiry *inquiry)
 
     major.kind = KIND_MAJOR;
     struct finding rival = {.failure = failure_copy(&best->failure)}, other = {0};
-    struct reducer reducer = {inquiry, &rival, failure_rate(best->tally), .other = &other};
+    struct reducer reducer = {inquiry, &rival, failure_rate(best->tally), .other = &other,
+                              .is_needed = true};
     if (reduce_to(&reducer, major) || is_failure(other.failure.ending))
         best->kinds_failed |= KIND_BIT(KIND_MAJOR);
     else if (!inquiry->search->is_halted)

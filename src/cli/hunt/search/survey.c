@@ -122,33 +122,6 @@ static bool survey_other_runtimes(struct search *search, struct surveys *surveys
     return true;
 }
 
-/* The middle of the range of numbers that have the same leading bits. */
-static uint64_t rounded(uint64_t number, unsigned bits)
-{
-    uint64_t unit = 1;
-    while (number / unit >> bits != 0)
-        unit *= 2;
-    return number - number % unit + unit / 2;
-}
-
-void target_measure(struct target *target, const struct program_run *runs, size_t count)
-{
-    uint64_t live_objects = 0, cost_ns = 0;
-    for (const struct program_run *run = runs; run < runs + count; run++) {
-        cost_ns += run->allocations * ALLOCATION_COST_NS + run->bytes * BYTE_COST_NS;
-        if (!same_text(run->collector, target->collector))
-            continue;
-        /* A process that was told of a runtime and has none reports no kinds. */
-        target->kinds |= run->kinds;
-        if (run->live_objects > live_objects)
-            live_objects = run->live_objects;
-    }
-    if (target->kinds == 0)
-        target->kinds = KIND_BIT(KIND_MAJOR);
-    target->live_objects = rounded(live_objects, COUNT_BITS);
-    target->run_cost_us = rounded(count * PROCESS_COST_US + cost_ns / 1000, COUNT_BITS);
-}
-
 /* A later survey of the same collector has seen more processes, and replaces the earlier. */
 static void add_target(struct search *search, const struct survey *survey, const char *collector)
 {

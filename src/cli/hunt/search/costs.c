@@ -1,0 +1,96 @@
+/* What runs cost, and what the follow-up of a suite's failures may spend.
+ *
+ * Each finding brings one allowance. Its own inquiry draws on that first, its duplicates get what
+ * is left, and a debt is paid by leaving out the last passes. A command with no tests has one
+ * finding at most, and no such limit. */
+#include "cli/hunt/search/inquiry.h"
+
+/* The middle of the range of numbers that have the same leading bits. */
+static uint64_t rounded(uint64_t number)
+{
+    uint64_t unit = 1;
+    while (number / unit >> COUNT_BITS != 0)
+        unit *= 2;
+    return number - number % unit + unit / 2;
+}
+
+void target_measure(struct target *target, const struct program_run *runs, size_t count)
+{
+    uint64_t live_objects = 0, cost_ns = 0;
+    for (const struct program_run *run = runs; run < runs + count; run++) {
+        cost_ns += run->allocations * allocation_cost(run->collector) + run->bytes * BYTE_COST_NS;
+        if (!same_text(run->collector, target->collector))
+            continue;
+        /* A process that was told of a runtime and has none reports no kinds. */
+        target->kinds |= run->kinds;
+        if (run->live_objects > live_objects)
+            live_objects = run->live_objects;
+    }
+    if (target->kinds == 0)
+        target->kinds = KIND_BIT(KIND_MAJOR);
+    target->live_objects = rounded(live_objects);
+    target->run_cost_us = rounded(count * PROCESS_COST_US + cost_ns / 1000);
+}
+
+/* The dear checks take several times as long as a run, until their guard pages are used up. */
+static uint64_t diagnosis_cost(uint64_t run_us)
+{
+    uint64_t guards_us = GUARDS_MULTIPLE * run_us;
+    return DIAGNOSIS_MULTIPLE * run_us + (guards_us < GUARDS_US ? guards_us : GUARDS_US);
+}
+
+uint64_t cost_of_run(const struct schedule *schedule, const struct observation *observation)
+{
+    struct target whole = {0};
+    target_measure(&whole, observation->programs, observation->program_count);
+
+    uint64_t cost_us = whole.run_cost_us;
+    for (size_t i = 0; i < observation->program_count; i++) {
+        const struct program_run *run = &observation->programs[i];
+        if (run->collections > 0)
+            cost_us += run->collections *
+                       collection_cost(run->collector, schedule->kind, rounded(run->live_objects));
+    }
+    return schedule->verifies_fully ? diagnosis_cost(cost_us) : cost_us;
+}
+
+static uint64_t allowance_of(const struct search *search)
+{
+    return search->options->fills_budget ? BUDGET_FINDING_ALLOWANCE_US : FINDING_ALLOWANCE_US;
+}
+
+uint64_t cost_of_inquiry(const struct inquiry *inquiry)
+{
+    return inquiry->search->spent_us - inquiry->spent_before_us;
+}
+
+bool may_run_again(const struct inquiry *inquiry)
+{
+    const struct finding *finding = &inquiry->finding;
+    uint64_t after_us = cost_of_inquiry(inquiry) + finding->run_us;
+    uint64_t reserve_us = finding->is_diagnosed ? 0 : diagnosis_cost(finding->run_us);
+
+    /* Any failure but a proof must be confirmed whatever that costs. A smaller plan makes that
+     * cheaper and is the only clue to the bug, so the reduction may always cost as much. */
+    if (finding_evidence(finding) != EVIDENCE_PROOF && !finding->is_diagnosed) {
+        reserve_us += RUNS_TO_CONFIRM * finding->run_us;
+        if (after_us <= reserve_us)
+            return true;
+    }
+    return !has_tests(inquiry->search) || after_us + reserve_us <= allowance_of(inquiry->search);
+}
+
+int64_t allowance_left(const struct search *search)
+{
+    return (int64_t)(search->verdict->finding_count * allowance_of(search)) -
+           (int64_t)search->charged_us;
+}
+
+void charge(struct search *search, const struct failure *failure, uint64_t inquiry_us,
+            uint64_t run_us)
+{
+    /* The tests behind a crash need a new process, which costs about a run of one test. */
+    bool has_ended_process =
+        failure->ending.how != ENDED_BY_ASSERTION && failure->ending.how != ENDED_BY_FAULT;
+    search->charged_us += inquiry_us + (has_ended_process && failure->test != NULL ? run_us : 0);
+}
