@@ -23,6 +23,7 @@ struct running_test {
 
 static struct map only, skipped;
 static bool has_only_list;
+static atomic_bool has_ended_stress; /* no other data hangs on it */
 
 _Atomic unsigned test_changes;
 
@@ -170,6 +171,13 @@ void test_add_trait(enum journal_trait trait)
     struct running_test *test = *current_link();
     *(test ? &test->record->traits : &journal->traits) |= (uint32_t)trait;
     lock_release(&tests.lock);
+    if (trait == JOURNAL_ENDS_STRESS)
+        has_ended_stress = true;
+}
+
+bool tests_have_ended_stress(void)
+{
+    return has_ended_stress;
 }
 
 struct current_test test_current(void)

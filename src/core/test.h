@@ -43,6 +43,9 @@ bool test_is_wanted(uint64_t id);
 /* Records a trait of the current test, or of the process if no test is running. */
 void test_add_trait(enum journal_trait trait);
 
+/* Whether this process has recorded JOURNAL_ENDS_STRESS. */
+bool tests_have_ended_stress(void);
+
 /* NULL outside any test. Takes no lock, so a child of vfork may call it. */
 const char *test_current_name(void);
 

@@ -159,12 +159,16 @@ static const char *serve(const char *verb, const char *text, size_t length, char
         return test_current_name() ? reply : NULL;
     if (strcmp(verb, "partial") == 0)
         return leaves_tests_out && !test_current_name() ? reply : NULL;
+    if (strcmp(verb, "ended") == 0)
+        return tests_have_ended_stress() ? reply : NULL;
     if (strcmp(verb, "begin") == 0)
         test_begin(reply);
     else if (strcmp(verb, "switch") == 0)
         test_switch(test_id(reply));
     else if (strcmp(verb, "pass") == 0)
         test_end(true);
+    else if (strcmp(verb, "ends") == 0)
+        test_add_trait(JOURNAL_ENDS_STRESS);
     else if (strcmp(verb, "broken") == 0)
         runner_note_failure(reply);
     return NULL;

@@ -49,6 +49,8 @@ enum { RUNNER_REPLY_SIZE = 1024 };
  *   partial  Replies only outside a test, in a run that leaves tests out.
  *   counts, measures
  *            Record that the program has read the collector's counters, or measured memory.
+ *   ended    Replies only once this process can no longer be stressed.
+ *   ends     Records that the current test would have caused that too.
  *   broken   Notes that the plug-in for the runner with this name has failed.
  *   pause, resume
  *            Surround the plug-in's own work, in which there is no collection. */

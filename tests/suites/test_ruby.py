@@ -3,6 +3,7 @@
 import pytest
 from suites import (
     COUNTS_COLLECTIONS,
+    ENDS_STRESS,
     MEASURES_MEMORY,
     SHOPS,
     Run,
@@ -103,6 +104,22 @@ def test_tests_on_threads_are_told_apart(tmp_path, runner, version, more, env):
     suite, program = SHOPS[runner], interpreter("ruby", version)
     whole = Run(check_out("ruby", tmp_path / "a", program), suite.command(program) + more, env=env)
     assert whole.passed == suite.tests - {"Shop#test_red"} and list(whole.failed) == ["Shop#test_red"]
+
+
+@pytest.mark.parametrize("version", [None, "ruby-3.4", "ruby-4.0"])
+def test_one_run_shows_every_test_that_starts_a_ractor(folder, version):
+    script = """
+        require "test/unit"
+        class Many < Test::Unit::TestCase
+          def test_a = Ractor.new {}
+          def test_b = assert(true)
+          def test_c = Ractor.new(1, name: "outer") { |n| Ractor.new(n) { _1 } }.then { assert_equal "outer", _1.name }
+          def test_d = Class.new(Ractor).then { |kind| assert_instance_of kind, kind.new {} }
+        end
+    """
+    seen = Run(folder, [interpreter("ruby", version), "-e", script], factor=1, per_site=1, sites="1")
+    assert seen.status == 0 and "terminated with exception" not in seen.output, seen.output
+    assert seen.traits == {f"Many#test_{name}": ENDS_STRESS for name in "acd"}
 
 
 def test_a_filter_that_is_left_with_no_test_does_not_fail_the_run(folder):

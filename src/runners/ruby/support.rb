@@ -9,6 +9,16 @@ SEED = 1
 @running = {}.compare_by_identity # the threads that are in a test
 @names = {}.compare_by_identity
 
+# The library sees only the first Ractor, which ends all stress. This reports the later ones, so that
+# a hunt learns of all their tests in one run. Unlike a block, a `def` may run in any Ractor.
+module LaterRactors
+  #: (*untyped, **untyped) { (*untyped) -> untyped } -> Ractor
+  def new(...)
+    PlugIn.request(:ends, "") if ::Ractor.current.equal?(::Ractor.main)
+    super
+  end
+end
+
 class << self
   # The runner's name, for messages.
   attr_accessor :runner #: String
@@ -68,6 +78,7 @@ class << self
 
     process = own_work do
       @running[::Thread.current] = true
+      ::Ractor.singleton_class.prepend(LaterRactors) if request(:ended, "")
       request(:begin, name)
       $$
     end
