@@ -1,15 +1,14 @@
 """What a newcomer tries first: the example in docs/getting-started.md, and scripts/run."""
 
 import os
-import re
 import shutil
 
 import pytest
+from manual_pages import follow
 from support import BUILD, COMMAND, SOURCE, need, run, summary
 
-PAGE = (SOURCE / "docs" / "getting-started.md").read_text()
 # Counts depend on the version of Ruby. Line numbers, offsets and statuses do not.
-COUNT = re.compile(r"\d+(?=\\ (?:collections|sites|passes|places|runs\\ passed))")
+COUNT = r"[1-9]\d*(?= (?:collections|sites|passes|places|runs passed))"
 
 
 @pytest.fixture(autouse=True)
@@ -18,42 +17,11 @@ def command_is_built():
         pytest.skip("the command was not built")
 
 
-def pattern_of(shown):
-    return "".join(
-        r"(?:.*\n)*" if line == "..." else COUNT.sub(r"[1-9]\\d*", re.escape(line)) + r"\n"
-        for line in shown.splitlines()
-    )
-
-
-def apply_diff(diff, path):
-    before, after = (
-        "".join(line[1:] for line in diff.splitlines(keepends=True) if line[0] != other_side)
-        for other_side in "+-"
-    )
-    assert path.read_text().count(before) == 1
-    path.write_text(path.read_text().replace(before, after))
-
-
 def test_each_command_of_the_worked_example_prints_what_the_page_shows(tmp_path):
     need("ruby")
     shutil.copytree(SOURCE / "docs/example", tmp_path / "docs/example", copy_function=shutil.copyfile)
-    env = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-    folder, status, hunts = tmp_path, 0, []
-    for language, block in re.findall(r"^```(console|diff)\n(.*?)^```$", PAGE, re.M | re.S):
-        if language == "diff":
-            apply_diff(block, folder / "label.c")
-            continue
-        for step in re.split(r"^\$ ", block, flags=re.M)[1:]:
-            command, _, shown = step.partition("\n")
-            if command.startswith("cd "):
-                folder /= command.removeprefix("cd ")
-                continue
-            result = run(["sh", "-c", f"exec 2>&1; (exit {status}); {command}"], env, cwd=folder)
-            assert re.fullmatch(pattern_of(shown), result.stdout), f"$ {command}\n{result.stdout}"
-            status = result.returncode
-            if command.startswith("gcstress hunt"):
-                hunts.append(status)
-    assert hunts == [1, 0]
+    steps = follow("getting-started.md", tmp_path, COUNT, edited="label.c")
+    assert [status for command, status in steps if command.startswith("gcstress hunt")] == [1, 0]
 
 
 @pytest.fixture
