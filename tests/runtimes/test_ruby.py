@@ -573,6 +573,19 @@ def test_a_test_that_rubys_own_collection_fails_is_proved_with_forced_ones(ruby,
     assert (result.returncode, found["class"], found["kind"]) == (1, "missing-mark", "major")
 
 
+@debians
+def test_two_passes_of_a_long_suite_run_only_their_own_tests_and_blame_none_for_that(ruby, tmp_path):
+    ruby.need_gems("minitest")
+    command = ruby.command("-I", ruby.holders[1], "long_test.rb")
+    result = gcstress("hunt", "--focus", "holders.so", "--", *command, cwd=tmp_path)
+    counts = [int(line) for line in (tmp_path / "ran").read_text().split()]
+
+    assert result.returncode == 0 and "Set aside" not in result.stdout, result.stdout
+    assert "1 test failed" in result.stderr
+    # The plain run, the survey, the first pass of minors and the compactions.
+    assert counts.count(1500) == 4 and any(0 < count < 750 for count in counts)
+
+
 @oldest_and_newest
 @pytest.mark.parametrize("case", ["stale_but_unused", "no_barrier_needed", "moved_to_new_pages"])
 def test_the_verifier_is_silent_where_no_harm_can_come(ruby, case, tmp_path):

@@ -29,6 +29,7 @@ struct schedule {
 
     struct known_test *test;  /* if not NULL, only this one runs, and those of the spots */
     struct spot_list skipped; /* tests that do not run */
+    bool skips_idle_tests;    /* of a pass: the search adds the tests with no spot to `skipped` */
 
     uint64_t stall_ns; /* to spend in place of each collection */
     uint64_t stalls;   /* about how many of those there will be */

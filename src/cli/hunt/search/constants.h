@@ -7,6 +7,8 @@
 enum {
     /* One is plain, and each of the others costs up to 1.8 plain runs. */
     FULL_RUNS = 6,
+    /* A run may cost 2.5 plain runs, and past this the 20 seconds cannot make up for that. */
+    LONG_RUN_US = 3000000,
     /* For all collections. The rest of the 20 seconds is for a machine slower than the model's. */
     COLLECTIONS_ALLOWANCE_US = 11000000,
     /* For the further runs that a small command gets. */

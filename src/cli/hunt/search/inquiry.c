@@ -34,14 +34,17 @@ static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
 }
 
 /* For a failure that has also come without stress. Leaving tests out can fail a suite that passes
- * whole, as one that checks its coverage, and that is no fault of the suite's. */
+ * whole, as one that checks its coverage, and that is no fault of the suite's. Nor is it a test's
+ * fault that a pass has skipped the tests which it needs, and other passes run them all. */
 static enum outcome explain_by_chance(struct inquiry *inquiry)
 {
     const struct search *search = inquiry->search;
     if (!has_tests(search))
         return BY_CHANCE;
-    bool is_from_skipping = inquiry->finding.failure.test == NULL &&
-                            inquiry->found_by.skipped.count > 0 && search->verdict->passed_at_first;
+    bool is_from_skipping =
+        inquiry->finding.failure.test != NULL
+            ? inquiry->found_by.skips_idle_tests
+            : inquiry->found_by.skipped.count > 0 && search->verdict->passed_at_first;
     return is_from_skipping ? EXPLAINED : explain(inquiry, ASIDE_FAILS_ANYWAY);
 }
 

@@ -2,6 +2,19 @@
 
 #include <inttypes.h>
 
+static void skip_idle_tests(const struct search *search, struct schedule *schedule)
+{
+    struct spot_list kept = spots_copy(schedule->skipped);
+    for (size_t i = 0; i < schedule->spots.count; i++)
+        if (schedule->spots.items[i]->test != NULL)
+            APPEND(kept.items, kept.count, &schedule->spots.items[i]->test->itself);
+
+    spots_mark(kept);
+    for (size_t i = 0; i < search->tests.count; i++)
+        spots_add_unmarked(&schedule->skipped, search->tests.items[i]);
+    free(kept.items);
+}
+
 struct schedule without_left_out(const struct search *search, const struct schedule *schedule)
 {
     struct schedule rest = *schedule;
@@ -12,6 +25,8 @@ struct schedule without_left_out(const struct search *search, const struct sched
     for (size_t i = 0; i < schedule->spots.count && !rest.everywhere; i++)
         if (!spot_is_marked(schedule->spots.items[i]))
             APPEND(rest.spots.items, rest.spots.count, schedule->spots.items[i]);
+    if (rest.skips_idle_tests)
+        skip_idle_tests(search, &rest);
     return rest;
 }
 
@@ -144,8 +159,8 @@ bool finish_pass(struct search *search, const struct schedule *schedule,
                  struct observation *observation, learn_fn *learn, void *data)
 {
     bool is_survey = schedule->mode == RUN_SURVEY, is_finished = false, is_forgiven = false;
-    struct spot_list done = spots_copy(search->left_out);
     struct schedule latest = without_left_out(search, schedule);
+    struct spot_list done = spots_copy(latest.skipped);
 
     for (unsigned attempts = 1; !was_halted(observation) && !search->is_stopped;) {
         if (is_survey)

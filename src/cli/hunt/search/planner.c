@@ -92,6 +92,8 @@ static struct planned_pass *add_pass(struct planner *planner, struct slice slice
     schedule->per_site = slice.per_site != planner->options->per_site ? slice.per_site : 0;
     schedule->last_visit = slice.takes_first_visits;
     schedule->everywhere = slice.from == 0 && slice.until == planner->count;
+    schedule->skips_idle_tests =
+        planner->target->run_cost_us >= LONG_RUN_US && !schedule->everywhere;
     for (size_t i = slice.from; i < slice.until; i++)
         APPEND(schedule->spots.items, schedule->spots.count, spot_at(planner, slice.kind, i)->spot);
 
@@ -252,7 +254,11 @@ struct planner *plan_passes(const struct search *search, const struct target *ta
     for (size_t i = 0; i < planner->kind_count; i++) {
         enum kind kind = planner->kinds[i];
         uint64_t thin = planner->allowance_us > kept ? planner->allowance_us - kept : 0;
-        add_next_spots(planner, kind, share_of(planner, i, thin))->is_required = true;
+        struct planned_pass *pass = add_next_spots(planner, kind, share_of(planner, i, thin));
+        pass->is_required = true;
+        /* What one test loses, another may use. The cheapest kind loses the most young objects, and
+         * the dearest all that any other would. */
+        pass->schedule.skips_idle_tests &= i > 0 && i + 1 < planner->kind_count;
     }
     add_later_passes(planner, later);
     return planner;
