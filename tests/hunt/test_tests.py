@@ -86,12 +86,19 @@ def test_a_proof_that_is_noticed_late_leaves_out_the_test_at_fault(suite, tmp_pa
 
 
 def test_a_proof_in_a_dear_suite_gets_only_its_diagnosis_and_the_last_passes_pay_for_that(suite, tmp_path):
-    tests = [f"t{n}=heavy" for n in range(80)]
+    tests = [f"t{n}=heavy" for n in range(160)]
     clean = verdict_of(tmp_path, [suite, *tests, "z"], "--poison", "on", expect=CLEAN)
     found = verdict_of(tmp_path, [suite, *tests, "z=stale"], "--poison", "on", expect=FOUND)
     assert found["findings"][0]["suspects"][0]["function"] == "write_stale"
     assert found["runs"] <= clean["runs"] and "in 4 passes" in clean["text"] and "in 3 passes" in found["text"]
     replay(tmp_path / "gcstress-hunt/plan.json", expect=STILL_FAILS)
+
+
+def test_a_dear_failure_is_diagnosed_first_and_a_proof_saves_its_confirmation(suite, tmp_path):
+    proved = verdict_of(tmp_path, [suite, "a", "b=dangling"], expect=FOUND)
+    unproved = verdict_of(tmp_path, [suite, "a", "b=dear"], expect=FOUND)
+    assert [verdict["findings"][0]["evidence"] for verdict in (proved, unproved)] == ["proof", "result"]
+    assert unproved["findings"][0]["runs"] == 7 and 2 * proved["runs"] < unproved["runs"]
 
 
 def test_two_bugs_behind_one_allocator_of_a_vm_are_two_findings(suite, tmp_path):

@@ -79,18 +79,23 @@ struct rerun {
     struct backtrace collection;
 };
 
-/* A count that goes wrong in one test may be found short many tests later. The dear checks show the
- * tests that are at fault, and unless those are left out, each pass meets the bug in a new place.
- */
-static void add_guilty_tests(struct finding *finding, const struct observation *run,
-                             const struct diagnosis *diagnosis)
+/* A proof names the collection that lost its object, which a later reduction tries first.
+ *
+ * It also shows the tests that are at fault. A count that goes wrong in one test may be found short
+ * many tests later, and unless the first is left out, each pass meets the bug in a new place. */
+static void learn_from_proof(struct finding *finding, const struct observation *run,
+                             const struct diagnosis *proof)
 {
     spots_mark(finding->other_tests);
     for (const struct failure *failure = run->failures;
-         failure < run->failures + run->failure_count; failure++)
-        if (failure->test != NULL && failure->test != finding->failure.test &&
-            failure->evidence == EVIDENCE_PROOF && same_suspect(failure->diagnosis, diagnosis))
+         failure < run->failures + run->failure_count; failure++) {
+        if (failure->evidence != EVIDENCE_PROOF || !same_suspect(failure->diagnosis, proof))
+            continue;
+        if (failure->test == finding->failure.test)
+            finding->failure.likely_spot = failure->likely_spot;
+        else if (failure->test != NULL)
             spots_add_unmarked(&finding->other_tests, &failure->test->itself);
+    }
 }
 
 static struct rerun run_with_every_check(struct finding *finding, struct observer *observer)
@@ -107,7 +112,7 @@ static struct rerun run_with_every_check(struct finding *finding, struct observe
         if (rerun.diagnosis == NULL || !rerun.diagnosis->is_proof)
             rerun.why_unproved = why_unproved(&run, finding, observer);
         else
-            add_guilty_tests(finding, &run, rerun.diagnosis);
+            learn_from_proof(finding, &run, rerun.diagnosis);
         is_settled = run.failure_count > 0 || was_halted(&run);
         observation_free(&run);
     }

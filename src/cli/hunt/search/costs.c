@@ -64,20 +64,33 @@ uint64_t cost_of_inquiry(const struct inquiry *inquiry)
     return inquiry->search->spent_us - inquiry->spent_before_us;
 }
 
+static uint64_t cost_to_confirm(const struct finding *finding)
+{
+    return diagnosis_cost(finding->run_us) + RUNS_TO_CONFIRM * finding->run_us;
+}
+
+bool is_dear_to_confirm(const struct inquiry *inquiry)
+{
+    return has_tests(inquiry->search) &&
+           cost_to_confirm(&inquiry->finding) > allowance_of(inquiry->search);
+}
+
 bool may_run_again(const struct inquiry *inquiry)
 {
     const struct finding *finding = &inquiry->finding;
     uint64_t after_us = cost_of_inquiry(inquiry) + finding->run_us;
-    uint64_t reserve_us = finding->is_diagnosed ? 0 : diagnosis_cost(finding->run_us);
+    uint64_t allowance_us = allowance_of(inquiry->search);
 
-    /* Any failure but a proof must be confirmed whatever that costs. A smaller plan makes that
-     * cheaper and is the only clue to the bug, so the reduction may always cost as much. */
-    if (finding_evidence(finding) != EVIDENCE_PROOF && !finding->is_diagnosed) {
-        reserve_us += RUNS_TO_CONFIRM * finding->run_us;
-        if (after_us <= reserve_us)
-            return true;
-    }
-    return !has_tests(inquiry->search) || after_us + reserve_us <= allowance_of(inquiry->search);
+    if (!has_tests(inquiry->search))
+        return true;
+    if (finding->is_diagnosed || inquiry->early_proof != NULL)
+        return after_us <= allowance_us;
+    if (finding->failure.evidence == EVIDENCE_PROOF)
+        return after_us + diagnosis_cost(finding->run_us) <= allowance_us;
+    /* Any other failure must be confirmed whatever that costs. A smaller plan makes that cheaper
+     * and is the only clue to the bug, so the reduction may always cost as much. */
+    return after_us <= cost_to_confirm(finding) ||
+           after_us + cost_to_confirm(finding) <= allowance_us;
 }
 
 int64_t allowance_left(const struct search *search)

@@ -97,6 +97,32 @@ static enum outcome weigh_against_chance(struct inquiry *inquiry)
     return outweighs ? check_controls(inquiry) : explain_by_chance(inquiry);
 }
 
+static void diagnose(struct inquiry *inquiry)
+{
+    struct search *search = inquiry->search;
+    search->progress.doing("diagnosing");
+    if (inquiry->early_proof != NULL)
+        inquiry->finding.diagnosis = inquiry->early_proof;
+    else if (!inquiry->finding.is_diagnosed && search->options->diagnose != NULL)
+        search->options->diagnose(&inquiry->finding, &search->observer);
+    inquiry->finding.is_diagnosed = true;
+}
+
+/* Where runs are dear the diagnosis comes first, since a proof saves the confirmation. */
+static bool is_proved_early(struct inquiry *inquiry)
+{
+    struct finding *finding = &inquiry->finding;
+    if (!is_dear_to_confirm(inquiry))
+        return false;
+
+    diagnose(inquiry);
+    if (finding_evidence(finding) == EVIDENCE_PROOF)
+        inquiry->early_proof = finding->diagnosis;
+    else
+        finding->is_diagnosed = false;
+    return inquiry->early_proof != NULL;
+}
+
 /* A cheap first look: whether the failure comes again, and only with its suspected cause. */
 static enum outcome screen(struct inquiry *inquiry)
 {
@@ -109,17 +135,10 @@ static enum outcome screen(struct inquiry *inquiry)
     enum outcome outcome = came_again ? check_controls(inquiry) : IN_DOUBT;
     if (outcome != STANDS && outcome != IN_DOUBT)
         return outcome;
+    if (came_again && is_proved_early(inquiry))
+        return STANDS;
     run_baseline(inquiry, came_again ? SCREENING_PLAIN_RUNS : 2 * RECURRENCE_RUNS);
     return plain_tally(inquiry).failed > 0 ? weigh_against_chance(inquiry) : outcome;
-}
-
-static void diagnose(struct inquiry *inquiry)
-{
-    struct search *search = inquiry->search;
-    search->progress.doing("diagnosing");
-    if (!inquiry->finding.is_diagnosed && search->options->diagnose != NULL)
-        search->options->diagnose(&inquiry->finding, &search->observer);
-    inquiry->finding.is_diagnosed = true;
 }
 
 /* Keeps later runs from showing the same bug again. */

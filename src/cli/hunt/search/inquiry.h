@@ -20,6 +20,7 @@ struct inquiry {
     struct schedule reruns[3]; /* ways to run it again, the cheapest first; they own their spots */
     size_t rerun_count;
     struct baseline *baseline;
+    const struct diagnosis *early_proof; /* that was made before the reduction, or NULL */
     uint64_t collections, collection_ns; /* of the run that failed */
     uint64_t spent_before_us;            /* by the search, when this began */
 };
@@ -31,6 +32,9 @@ uint64_t cost_of_inquiry(const struct inquiry *inquiry);
 /* Whether the allowance pays for a run that is not strictly needed, and still for those that are.
  */
 bool may_run_again(const struct inquiry *inquiry);
+
+/* Whether the allowance would not even pay for a diagnosis and a confirmation. */
+bool is_dear_to_confirm(const struct inquiry *inquiry);
 
 /* Takes what a finding or a duplicate has cost from the allowances. */
 void charge(struct search *search, const struct failure *failure, uint64_t inquiry_us,

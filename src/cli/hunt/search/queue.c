@@ -131,14 +131,20 @@ static void announce(struct search *search, const struct queue *queue)
         search->is_idle_shard = true;
 }
 
-/* Whether the findings have overdrawn their allowances by as much as the passes left would cost. */
-static bool is_spent_on_findings(const struct search *search, const struct queue *queue)
+/* Whether a suite's failures have taken all that the passes which are left were to cost. */
+static bool is_spent(const struct search *search, const struct queue *queue)
 {
-    int64_t left_us = allowance_left(search);
-    for (size_t i = queue->done; i < queue->taken.count; i++)
-        left_us +=
-            (int64_t)(queue->taken.items[i].cost_us + queue->taken.items[i].target->run_cost_us);
-    return left_us < 0 && !search->options->fills_budget;
+    /* The plain run has no price, since nothing counts its allocations. */
+    uint64_t collections_us = 0, runs_us = (search->full_runs - 1) * search->targets[0].run_cost_us;
+    for (size_t i = 0; i < queue->taken.count; i++) {
+        collections_us += queue->taken.items[i].cost_us;
+        runs_us += queue->taken.items[i].target->run_cost_us;
+    }
+    if (collections_us < COLLECTIONS_ALLOWANCE_US)
+        collections_us = COLLECTIONS_ALLOWANCE_US;
+    return has_tests(search) && !search->options->fills_budget &&
+           search->spent_us >
+               runs_us + collections_us + search->verdict->finding_count * FINDING_ALLOWANCE_US;
 }
 
 /* How many passes to run next. After the required ones, a hunt that could collect nowhere stops. */
@@ -153,7 +159,7 @@ static size_t next_passes(struct search *search, struct queue *queue)
     }
     size_t left = queue->taken.count - queue->done;
     if (left == 0 || (!queue->taken.items[queue->done].is_required &&
-                      ((queue->done > 0 && !has_collected) || is_spent_on_findings(search, queue))))
+                      ((queue->done > 0 && !has_collected) || is_spent(search, queue))))
         return 0;
     return left < jobs ? left : jobs;
 }

@@ -3,7 +3,7 @@
 static bool may_run(struct reducer *reducer)
 {
     reducer->was_cut |= !reducer->is_needed && !may_run_again(reducer->inquiry);
-    return !reducer->was_cut;
+    return reducer->is_needed || !reducer->was_cut;
 }
 
 static bool must_stop(const struct reducer *reducer)

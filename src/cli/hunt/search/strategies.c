@@ -21,6 +21,7 @@ static void adopt(struct finding *best, struct finding *better)
 {
     better->collector = best->collector;
     better->first_sites = best->first_sites;
+    better->is_suppressed = best->is_suppressed;
     finding_free(best);
     *best = *better;
     *better = (struct finding){0};
@@ -48,9 +49,15 @@ static void try_likely_spot(struct reducer *reducer)
     if (place == spots.count || spots.count <= FEW_SITES)
         return;
 
+    /* For one test alone this is always worth its run, which also makes the diagnosis cheaper. */
     struct spot_list before = spots_without(spots, place, spots.count);
-    if (reduce_to_spots(reducer, spots_copy((struct spot_list){spots.items + place, 1})) &&
-        before.count > 0 && reducer->finding->failure.evidence != EVIDENCE_PROOF)
+    reducer->is_needed = reducer->finding->schedule.test != NULL;
+
+    bool is_enough =
+        reduce_to_spots(reducer, spots_copy((struct spot_list){spots.items + place, 1}));
+    reducer->is_needed = false;
+    if (is_enough && before.count > 0 && reducer->finding->failure.evidence != EVIDENCE_PROOF &&
+        reducer->inquiry->early_proof == NULL)
         reduce_to_spots(reducer, before);
     else
         free(before.items);
