@@ -564,13 +564,19 @@ def test_a_stale_word_names_its_field(ruby, case, kind, class_, suspect, field, 
 
 
 @debians
-def test_a_test_that_rubys_own_collection_fails_is_proved_with_forced_ones(ruby, tmp_path):
+@pytest.mark.parametrize(
+    "script, library, class_, kind",
+    [("aged_test.rb", "holders", "missing-mark", "major"), ("unguarded_test.rb", "faults", "missing-guard", "minor")],
+)
+def test_a_test_that_rubys_own_collection_fails_is_proved_with_forced_ones(
+    ruby, script, library, class_, kind, tmp_path
+):
     ruby.need_gems("minitest")
-    command = ruby.command("-I", ruby.holders[0], "aged_test.rb")
-    result = gcstress("hunt", "--focus", "holders.so", "--json", "verdict.json", "--", *command, cwd=tmp_path)
+    command = ruby.command("-I", getattr(ruby, library)[0], script)
+    result = gcstress("hunt", "--focus", f"{library}.so", "--json", "verdict.json", "--", *command, cwd=tmp_path)
 
     [found] = json.loads((tmp_path / "verdict.json").read_text())["findings"]
-    assert (result.returncode, found["class"], found["kind"]) == (1, "missing-mark", "major")
+    assert (result.returncode, found["class"], found["kind"]) == (1, class_, kind)
 
 
 @debians

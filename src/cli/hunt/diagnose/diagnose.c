@@ -62,6 +62,8 @@ static const char *why_unproved(const struct observation *run, const struct find
         fprintf(out, "It was not fully diagnosed, since %s.", run->why_incomplete);
     else if (run->ending.how == ENDED_BY_HANG && finding->failure.ending.how != ENDED_BY_HANG)
         fputs("It was not diagnosed, since the run with every check took too long.", out);
+    else if (finding->failure.evidence == EVIDENCE_PROOF)
+        fputs("No more is known, since the proof did not come again with every check on.", out);
     else if (failure_in(run, finding->failure.test) == NULL)
         fputs("The object is not known, since the failure did not come with every check on.", out);
     else

@@ -129,7 +129,7 @@ static enum outcome screen(struct inquiry *inquiry)
     if (plain_tally(inquiry).failed > 0)
         return weigh_against_chance(inquiry);
     bool came_again = recurs(inquiry);
-    if (inquiry->finding.failure.evidence == EVIDENCE_PROOF)
+    if (inquiry->finding.failure.evidence == EVIDENCE_PROOF || inquiry->early_proof != NULL)
         return STANDS;
 
     enum outcome outcome = came_again ? check_controls(inquiry) : IN_DOUBT;

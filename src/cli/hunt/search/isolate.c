@@ -35,20 +35,35 @@ static bool passes_alone(struct inquiry *inquiry)
     return passes;
 }
 
-/* If a test gives a proof under this schedule, that takes the place of its failure. */
+/* Whether a test fails under this schedule, and some check then proves that a forced collection
+ * lost an object. If so, that takes the place of its failure. */
 static bool is_proved_by(struct inquiry *inquiry, struct schedule alone)
 {
-    struct observation run = observe(&inquiry->search->observer, &alone);
+    struct search *search = inquiry->search;
+    struct observation run = observe(&search->observer, &alone);
     const struct failure *failure = failure_in(&run, alone.test);
-    bool is_proved = failure != NULL && failure->evidence == EVIDENCE_PROOF;
-    if (is_proved) {
-        alone.everywhere = false;
-        alone.spots = collected_spots(&run);
-        finding_take(&inquiry->finding, &alone, alone.spots, &run, failure);
-        inquiry->reruns[inquiry->rerun_count++] = alone;
+    struct finding probe = {.collector = inquiry->finding.collector, .tally = {1, 1}};
+    alone.everywhere = false;
+    alone.spots = collected_spots(&run);
+    if (failure != NULL)
+        finding_take(&probe, &alone, alone.spots, &run, failure);
+    if (failure != NULL && failure->evidence != EVIDENCE_PROOF &&
+        search->options->diagnose != NULL) {
+        search->options->diagnose(&probe, &search->observer);
+        if (probe.diagnosis->is_proof && probe.diagnosis->lost.how != NULL)
+            inquiry->early_proof = probe.diagnosis;
     }
     observation_free(&run);
-    return is_proved;
+
+    if (probe.failure.evidence != EVIDENCE_PROOF && inquiry->early_proof == NULL) {
+        finding_free(&probe);
+        free(alone.spots.items);
+        return false;
+    }
+    finding_free(&inquiry->finding);
+    inquiry->finding = probe;
+    inquiry->found_by = inquiry->reruns[inquiry->rerun_count++] = alone;
+    return true;
 }
 
 /* As many of a test's spots in the code under test as are worth a major collection or two. */
