@@ -9,10 +9,11 @@ enum { END_BYTES = 1 };
 enum { END_BYTES = 0 };
 #endif
 
-static struct user {
+struct user {
     struct user *next;
     char *name;
-} *users;
+};
+static struct user *users;
 
 static void add_user(const char *name)
 {

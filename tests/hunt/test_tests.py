@@ -85,6 +85,13 @@ def test_a_proof_that_is_noticed_late_leaves_out_the_test_at_fault(suite, tmp_pa
     assert verdict["tests"] == 2
 
 
+def test_a_proof_is_kept_although_its_test_fails_in_another_way_when_alone(suite, tmp_path):
+    verdict = verdict_of(tmp_path, [suite, "one", "two", "three=needs:one"], "--poison", "on", expect=FOUND)
+    assert [(found["test"], found["evidence"]) for found in verdict["findings"]] == [("three", "proof")]
+    assert verdict["set_aside"] == []
+    replay(tmp_path / "gcstress-hunt/plan.json", expect=STILL_FAILS)
+
+
 def test_a_proof_in_a_dear_suite_gets_only_its_diagnosis_and_the_last_passes_pay_for_that(suite, tmp_path):
     tests = [f"t{n}=heavy" for n in range(160)]
     clean = verdict_of(tmp_path, [suite, *tests, "z"], "--poison", "on", expect=CLEAN)

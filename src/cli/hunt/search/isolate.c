@@ -160,8 +160,7 @@ bool recurs(struct inquiry *inquiry)
     inquiry->search->progress.doing("checking that the failure comes again");
     for (unsigned runs = 0; runs < RECURRENCE_RUNS && !is_again && !inquiry->search->is_halted;
          runs++) {
-        /* A proof needs no second run, but one of its test alone may save far more than it costs.
-         */
+        /* A proof needs no second run, but one of its test alone may save more than it costs. */
         bool is_first_alone = runs == 0 && inquiry->reruns[0].test != NULL;
         if (is_proof && !is_first_alone && !may_run_again(inquiry))
             break;
@@ -169,8 +168,11 @@ bool recurs(struct inquiry *inquiry)
         struct observation run = observe(&inquiry->search->observer, &inquiry->reruns[turn]);
         const struct failure *failure = failure_in(&run, finding->failure.test);
         tries[turn]++;
-        /* A proof that fewer tests do not give keeps its whole run, of which they say nothing. */
-        finding->tally.runs += !was_halted(&run) && !(is_proof && finding->failure.test != NULL);
+        /* A test may fail just for want of the others, which says nothing of its proof. */
+        if (!is_proof || finding->failure.test == NULL)
+            finding->tally.runs += !was_halted(&run);
+        else if (failure != NULL && failure->evidence != EVIDENCE_PROOF)
+            failure = NULL;
         for (size_t i = 0; failure != NULL && i < seen_count; i++)
             is_again |= same_failure(&seen[i], failure);
 

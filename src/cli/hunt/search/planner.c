@@ -92,8 +92,8 @@ static struct planned_pass *add_pass(struct planner *planner, struct slice slice
     schedule->per_site = slice.per_site != planner->options->per_site ? slice.per_site : 0;
     schedule->last_visit = slice.takes_first_visits;
     schedule->everywhere = slice.from == 0 && slice.until == planner->count;
-    schedule->skips_idle_tests =
-        planner->target->run_cost_us >= LONG_RUN_US && !schedule->everywhere;
+    schedule->skips_idle_tests = planner->target->run_cost_us >= LONG_RUN_US &&
+                                 planner->further_count == 0 && !schedule->everywhere;
     for (size_t i = slice.from; i < slice.until; i++)
         APPEND(schedule->spots.items, schedule->spots.count, spot_at(planner, slice.kind, i)->spot);
 
