@@ -7,9 +7,18 @@ import pytest
 from support import BUILD, COMMAND, SOURCE, run
 
 
+def number_pattern(shown):
+    """A number that varies keeps its base, and is 0 only where the page has 0."""
+    padding, number = " +" if shown.startswith(" ") else "", shown.strip()
+    if number == "0":
+        return padding + "0"
+    if number.startswith("0x"):
+        return padding + "0x[0-9a-f]+"
+    return padding + (r"[1-9]\d*" if number.isdigit() else "[0-9a-f]{16}")
+
+
 def line_pattern(line, varying):
-    """A number that varies may take another width, and a count that is not 0 must stay so."""
-    numbers = [r" *0" if word.strip() == "0" else r" *(?!0\b)[0-9a-fx]+" for word in re.findall(varying, line)]
+    numbers = [number_pattern(shown) for shown in re.findall(varying, line)]
     texts = [re.escape(text) for text in re.split(varying, line)]
     pattern = "".join(text + number for text, number in zip(texts, [*numbers, r"\n"]))
     # The headings of such columns move with them.

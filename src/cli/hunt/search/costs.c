@@ -14,11 +14,18 @@ static uint64_t rounded(uint64_t number)
     return number - number % unit + unit / 2;
 }
 
+static uint64_t cost_without_collections(const struct program_run *runs, size_t count)
+{
+    uint64_t cost_ns = 0;
+    for (const struct program_run *run = runs; run < runs + count; run++)
+        cost_ns += run->allocations * allocation_cost(run->collector) + run->bytes * BYTE_COST_NS;
+    return rounded(count * PROCESS_COST_US + cost_ns / 1000);
+}
+
 void target_measure(struct target *target, const struct program_run *runs, size_t count)
 {
-    uint64_t live_objects = 0, cost_ns = 0;
+    uint64_t live_objects = 0;
     for (const struct program_run *run = runs; run < runs + count; run++) {
-        cost_ns += run->allocations * allocation_cost(run->collector) + run->bytes * BYTE_COST_NS;
         if (!same_text(run->collector, target->collector))
             continue;
         /* A process that was told of a runtime and has none reports no kinds. */
@@ -29,7 +36,7 @@ void target_measure(struct target *target, const struct program_run *runs, size_
     if (target->kinds == 0)
         target->kinds = KIND_BIT(KIND_MAJOR);
     target->live_objects = rounded(live_objects);
-    target->run_cost_us = rounded(count * PROCESS_COST_US + cost_ns / 1000);
+    target->run_cost_us = cost_without_collections(runs, count);
 }
 
 /* The dear checks take several times as long as a run, until their guard pages are used up. */
@@ -41,10 +48,7 @@ static uint64_t diagnosis_cost(uint64_t run_us)
 
 uint64_t cost_of_run(const struct schedule *schedule, const struct observation *observation)
 {
-    struct target whole = {0};
-    target_measure(&whole, observation->programs, observation->program_count);
-
-    uint64_t cost_us = whole.run_cost_us;
+    uint64_t cost_us = cost_without_collections(observation->programs, observation->program_count);
     for (size_t i = 0; i < observation->program_count; i++) {
         const struct program_run *run = &observation->programs[i];
         if (run->collections > 0)
@@ -99,8 +103,8 @@ int64_t allowance_left(const struct search *search)
            (int64_t)search->charged_us;
 }
 
-void charge(struct search *search, const struct failure *failure, uint64_t inquiry_us,
-            uint64_t run_us)
+void charge_failure(struct search *search, const struct failure *failure, uint64_t inquiry_us,
+                    uint64_t run_us)
 {
     /* The tests behind a crash need a new process, which costs about a run of one test. */
     bool has_ended_process =

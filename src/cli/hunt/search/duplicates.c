@@ -109,24 +109,24 @@ static void charge_duplicate(struct inquiry *inquiry, struct finding *earlier, u
     const struct finding *placed = inquiry_us > 0 ? &inquiry->finding : earlier;
 
     leave_out(search, inquiry->finding.failure.test);
-    charge(search, &inquiry->finding.failure, inquiry_us, earlier->run_us);
+    charge_failure(search, &inquiry->finding.failure, inquiry_us, earlier->run_us);
     if (allowance_left(search) <= 0)
         earlier->tests_left_out += leave_out_tests_like(search, placed->schedule.spots);
 }
 
-bool leave_out_likely_duplicate(struct inquiry *inquiry, size_t duplicates_before)
+bool leave_out_likely_duplicate(struct inquiry *inquiry)
 {
     struct search *search = inquiry->search;
     const struct verdict *verdict = search->verdict;
     const struct finding *failed = &inquiry->finding;
     int64_t left_us = allowance_left(search);
     /* One bug may give dozens of wrong results in a run, each at another place. */
-    bool is_one_of_many = search->duplicates > duplicates_before && left_us <= 0 &&
-                          failed->failure.test != NULL && failed->failure.evidence < EVIDENCE_CRASH;
+    bool is_one_of_many =
+        left_us <= 0 && failed->failure.test != NULL && failed->failure.evidence < EVIDENCE_CRASH;
 
     for (size_t i = 0; i < verdict->finding_count; i++) {
         struct finding *earlier = &verdict->findings[i];
-        if ((is_one_of_many && i == search->latest_duplicated) ||
+        if ((is_one_of_many && i == search->duplicated) ||
             (left_us < (int64_t)earlier->inquiry_us && resembles(failed, earlier))) {
             earlier->tests_left_out += failed->failure.test != NULL;
             charge_duplicate(inquiry, earlier, 0);
@@ -159,7 +159,7 @@ bool join_earlier_finding(struct inquiry *inquiry)
         return true;
     }
     charge_duplicate(inquiry, earlier, cost_us > LEAST_DUPLICATE_US ? cost_us : LEAST_DUPLICATE_US);
-    search->latest_duplicated = place;
+    search->duplicated = place;
     if (++search->duplicates >= DUPLICATES_PER_FINDING * search->options->max_findings)
         search->is_stopped = verdict->reached_limit = true;
     return true;

@@ -129,7 +129,7 @@ static enum outcome screen(struct inquiry *inquiry)
     if (plain_tally(inquiry).failed > 0)
         return weigh_against_chance(inquiry);
     bool came_again = recurs(inquiry);
-    if (inquiry->finding.failure.evidence == EVIDENCE_PROOF || inquiry->early_proof != NULL)
+    if (is_proved(inquiry))
         return STANDS;
 
     enum outcome outcome = came_again ? check_controls(inquiry) : IN_DOUBT;
@@ -201,13 +201,12 @@ static enum outcome reduce_and_confirm(struct inquiry *inquiry)
     return inquiry->search->is_halted ? IN_DOUBT : explain_by_control(inquiry);
 }
 
-static enum outcome inquire(struct inquiry *inquiry, const struct observation *observation,
-                            size_t duplicates_before)
+static enum outcome inquire(struct inquiry *inquiry, const struct observation *observation)
 {
     const struct finding *finding = &inquiry->finding;
     if (finding->failure.evidence == EVIDENCE_PROOF && join_earlier_finding(inquiry))
         return ACCEPTED;
-    if (leave_out_likely_duplicate(inquiry, duplicates_before))
+    if (leave_out_likely_duplicate(inquiry))
         return ACCEPTED;
     /* A test that got as far as a pass has passed the survey, so no run is needed to tell this. */
     if (finding->failure.test != NULL && finding->schedule.spots.count > 0 &&
@@ -246,7 +245,7 @@ static void keep_finding(struct inquiry *inquiry)
     }
     try_major(inquiry);
     finding->inquiry_us = cost_of_inquiry(inquiry);
-    charge(search, &finding->failure, finding->inquiry_us, finding->run_us);
+    charge_failure(search, &finding->failure, finding->inquiry_us, finding->run_us);
     APPEND(verdict->findings, verdict->finding_count, *finding);
     *finding = (struct finding){0};
     if (has_tests(search) && verdict->finding_count >= search->options->max_findings)
@@ -292,15 +291,14 @@ static struct inquiry open_inquiry(struct search *search, const struct schedule 
 }
 
 void follow_up(struct search *search, const struct schedule *schedule,
-               const struct observation *observation, const struct failure *failure,
-               size_t duplicates_before)
+               const struct observation *observation, const struct failure *failure)
 {
     struct inquiry inquiry = open_inquiry(search, schedule, observation, failure);
     /* A test has passed the survey, which made no collection, unless this is the survey. */
     struct baseline of_test = {.runs = failure->test != NULL && schedule->mode != RUN_SURVEY};
     inquiry.baseline = has_tests(search) ? &of_test : &search->baseline;
 
-    enum outcome outcome = inquire(&inquiry, observation, duplicates_before);
+    enum outcome outcome = inquire(&inquiry, observation);
     inquiry.finding.plain_tally = plain_tally(&inquiry);
     /* A proof stands even if its test also dies without stress, but the user is told of that. */
     if (inquiry.finding.failure.evidence == EVIDENCE_PROOF)

@@ -25,6 +25,12 @@ struct inquiry {
     uint64_t spent_before_us;            /* by the search, when this began */
 };
 
+/* Whether the failure is a proof, or has been given one before its reduction. */
+static inline bool is_proved(const struct inquiry *inquiry)
+{
+    return inquiry->finding.failure.evidence == EVIDENCE_PROOF || inquiry->early_proof != NULL;
+}
+
 /* costs.c */
 
 uint64_t cost_of_inquiry(const struct inquiry *inquiry);
@@ -36,9 +42,12 @@ bool may_run_again(const struct inquiry *inquiry);
 /* Whether the allowance would not even pay for a diagnosis and a confirmation. */
 bool is_dear_to_confirm(const struct inquiry *inquiry);
 
+/* What the findings so far have left of their allowances. A debt is negative. */
+int64_t allowance_left(const struct search *search);
+
 /* Takes what a finding or a duplicate has cost from the allowances. */
-void charge(struct search *search, const struct failure *failure, uint64_t inquiry_us,
-            uint64_t run_us);
+void charge_failure(struct search *search, const struct failure *failure, uint64_t inquiry_us,
+                    uint64_t run_us);
 
 /* isolate.c */
 
@@ -55,8 +64,8 @@ bool recurs(struct inquiry *inquiry);
 bool join_earlier_finding(struct inquiry *inquiry);
 
 /* Once the allowances cannot pay for an inquiry, leaves out a failure that is likely a duplicate.
- * `duplicates_before` is the search's count as the failure's run ended. */
-bool leave_out_likely_duplicate(struct inquiry *inquiry, size_t duplicates_before);
+ */
+bool leave_out_likely_duplicate(struct inquiry *inquiry);
 
 /* strategies.c */
 

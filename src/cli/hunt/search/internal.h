@@ -36,6 +36,8 @@ struct target {
     size_t spot_count;
 };
 
+#define NO_FINDING SIZE_MAX
+
 struct search {
     struct observer observer; /* counts the runs; it is first, so that it leads back here */
     struct observer *world;
@@ -53,9 +55,9 @@ struct search {
     struct spot_list avoided;  /* outside any test; they would only show a known bug again */
     struct failure *dismissed; /* outside any test, and explained already */
     size_t dismissed_count, duplicates;
-    size_t latest_duplicated; /* the index of the finding that had the latest duplicate */
-    uint64_t spent_us;        /* on all runs, by the model */
-    uint64_t charged_us;      /* the part of that which findings and their duplicates took */
+    size_t duplicated;   /* the finding with the current run's latest duplicate, or NO_FINDING */
+    uint64_t spent_us;   /* on all runs, by the model */
+    uint64_t charged_us; /* the part of that which findings and their duplicates took */
 
     struct target *targets;
     size_t target_count;
@@ -93,9 +95,6 @@ bool survey(struct search *search);
 /* Sets what some runs show of a target: its collector's kinds, its heap, and the cost of a run. */
 void target_measure(struct target *target, const struct program_run *runs, size_t count);
 uint64_t cost_of_run(const struct schedule *schedule, const struct observation *observation);
-
-/* What the findings so far have left of their allowances. A debt is negative. */
-int64_t allowance_left(const struct search *search);
 
 /* priority.c */
 
@@ -166,11 +165,9 @@ const char *coverage_gap(const struct search *search, bool is_complete);
 
 /* inquiry.c */
 
-/* Makes a finding of a failure, sets its test aside, or leaves it in doubt. `duplicates_before` is
- * the search's count as the failure's run ended. */
+/* Makes a finding of a failure, sets its test aside, or leaves it in doubt. */
 void follow_up(struct search *search, const struct schedule *schedule,
-               const struct observation *observation, const struct failure *failure,
-               size_t duplicates_before);
+               const struct observation *observation, const struct failure *failure);
 
 /* confirm.c */
 

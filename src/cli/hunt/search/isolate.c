@@ -101,11 +101,11 @@ static bool is_proved_under_stress(struct inquiry *inquiry, struct schedule alon
     major.last_visit = USUAL_PER_SITE;
     major.spots = spots_for_major(inquiry, observation);
 
-    bool is_proved =
+    bool has_proof =
         is_proved_by(inquiry, minor) || ((inquiry->target.kinds & KIND_BIT(KIND_MAJOR)) != 0 &&
                                          major.spots.count > 0 && is_proved_by(inquiry, major));
     free(major.spots.items);
-    return is_proved;
+    return has_proof;
 }
 
 void plan_reruns(struct inquiry *inquiry, const struct observation *observation)

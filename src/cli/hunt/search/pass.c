@@ -101,12 +101,13 @@ static void tell_run(const struct search *search, const struct schedule *schedul
 static size_t follow_up_all(struct search *search, const struct schedule *schedule,
                             const struct observation *observation)
 {
-    size_t count = 0, duplicates = search->duplicates;
+    size_t count = 0;
+    search->duplicated = NO_FINDING;
     for (int evidence = EVIDENCE_PROOF; evidence >= EVIDENCE_RESULT; evidence--)
         for (size_t i = 0; i < observation->failure_count && !search->is_stopped; i++) {
             const struct failure *failure = &observation->failures[i];
             if ((int)failure->evidence == evidence && !is_dismissed(search, failure)) {
-                follow_up(search, schedule, observation, failure, duplicates);
+                follow_up(search, schedule, observation, failure);
                 count++;
             }
         }

@@ -2,8 +2,10 @@
 
 static bool may_run(struct reducer *reducer)
 {
-    reducer->was_cut |= !reducer->is_needed && !may_run_again(reducer->inquiry);
-    return reducer->is_needed || !reducer->was_cut;
+    if (reducer->is_needed)
+        return true;
+    reducer->was_cut |= !may_run_again(reducer->inquiry);
+    return !reducer->was_cut;
 }
 
 static bool must_stop(const struct reducer *reducer)

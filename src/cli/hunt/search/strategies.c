@@ -56,8 +56,7 @@ static void try_likely_spot(struct reducer *reducer)
     bool is_enough =
         reduce_to_spots(reducer, spots_copy((struct spot_list){spots.items + place, 1}));
     reducer->is_needed = false;
-    if (is_enough && before.count > 0 && reducer->finding->failure.evidence != EVIDENCE_PROOF &&
-        reducer->inquiry->early_proof == NULL)
+    if (is_enough && before.count > 0 && !is_proved(reducer->inquiry))
         reduce_to_spots(reducer, before);
     else
         free(before.items);
