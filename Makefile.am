@@ -61,6 +61,7 @@ libgcstress_la_SOURCES = \
 	src/core/charge.c src/core/charge.h \
 	src/core/debugger.c src/core/debugger.h \
 	src/core/extensions.c src/core/extensions.h \
+	src/core/hold.c src/core/hold.h \
 	src/core/host.h \
 	src/core/interface.c \
 	src/core/point.c src/core/point.h \
@@ -77,6 +78,7 @@ libgcstress_la_SOURCES = \
 	src/journal/events.c src/journal/events.h \
 	src/journal/file.c src/journal/file.h \
 	src/journal/format.h \
+	src/journal/hold.h \
 	src/journal/launches.c src/journal/launches.h \
 	src/journal/modules.c src/journal/modules.h \
 	src/journal/unforced.def \

@@ -7,6 +7,7 @@
 #include "collectors/selection.h"
 #include "core/callback.h"
 #include "core/debugger.h"
+#include "core/hold.h"
 #include "core/host.h"
 #include "core/schedule.h"
 #include "core/site_list.h"
@@ -259,6 +260,8 @@ __attribute__((constructor)) static void before_main(void)
 
     uncounted_begin();
     process_prepare();
+    if (journal_on_disk)
+        hold_if_awaited(options.journal.text);
     operators_start();
     refuse_unless(selection_arm);
     report_misspelt_options(process_environment(), message_write);

@@ -36,6 +36,9 @@
 /* Nanoseconds of work to do in place of each collection, as a control for tests with deadlines. */
 #define STALL_VARIABLE "GCSTRESS_STALL"
 
+/* Set in a run that is to be held where it starts its test runner; see hold.h. */
+#define HOLD_VARIABLE "GCSTRESS_HOLD"
+
 /* NULL if the variable is unset. `environment` may be NULL. */
 static inline const char *environment_value(char *const *environment, const char *name)
 {

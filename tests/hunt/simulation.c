@@ -175,7 +175,7 @@ static void simulate(struct observer *observer, const struct schedule *schedules
 
 static struct program make_program(uint64_t seed)
 {
-    struct program program = {{simulate, "the simulation ended"}, .random = seed};
+    struct program program = {{simulate, .why_halted = "the simulation ended"}, .random = seed};
     program.site_count =
         scenario.tests > 0 ? draw(&program, 8, 16) : draw(&program, 10, SITES_LIMIT);
     for (unsigned i = 0; i < program.site_count; i++)

@@ -242,6 +242,7 @@ static int hunt(struct invocation *invocation)
 
     struct executor executor = executor_for(&subject, !timeout.given);
     search_run(&executor.observer, &options, &verdict);
+    executor_close(&executor);
     conclude();
     halt_finish();
     return (int)verdict.status;

@@ -63,7 +63,7 @@ static struct ending attach(char *pid, char *script_path)
 {
     char *words[] = {"gdb", "-q",        "-iex", "set print symbol-loading off", "-p", pid,
                      "-x",  script_path, NULL};
-    struct launch launch = {words, environ, ".", true, first_signal_mask()};
+    struct launch launch = {words, environ, ".", true, .signal_mask = first_signal_mask()};
     pid_t debugger = spawn(exec_redirected, &(struct redirected_launch){&launch, STDIN_FILENO});
     int status = 0, error = errno;
     if (debugger < 0) {

@@ -11,8 +11,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 
 /* A time limit is so many seconds, plus a multiple of a run that ended by itself. The survey's
  * multiple is of the plain run, and is large since the cost of visiting every site is not yet
@@ -28,8 +26,7 @@ enum { EVENTS_READ = 64 };
 struct job {
     const struct schedule *schedule; /* NULL while the job is free */
     struct observation *observation;
-    pid_t supervisor;
-    struct run_result *result;
+    struct supervised run;
     char *folder;
 };
 
@@ -65,9 +62,6 @@ static void start(const struct executor *executor, struct job *job, size_t numbe
     const struct subject *subject = executor->subject;
     /* The length of the environment moves the stack, so every folder's name is as long. */
     job->folder = formatted("%s/%04zu", subject->scratch, number);
-    void *shared =
-        mmap(NULL, sizeof *job->result, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    job->result = checked(shared == MAP_FAILED ? NULL : shared);
 
     struct run_request request = {
         .launch = subject_launch(subject, job->schedule, job->folder),
@@ -76,7 +70,9 @@ static void start(const struct executor *executor, struct job *job, size_t numbe
         .time_limit = time_limit(executor, job->schedule),
         .echo = executor->echo,
     };
-    job->supervisor = supervisor_start(&request, job->result);
+    if (wrapper_is_held(&executor->wrapper))
+        wrapper_skip(&executor->wrapper, &request.launch);
+    job->run = supervisor_start(&request);
     free_strings(request.launch.environment);
 }
 
@@ -100,17 +96,24 @@ static void finish(struct executor *executor, struct job *job)
 {
     struct observation *observation = job->observation;
     struct tree tree = {0};
-    refuse_errors(executor->subject, job->result);
-    *observation = (struct observation){.ending = job->result->ending,
-                                        .seconds = job->result->seconds,
-                                        .output = capture_output(&job->result->capture)};
+    const struct run_result *result = job->run.result;
+    bool is_direct = wrapper_is_held(&executor->wrapper);
+
+    refuse_errors(executor->subject, result);
+    *observation = (struct observation){
+        .ending = is_direct ? wrapper_ending(&executor->wrapper, result->ending) : result->ending,
+        .is_direct = is_direct,
+        .seconds = result->seconds,
+        .output = capture_output(&result->capture),
+    };
     if (!was_halted(observation) && job->schedule->mode != RUN_PLAIN) {
         tree_read(&tree, job->folder, EVENTS_READ);
         read_journals(observation, &tree, executor->subject, job->schedule);
         executor->has_lost_child |= has_lost_child(&tree);
+        wrapper_learn(&executor->wrapper, &tree, observation->ending);
     }
     if (job->schedule->mode == RUN_PLAIN && executor->usual.length == 0)
-        executor->usual = capture_output(&job->result->capture);
+        executor->usual = capture_output(&result->capture);
     if (!was_halted(observation)) {
         read_failures(observation, &tree, &executor->usual);
         learn_time(executor, job->schedule, observation);
@@ -119,7 +122,7 @@ static void finish(struct executor *executor, struct job *job)
     tree_free(&tree);
     remove_folder(job->folder);
     free(job->folder);
-    munmap(job->result, sizeof *job->result);
+    supervised_end(&job->run);
     job->schedule = NULL;
 }
 
@@ -136,12 +139,12 @@ static void run_all(struct executor *executor, const struct schedule *schedules,
                     (struct job){.schedule = &schedules[next], .observation = &observations[next]};
                 start(executor, job, (size_t)(job - jobs));
                 next++, running++;
-            } else if (job->schedule != NULL && waitpid(job->supervisor, NULL, WNOHANG) != 0) {
+            } else if (job->schedule != NULL && supervised_has_ended(&job->run)) {
                 finish(executor, job);
                 running--;
                 has_changed = true;
             } else if (job->schedule != NULL && is_halted) {
-                kill(job->supervisor, SIGTERM);
+                kill(job->run.supervisor, SIGTERM);
             }
         }
         if (running > 0 && !has_changed) {
@@ -152,6 +155,14 @@ static void run_all(struct executor *executor, const struct schedule *schedules,
     free(jobs);
 }
 
+static void run_again(struct executor *executor, const struct schedule *schedules,
+                      struct observation *observations, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        observation_free(&observations[i]);
+    run_all(executor, schedules, observations, count);
+}
+
 /* A busy machine must not turn a slow run into a hang. */
 static void check_hang(struct executor *executor, const struct schedule *schedule,
                        struct observation *observation)
@@ -159,11 +170,28 @@ static void check_hang(struct executor *executor, const struct schedule *schedul
     double limit = executor->subject->time_limit;
     progress_doing("checking a hang with a longer time limit");
     executor->subject->time_limit = PATIENCE * limit;
-    observation_free(observation);
-    run_all(executor, schedule, observation, 1);
+    run_again(executor, schedule, observation, 1);
     if (observation->ending.how == ENDED_BY_HANG) {
         executor->subject->time_limit = limit;
         executor->has_seen_hang = true;
+    }
+}
+
+/* A runner may need more of its wrapper than can be copied, such as its standard input. */
+static void run_directly(struct executor *executor, const struct schedule *schedules,
+                         struct observation *observations, size_t count)
+{
+    struct wrapper *wrapper = &executor->wrapper;
+    double limit = executor->subject->time_limit;
+
+    executor->observer.wrapper_runs += wrapper_hold(wrapper, executor->subject, limit);
+    run_all(executor, schedules, observations, count);
+    if (!wrapper_is_held(wrapper) || wrapper->state == WRAPPER_SKIPPABLE)
+        return;
+    wrapper->state = observations->tests.count > 0 ? WRAPPER_SKIPPABLE : WRAPPER_NONE;
+    if (wrapper->state == WRAPPER_NONE) {
+        wrapper_release(wrapper, limit);
+        run_again(executor, schedules, observations, count);
     }
 }
 
@@ -171,15 +199,16 @@ static void execute(struct observer *observer, const struct schedule *schedules,
                     struct observation *observations, size_t count)
 {
     struct executor *executor = (struct executor *)observer;
-    run_all(executor, schedules, observations, count);
+    if (observer->skips_wrapper) {
+        run_directly(executor, schedules, observations, count);
+    } else {
+        wrapper_release(&executor->wrapper, executor->subject->time_limit);
+        run_all(executor, schedules, observations, count);
+    }
     if (executor->has_lost_child && scratch_move_within_reach()) {
         free(executor->subject->scratch);
         executor->subject->scratch = scratch_folder();
-        for (size_t i = 0; i < count; i++) {
-            observation_free(&observations[i]);
-            observations[i] = (struct observation){0};
-        }
-        run_all(executor, schedules, observations, count);
+        run_again(executor, schedules, observations, count);
     }
     for (size_t i = 0; i < count; i++)
         if (observations[i].ending.how == ENDED_BY_HANG && executor->learns_time_limit &&
@@ -191,4 +220,9 @@ static void execute(struct observer *observer, const struct schedule *schedules,
 struct executor executor_for(struct subject *subject, bool learns_time_limit)
 {
     return (struct executor){{.observe = execute}, subject, learns_time_limit, .usual = {"", 0}};
+}
+
+void executor_close(struct executor *executor)
+{
+    wrapper_release(&executor->wrapper, executor->subject->time_limit);
 }

@@ -4,6 +4,7 @@
 #define GCSTRESS_CLI_HUNT_EXEC_EXECUTOR_H
 
 #include "cli/hunt/exec/subject.h"
+#include "cli/hunt/exec/wrapper.h"
 #include "cli/hunt/model/observation.h"
 #include "cli/hunt/output/echo.h"
 
@@ -16,8 +17,12 @@ struct executor {
     double slowest_plain, slowest_survey;
     bool has_seen_hang, has_lost_child;
     struct output usual; /* of the first run without the library */
+    struct wrapper wrapper;
 };
 
 struct executor executor_for(struct subject *subject, bool learns_time_limit);
+
+/* After the last run. */
+void executor_close(struct executor *executor);
 
 #endif

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A shell reports a child's death by a signal as this plus its number. */
-enum { SHELL_SIGNAL_BASE = 128 };
-
 /* No program raises these to say that a check has failed. */
 static bool is_fault_signal(int number)
 {

@@ -164,5 +164,5 @@ struct launch subject_launch(const struct subject *subject, const struct schedul
     if (strcmp(subject->folder, ".") != 0)
         environment_set(&environment, "PWD", NULL);
     return (struct launch){subject->command, environment, subject->folder, subject->keeps_aslr,
-                           first_signal_mask()};
+                           .signal_mask = first_signal_mask()};
 }

@@ -8,9 +8,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -51,8 +51,11 @@ int become_command(const struct launch *launch)
     if (!launch->keeps_aslr)
         personality(current_personality() | ADDR_NO_RANDOMIZE);
     sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
+    for (int resource = 0; launch->limits != NULL && resource < RLIM_NLIMITS; resource++)
+        setrlimit(resource, &launch->limits[resource]);
     if (chdir(launch->folder) == 0)
-        execvpe(launch->command[0], launch->command, launch->environment);
+        execvpe(launch->program != NULL ? launch->program : launch->command[0], launch->command,
+                launch->environment);
     return errno;
 }
 
@@ -205,8 +208,12 @@ static void supervise(const struct run_request *request, struct run_result *resu
         echo_finish(&supervisor.echoes[stream], is_failure(result->ending));
 }
 
-pid_t supervisor_start(const struct run_request *request, struct run_result *result)
+struct supervised supervisor_start(const struct run_request *request)
 {
+    struct run_result *result =
+        mmap(NULL, sizeof *result, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    checked(result == MAP_FAILED ? NULL : result);
+
     sigset_t heard, before;
     sigemptyset(&heard);
     sigaddset(&heard, SIGCHLD);
@@ -225,5 +232,20 @@ pid_t supervisor_start(const struct run_request *request, struct run_result *res
         _exit(EXIT_SUCCESS);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
-    return supervisor;
+    return (struct supervised){supervisor, result};
+}
+
+bool supervised_has_ended(struct supervised *run)
+{
+    if (run->supervisor != 0 && waitpid(run->supervisor, NULL, WNOHANG) != 0)
+        run->supervisor = 0;
+    return run->supervisor == 0;
+}
+
+void supervised_end(struct supervised *run)
+{
+    if (run->supervisor != 0 && kill(run->supervisor, SIGTERM) == 0)
+        waitpid(run->supervisor, NULL, 0);
+    munmap(run->result, sizeof *run->result);
+    *run = (struct supervised){0};
 }

@@ -11,6 +11,7 @@
 #include "cli/hunt/output/echo.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 struct launch {
     char *const *command;
@@ -18,6 +19,8 @@ struct launch {
     const char *folder;
     bool keeps_aslr;
     sigset_t signal_mask;
+    const char *program;         /* or NULL for the command's first word */
+    const struct rlimit *limits; /* one for each resource, or NULL for this process's */
 };
 
 struct run_request {
@@ -36,9 +39,16 @@ struct run_result {
     struct capture capture;
 };
 
-/* Returns the supervisor's pid. The result, which starts as all zero, is whole once it has exited.
- */
-pid_t supervisor_start(const struct run_request *request, struct run_result *result);
+struct supervised {
+    pid_t supervisor;          /* 0 once it has exited */
+    struct run_result *result; /* whole from then on */
+};
+
+struct supervised supervisor_start(const struct run_request *request);
+bool supervised_has_ended(struct supervised *run);
+
+/* Stops the run if it is still going, and frees its result. */
+void supervised_end(struct supervised *run);
 
 /* Turns this process into the command, with no shell between. Returns errno if it cannot. */
 int become_command(const struct launch *launch);

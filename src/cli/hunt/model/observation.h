@@ -45,6 +45,7 @@ struct observation {
     struct ending ending;     /* of the command; ENDED_UNKNOWN once the hunt has been halted */
     struct failure *failures; /* at most one for each test */
     size_t failure_count;
+    bool is_direct; /* the test runner was started without the command's wrapper */
 
     struct spot_list tests;          /* that ran, in order */
     struct spot_list ending_stress;  /* those after which their process got no stress */
@@ -72,6 +73,8 @@ struct observer {
     void (*observe)(struct observer *observer, const struct schedule *schedules,
                     struct observation *observations, size_t count);
     const char *why_halted; /* as in "the budget ended", once a run has been cut short */
+    bool skips_wrapper;     /* the caller sets it for runs that should be direct, where they can */
+    unsigned wrapper_runs;  /* of the command, made only so that direct runs could follow */
 };
 
 struct observation observe(struct observer *observer, const struct schedule *schedule);

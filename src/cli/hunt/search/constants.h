@@ -74,6 +74,8 @@ enum {
     RECURRENCE_RUNS = 10,
     /* Before a reduction is paid for. With two failures in two runs, luck is then 1 in 21. */
     SCREENING_PLAIN_RUNS = 5,
+    /* A test that fails one time in three passes within these, 26 times in 27. */
+    RECOVERY_RUNS = 3,
     /* A control spends this many times a collection's duration, which also covers cold caches. */
     STALL_MULTIPLE = 2,
     /* The runs of the final schedule. A hang is dear, a suite has many findings, and a proof needs

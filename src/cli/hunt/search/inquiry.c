@@ -1,14 +1,5 @@
 #include "cli/hunt/search/inquiry.h"
 
-/* What has become of a failure so far. */
-enum outcome {
-    STANDS,
-    BY_CHANCE,
-    IN_DOUBT,
-    EXPLAINED, /* it is no bug */
-    ACCEPTED,  /* it is a bug, but one that is suppressed or found already */
-};
-
 static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
 {
     static const char *const reasons[] = {
@@ -22,7 +13,7 @@ static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
     struct search *search = inquiry->search;
     const struct finding *finding = &inquiry->finding;
     set_aside(search, finding->failure.test, why);
-    if (has_tests(search) || why == ASIDE_FAILS_ANYWAY)
+    if (has_tests(search))
         return EXPLAINED;
     search->verdict->explained_output = inquiry->finding.output;
     inquiry->finding.output = (struct output){0};
@@ -31,21 +22,6 @@ static enum outcome explain(struct inquiry *inquiry, enum aside_reason why)
                            "and no poison");
     doubt_hunt(search, "%s", reasons[why]);
     return EXPLAINED;
-}
-
-/* For a failure that has also come without stress. Leaving tests out can fail a suite that passes
- * whole, as one that checks its coverage, and that is no fault of the suite's. Nor is it a test's
- * fault that a pass has skipped the tests which it needs, and other passes run them all. */
-static enum outcome explain_by_chance(struct inquiry *inquiry)
-{
-    const struct search *search = inquiry->search;
-    if (!has_tests(search))
-        return BY_CHANCE;
-    bool is_from_skipping =
-        inquiry->finding.failure.test != NULL
-            ? inquiry->found_by.skips_idle_tests
-            : inquiry->found_by.skipped.count > 0 && search->verdict->passed_at_first;
-    return is_from_skipping ? EXPLAINED : explain(inquiry, ASIDE_FAILS_ANYWAY);
 }
 
 static bool needs_controls(const struct failure *failure)
@@ -70,7 +46,7 @@ static enum outcome explain_by_control(struct inquiry *inquiry)
     run_baseline(inquiry,
                  has_tests(inquiry->search) ? inquiry->baseline->runs + 1 : FLAKY_PLAIN_RUNS);
     if (plain_tally(inquiry).failed > 0)
-        return explain_by_chance(inquiry);
+        return BY_CHANCE;
     if (!only_checks(finding->collector) || finding->schedule.spots.count > 0)
         return explain(inquiry, ASIDE_TIMING);
     /* Without poison, what sets the checked heap apart is the memory that it adds and holds back.
@@ -94,10 +70,10 @@ static enum outcome check_controls(struct inquiry *inquiry)
 static enum outcome weigh_against_chance(struct inquiry *inquiry)
 {
     bool outweighs = !has_tests(inquiry->search) && outweighs_chance(inquiry);
-    return outweighs ? check_controls(inquiry) : explain_by_chance(inquiry);
+    return outweighs ? check_controls(inquiry) : BY_CHANCE;
 }
 
-static void diagnose(struct inquiry *inquiry)
+void diagnose(struct inquiry *inquiry)
 {
     struct search *search = inquiry->search;
     search->progress.doing("diagnosing");
@@ -129,8 +105,10 @@ static enum outcome screen(struct inquiry *inquiry)
     if (plain_tally(inquiry).failed > 0)
         return weigh_against_chance(inquiry);
     bool came_again = recurs(inquiry);
+    /* A proof that only comes under the wrapper must be diagnosed there. */
     if (is_proved(inquiry))
-        return STANDS;
+        return came_again || inquiry->search->is_halted || !has_run_directly(inquiry) ? STANDS
+                                                                                      : IN_DOUBT;
 
     enum outcome outcome = came_again ? check_controls(inquiry) : IN_DOUBT;
     if (outcome != STANDS && outcome != IN_DOUBT)
@@ -141,8 +119,7 @@ static enum outcome screen(struct inquiry *inquiry)
     return plain_tally(inquiry).failed > 0 ? weigh_against_chance(inquiry) : outcome;
 }
 
-/* Keeps later runs from showing the same bug again. */
-static void avoid(struct inquiry *inquiry)
+void avoid(struct inquiry *inquiry)
 {
     leave_out(inquiry->search, inquiry->finding.failure.test);
     spots_join(&inquiry->search->left_out, inquiry->finding.other_tests);
@@ -166,7 +143,7 @@ static enum outcome judge_unconfirmed(struct inquiry *inquiry, bool was_likely)
 {
     const struct tally *tally = &inquiry->finding.tally;
     if (plain_tally(inquiry).failed > 0)
-        return explain_by_chance(inquiry);
+        return BY_CHANCE;
     bool stands = inquiry->search->is_halted && was_likely &&
                   inquiry->baseline->failure_count == 0 && 2 * tally->failed >= tally->runs;
     return stands ? STANDS : IN_DOUBT;
@@ -201,7 +178,7 @@ static enum outcome reduce_and_confirm(struct inquiry *inquiry)
     return inquiry->search->is_halted ? IN_DOUBT : explain_by_control(inquiry);
 }
 
-static enum outcome inquire(struct inquiry *inquiry, const struct observation *observation)
+enum outcome inquire(struct inquiry *inquiry, const struct observation *observation)
 {
     const struct finding *finding = &inquiry->finding;
     if (finding->failure.evidence == EVIDENCE_PROOF && join_earlier_finding(inquiry))
@@ -216,114 +193,4 @@ static enum outcome inquire(struct inquiry *inquiry, const struct observation *o
     plan_reruns(inquiry, observation);
     enum outcome outcome = screen(inquiry);
     return outcome == STANDS ? reduce_and_confirm(inquiry) : outcome;
-}
-
-static void keep_doubt(struct inquiry *inquiry, const char *reason)
-{
-    struct verdict *verdict = inquiry->search->verdict;
-    if (verdict->doubt != NULL)
-        return;
-    inquiry->search->why_in_doubt = reason;
-    verdict->doubt = allocate(1, sizeof *verdict->doubt);
-    *verdict->doubt = inquiry->finding;
-    inquiry->finding = (struct finding){0};
-}
-
-static void keep_finding(struct inquiry *inquiry)
-{
-    struct search *search = inquiry->search;
-    struct verdict *verdict = search->verdict;
-    struct finding *finding = &inquiry->finding;
-    diagnose(inquiry);
-    avoid(inquiry);
-
-    if (finding_evidence(finding) == EVIDENCE_RESULT && !finding->failure.reached_native) {
-        keep_doubt(inquiry,
-                   "a result changes with collections, but in code that runs no extension; "
-                   "the script itself may depend on when its garbage is collected");
-        return;
-    }
-    try_major(inquiry);
-    finding->inquiry_us = cost_of_inquiry(inquiry);
-    charge_failure(search, &finding->failure, finding->inquiry_us, finding->run_us);
-    APPEND(verdict->findings, verdict->finding_count, *finding);
-    *finding = (struct finding){0};
-    if (has_tests(search) && verdict->finding_count >= search->options->max_findings)
-        search->is_stopped = verdict->reached_limit = true;
-}
-
-/* The collector that a failing run stressed. The first survey has not chosen one. */
-static const char *collector_of(const struct schedule *schedule,
-                                const struct observation *observation,
-                                const struct failure *failure)
-{
-    const char *collector = schedule->collector;
-    for (size_t i = 0; schedule->collector == NULL && i < observation->program_count; i++) {
-        const struct program_run *run = &observation->programs[i];
-        if (run->has_own_collector && (collector == NULL || run->program == failure->program))
-            collector = run->collector;
-    }
-    if (collector == NULL && observation->program_count > 0)
-        collector = observation->programs[0].collector;
-    return collector != NULL ? collector : "";
-}
-
-static struct inquiry open_inquiry(struct search *search, const struct schedule *schedule,
-                                   const struct observation *observation,
-                                   const struct failure *failure)
-{
-    struct inquiry inquiry = {
-        search, .found_by = *schedule, .collections = collections_of(observation),
-        .collection_ns = observation->collection_ns, .spent_before_us = search->spent_us};
-    struct finding *finding = &inquiry.finding;
-    struct spot_list spots = collected_spots(observation);
-    inquiry.found_by.mode = RUN_STRESSED;
-    finding_take(finding, &inquiry.found_by, spots, observation, failure);
-    free(spots.items);
-    finding->schedule.everywhere = false;
-    finding->tally = (struct tally){1, 1};
-
-    finding->collector = inquiry.target.collector = collector_of(schedule, observation, failure);
-    target_measure(&inquiry.target, observation->programs, observation->program_count);
-    if (search->options->kinds != 0)
-        inquiry.target.kinds &= search->options->kinds;
-    return inquiry;
-}
-
-void follow_up(struct search *search, const struct schedule *schedule,
-               const struct observation *observation, const struct failure *failure)
-{
-    struct inquiry inquiry = open_inquiry(search, schedule, observation, failure);
-    /* A test has passed the survey, which made no collection, unless this is the survey. */
-    struct baseline of_test = {.runs = failure->test != NULL && schedule->mode != RUN_SURVEY};
-    inquiry.baseline = has_tests(search) ? &of_test : &search->baseline;
-
-    enum outcome outcome = inquire(&inquiry, observation);
-    inquiry.finding.plain_tally = plain_tally(&inquiry);
-    /* A proof stands even if its test also dies without stress, but the user is told of that. */
-    if (inquiry.finding.failure.evidence == EVIDENCE_PROOF)
-        inquiry.finding.plain_tally.failed =
-            baseline_count(inquiry.baseline, inquiry.finding.failure.ending);
-    if (outcome == STANDS)
-        keep_finding(&inquiry);
-    else if (outcome == IN_DOUBT && search->is_halted)
-        keep_doubt(&inquiry,
-                   formatted("%s before a failure was confirmed", search->world->why_halted));
-    else if (outcome == IN_DOUBT)
-        keep_doubt(&inquiry, "a failure under stress came too seldom to confirm");
-
-    if ((outcome == IN_DOUBT || outcome == BY_CHANCE) && !search->is_halted) {
-        search->progress.done(outcome == BY_CHANCE ? "it fails so without stress too"
-                                                   : "it seldom fails so again");
-    } else if (failure->test == NULL && (outcome == STANDS || outcome == EXPLAINED)) {
-        APPEND(search->dismissed, search->dismissed_count, *failure);
-        search->is_stopped |= !has_tests(search);
-    } else if (failure->test == NULL && outcome == ACCEPTED &&
-               failure->evidence == EVIDENCE_PROOF) {
-        APPEND(search->dismissed, search->dismissed_count, *failure);
-    }
-    for (size_t i = 0; i < inquiry.rerun_count; i++)
-        free(inquiry.reruns[i].spots.items);
-    free(of_test.failures);
-    finding_free(&inquiry.finding);
 }

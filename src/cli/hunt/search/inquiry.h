@@ -1,5 +1,6 @@
 /* An inquiry follows up one failure. These files share it:
  *
+ *     follow_up.c   opens an inquiry, and enters its outcome in the verdict
  *     inquiry.c     from a failure to a finding, or to an innocent explanation
  *     isolate.c     the cheapest run in which the failure comes again
  *     duplicates.c  failures that an earlier finding accounts for
@@ -23,6 +24,16 @@ struct inquiry {
     const struct diagnosis *early_proof; /* that was made before the reduction, or NULL */
     uint64_t collections, collection_ns; /* of the run that failed */
     uint64_t spent_before_us;            /* by the search, when this began */
+    unsigned direct_runs_before;
+};
+
+/* What has become of a failure so far. */
+enum outcome {
+    STANDS,
+    BY_CHANCE,
+    IN_DOUBT,
+    EXPLAINED, /* it is no bug */
+    ACCEPTED,  /* it is a bug, but one that is suppressed or found already */
 };
 
 /* Whether the failure is a proof, or has been given one before its reduction. */
@@ -30,6 +41,21 @@ static inline bool is_proved(const struct inquiry *inquiry)
 {
     return inquiry->finding.failure.evidence == EVIDENCE_PROOF || inquiry->early_proof != NULL;
 }
+
+static inline bool has_run_directly(const struct inquiry *inquiry)
+{
+    return inquiry->search->direct_runs > inquiry->direct_runs_before;
+}
+
+/* inquiry.c */
+
+enum outcome inquire(struct inquiry *inquiry, const struct observation *observation);
+
+/* Gives the finding its diagnosis, unless it has that. */
+void diagnose(struct inquiry *inquiry);
+
+/* Keeps later runs from showing the same bug again. */
+void avoid(struct inquiry *inquiry);
 
 /* costs.c */
 
@@ -50,6 +76,9 @@ void charge_failure(struct search *search, const struct failure *failure, uint64
                     uint64_t run_us);
 
 /* isolate.c */
+
+/* Runs the finding's test by itself, without stress. */
+bool passes_alone(struct inquiry *inquiry);
 
 /* Fills in the reruns from the run that failed. */
 void plan_reruns(struct inquiry *inquiry, const struct observation *observation);

@@ -46,8 +46,10 @@ struct search {
     struct verdict *verdict;
     bool is_halted;     /* by the observer */
     bool is_stopped;    /* there is nothing more to hunt */
-    unsigned full_runs; /* of the whole command, before the passes */
+    unsigned full_runs; /* of the whole command, other than the passes */
     double survey_seconds;
+    unsigned direct_runs;
+    bool needs_wrapper; /* direct runs have left a failure unexplained, so there are no more */
 
     struct baseline baseline; /* of the whole command, without the library */
     struct spot_list tests;   /* that the survey saw, in order; none with no known runner */
@@ -163,9 +165,10 @@ void coverage_finish(struct search *search);
  * obstacle counts. */
 const char *coverage_gap(const struct search *search, bool is_complete);
 
-/* inquiry.c */
+/* follow_up.c */
 
-/* Makes a finding of a failure, sets its test aside, or leaves it in doubt. */
+/* Makes a finding of a failure, sets its test aside, or leaves it in doubt. If a direct run showed
+ * the failure, this may instead set `needs_wrapper`. */
 void follow_up(struct search *search, const struct schedule *schedule,
                const struct observation *observation, const struct failure *failure);
 

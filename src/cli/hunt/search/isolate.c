@@ -23,7 +23,7 @@ static struct spot_list spots_with(const struct observation *observation,
     return spots;
 }
 
-static bool passes_alone(struct inquiry *inquiry)
+bool passes_alone(struct inquiry *inquiry)
 {
     struct known_test *test = inquiry->finding.failure.test;
     struct observation run =

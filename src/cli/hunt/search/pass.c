@@ -96,6 +96,12 @@ static void tell_run(const struct search *search, const struct schedule *schedul
     free(label);
 }
 
+/* Whether a run has to be made again, with the wrapper that it went without. */
+static bool is_void(const struct search *search, const struct observation *observation)
+{
+    return observation->is_direct && search->needs_wrapper;
+}
+
 /* The strongest evidence goes first, since it best tells one bug from another. Returns how many
  * failures were new. */
 static size_t follow_up_all(struct search *search, const struct schedule *schedule,
@@ -106,7 +112,8 @@ static size_t follow_up_all(struct search *search, const struct schedule *schedu
     for (int evidence = EVIDENCE_PROOF; evidence >= EVIDENCE_RESULT; evidence--)
         for (size_t i = 0; i < observation->failure_count && !search->is_stopped; i++) {
             const struct failure *failure = &observation->failures[i];
-            if ((int)failure->evidence == evidence && !is_dismissed(search, failure)) {
+            if ((int)failure->evidence == evidence && !is_dismissed(search, failure) &&
+                !is_void(search, observation)) {
                 follow_up(search, schedule, observation, failure);
                 count++;
             }
@@ -156,6 +163,21 @@ static bool is_usual(const struct search *search, const struct observation *obse
            baseline_count(&search->baseline, failure->ending) > 0;
 }
 
+/* Replaces the latest run of a pass by one for the tests that are not done. The wrapper's own
+ * processes have had this pass already, but a survey must see whatever follows the tests. */
+static void run_rest(struct search *search, const struct schedule *schedule, struct spot_list done,
+                     struct schedule *latest, struct observation *observation)
+{
+    free_lists(latest);
+    *latest = without_left_out(search, schedule);
+    spots_join(&latest->skipped, done);
+    observation_free(observation);
+
+    search->observer.skips_wrapper = schedule->mode != RUN_SURVEY && !search->needs_wrapper;
+    *observation = observe(&search->observer, latest);
+    search->observer.skips_wrapper = false;
+}
+
 bool finish_pass(struct search *search, const struct schedule *schedule,
                  struct observation *observation, learn_fn *learn, void *data)
 {
@@ -176,6 +198,10 @@ bool finish_pass(struct search *search, const struct schedule *schedule,
         is_forgiven = !is_forgiven && is_usual(search, observation);
         size_t done_before = done.count;
         size_t new_failures = is_forgiven ? 0 : follow_up_all(search, &latest, observation);
+        if (is_void(search, observation)) {
+            run_rest(search, schedule, done, &latest, observation);
+            continue;
+        }
         /* With no tests, a proof that is accepted has still let the command run to its end. */
         bool has_passed = observation->ending.how == ENDED_WELL && !search->is_stopped;
         add_done(search, observation, &done);
@@ -190,12 +216,7 @@ bool finish_pass(struct search *search, const struct schedule *schedule,
         is_finished = !was_cut || !may_have_more;
         if (is_finished || is_over(search) || (!has_advanced && attempts++ == PASS_ATTEMPTS))
             break;
-
-        free_lists(&latest);
-        latest = without_left_out(search, schedule);
-        spots_join(&latest.skipped, done);
-        observation_free(observation);
-        *observation = observe(&search->observer, &latest);
+        run_rest(search, schedule, done, &latest, observation);
     }
     free_lists(&latest);
     free(done.items);

@@ -7,13 +7,18 @@ static void observe_and_count(struct observer *observer, const struct schedule *
                               struct observation *observations, size_t count)
 {
     struct search *search = (struct search *)observer;
+    unsigned wrapper_runs = search->world->wrapper_runs;
+
+    search->world->skips_wrapper = observer->skips_wrapper;
     if (!search->is_halted)
         search->world->observe(search->world, schedules, observations, count);
+    search->full_runs += search->world->wrapper_runs - wrapper_runs;
     observer->why_halted = search->world->why_halted;
     for (size_t i = 0; i < count; i++) {
         search->is_halted |= was_halted(&observations[i]);
         observations[i].cost_us = cost_of_run(&schedules[i], &observations[i]);
         search->spent_us += observations[i].cost_us;
+        search->direct_runs += observations[i].is_direct;
         search->verdict->runs += !was_halted(&observations[i]);
     }
 }

@@ -1,0 +1,168 @@
+#include "cli/hunt/exec/wrapper.h"
+
+#include "cli/base/files.h"
+#include "cli/hunt/exec/halt.h"
+#include "cli/hunt/output/progress.h"
+#include "cli/launch/environment.h"
+#include "journal/hold.h"
+#include "journal/variables.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { TICK_MS = 10 };
+
+/* Members are in order of start, so the later of two cannot be the other's ancestor. */
+static const struct member *common_origin(const struct member *one, const struct member *other)
+{
+    while (one != other && one != NULL && other != NULL)
+        if (one > other)
+            one = one->origin;
+        else
+            other = other->origin;
+    return one == other ? one : NULL;
+}
+
+void wrapper_learn(struct wrapper *wrapper, const struct tree *tree, struct ending ending)
+{
+    const struct member *runner = NULL;
+    bool is_first = true;
+
+    for (size_t i = 0, at = 0; i < tree->count && wrapper->state == WRAPPER_UNSEEN; i++, at = 0) {
+        const struct member *member = &tree->members[i];
+        if (process_next_record(&member->process, &at, JOURNAL_TEST, sizeof(struct journal_test))) {
+            runner = is_first ? member : common_origin(runner, member);
+            is_first = false;
+        }
+    }
+    while (runner != NULL && (runner->process.header.flags & JOURNAL_FORKED))
+        runner = runner->origin;
+    if (runner != NULL && runner != tree->members)
+        *wrapper = (struct wrapper){WRAPPER_UNTRIED, arguments_id(runner->process.arguments),
+                                    .hides_signals = runner->depth > 0};
+    else if (!is_first)
+        wrapper->state = WRAPPER_NONE;
+    /* Some wrappers, such as npm and timeout, die of their child's signal. */
+    wrapper->hides_signals &= ending.how != ENDED_BY_SIGNAL;
+}
+
+/* Waits until the descriptor, which may be -1, is ready, or the command has ended. */
+static bool await(struct wrapper *wrapper, int descriptor, double time_limit)
+{
+    double deadline = seconds_now() + time_limit;
+    while (!supervised_has_ended(&wrapper->run) && !halted() && seconds_now() < deadline) {
+        if (poll(&(struct pollfd){descriptor, POLLIN, 0}, 1, TICK_MS) > 0)
+            return true;
+        progress_tick();
+    }
+    return false;
+}
+
+static void start_command(struct wrapper *wrapper, const struct subject *subject)
+{
+    struct run_request request = {
+        .launch = subject_launch(subject, &(struct schedule){.mode = RUN_IDLE}, wrapper->journals),
+        .input = &subject->input,
+        .time_limit = NEVER,
+    };
+    environment_set(&request.launch.environment, HOLD_VARIABLE, "1");
+    wrapper->environment = request.launch.environment;
+    wrapper->run = supervisor_start(&request);
+}
+
+/* The kernel names the process that has connected, as this process knows it. */
+static bool meet_runner(struct wrapper *wrapper, const struct subject *subject, double time_limit)
+{
+    struct sockaddr_un address = hold_address(wrapper->journals, wrapper->runner);
+    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool listens = listener >= 0 &&
+                   bind(listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+                   listen(listener, 0) == 0;
+
+    start_command(wrapper, subject);
+    wrapper->connection = listens && await(wrapper, listener, time_limit)
+                              ? accept4(listener, NULL, NULL, SOCK_CLOEXEC)
+                              : -1;
+    /* The supervisor has a copy, so closing alone would leave it listening. */
+    if (listener >= 0) {
+        shutdown(listener, SHUT_RDWR);
+        close(listener);
+    }
+
+    struct ucred peer;
+    return getsockopt(wrapper->connection, SOL_SOCKET, SO_PEERCRED, &peer,
+                      &(socklen_t){sizeof peer}) == 0 &&
+           held_process_read(&wrapper->process, peer.pid);
+}
+
+bool wrapper_hold(struct wrapper *wrapper, const struct subject *subject, double time_limit)
+{
+    /* A wrapper with a time limit of its own may have given up meanwhile. */
+    if (wrapper_is_held(wrapper) && poll(&(struct pollfd){wrapper->connection, POLLIN, 0}, 1, 0))
+        wrapper_release(wrapper, time_limit);
+    if (wrapper_is_held(wrapper) || wrapper->state == WRAPPER_UNSEEN ||
+        wrapper->state == WRAPPER_NONE || halted())
+        return false;
+
+    wrapper->journals = formatted("%s/held", subject->scratch);
+    if (!meet_runner(wrapper, subject, time_limit)) {
+        wrapper_release(wrapper, time_limit);
+        wrapper->state = WRAPPER_NONE;
+    }
+    return true;
+}
+
+void wrapper_release(struct wrapper *wrapper, double time_limit)
+{
+    if (wrapper->journals == NULL)
+        return;
+    if (wrapper->connection >= 0)
+        close(wrapper->connection);
+    await(wrapper, -1, time_limit);
+    supervised_end(&wrapper->run);
+
+    remove_folder(wrapper->journals);
+    free(wrapper->journals);
+    free_strings(wrapper->environment);
+    held_process_free(&wrapper->process);
+    wrapper->journals = NULL;
+}
+
+/* Makes the changes that lead from one environment to another in a third. */
+static void apply_changes(char ***environment, char *const *from, char *const *to)
+{
+    char *const *const both[] = {from, to};
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        for (char *const *entry = both[i]; *entry != NULL; entry++) {
+            char *name = checked(strndup(*entry, strcspn(*entry, "=")));
+            if (!same_text(environment_value(from, name), environment_value(to, name)))
+                environment_set(environment, name, environment_value(to, name));
+            free(name);
+        }
+}
+
+void wrapper_skip(const struct wrapper *wrapper, struct launch *launch)
+{
+    const struct held_process *held = &wrapper->process;
+    char **environment = NULL;
+    size_t count = 0;
+
+    for (char **entry = held->environment; *entry != NULL; entry++)
+        APPEND(environment, count, copy_of(*entry));
+    APPEND(environment, count, NULL);
+    apply_changes(&environment, wrapper->environment, launch->environment);
+    free_strings(launch->environment);
+
+    launch->program = held->program;
+    launch->command = held->arguments;
+    launch->environment = environment;
+    launch->folder = held->folder;
+    launch->limits = held->limits;
+}
+
+struct ending wrapper_ending(const struct wrapper *wrapper, struct ending direct)
+{
+    if (direct.how == ENDED_BY_SIGNAL && wrapper->hides_signals)
+        return (struct ending){ENDED_BY_STATUS, SHELL_SIGNAL_BASE + direct.code};
+    return direct;
+}
