@@ -1,4 +1,4 @@
-"""Makes `hunting` importable, and builds the VM that most tests here hunt in."""
+"""Makes `hunting` importable, and builds the VMs that most tests here hunt in."""
 
 import sys
 from pathlib import Path
@@ -13,3 +13,9 @@ sys.path.insert(0, str(Path(__file__).parent))
 def steps(tmp_path_factory):
     source = Path(__file__).parent / "fixtures" / "steps.c"
     return compile_to(tmp_path_factory.mktemp("steps") / "steps", source)
+
+
+@pytest.fixture(scope="session")
+def suite(tmp_path_factory):
+    source = Path(__file__).parent / "fixtures" / "suite.c"
+    return compile_to(tmp_path_factory.mktemp("suite") / "suite", source)

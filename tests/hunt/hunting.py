@@ -40,6 +40,13 @@ def hunt(folder, command, *flags, expect, **keywords):
     return Hunt(result.returncode, result.stdout, result.stderr, plan)
 
 
+def verdict_of(folder, command, *flags, expect, **keywords):
+    found = hunt(folder, command, "--json", "verdict.json", *flags, expect=expect, **keywords)
+    verdict = json.loads((folder / "verdict.json").read_text())
+    assert verdict["status"] == expect
+    return verdict | {"text": found.verdict}
+
+
 def replay(plan, *words, expect, **keywords):
     result = gcstress("replay", plan, *words, **keywords)
     assert result.returncode == expect, result.stderr + result.stdout

@@ -5,22 +5,9 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from hunting import CLEAN, ERROR, FAILS_ANYWAY, FIXED, FIXTURES, FOUND, STILL_FAILS, UNCLEAR, UNSTRESSED, hunt, replay
-from support import compile_to
+from hunting import CLEAN, ERROR, FAILS_ANYWAY, FIXED, FOUND, STILL_FAILS, UNCLEAR, UNSTRESSED, hunt, replay, verdict_of
 
 TWO_BUGS = ["a", "b=crash", "c=red", "d=wrong", "e"]
-
-
-@pytest.fixture(scope="module")
-def suite(tmp_path_factory):
-    return compile_to(tmp_path_factory.mktemp("suite") / "suite", FIXTURES / "suite.c")
-
-
-def verdict_of(folder, command, *flags, expect, **keywords):
-    found = hunt(folder, command, "--json", "verdict.json", *flags, expect=expect, **keywords)
-    verdict = json.loads((folder / "verdict.json").read_text())
-    assert verdict["status"] == expect
-    return verdict | {"text": found.verdict}
 
 
 def files_in(folder):

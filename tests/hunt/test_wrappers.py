@@ -1,0 +1,74 @@
+"""The runs that follow up a failure start the test runner without the wrapper around it."""
+
+import shlex
+
+import pytest
+from hunting import CLEAN, FAILS_ANYWAY, FOUND, STILL_FAILS, replay, verdict_of
+
+
+def wrapped(suite, script):
+    """A shell script in which `suite` is the test runner, and which logs its own starts and ends."""
+    runner = f'suite={shlex.quote(str(suite))}; top="$PWD"'
+    return ["sh", "-c", f'{runner}; echo >>starts; {script}; status=$?; echo >>"$top/ends"; exit $status']
+
+
+def starts_in(folder):
+    starts = len((folder / "starts").read_text())
+    assert len((folder / "ends").read_text()) == starts
+    return starts
+
+
+def starts_of_a_clean_hunt(suite, folder):
+    folder.mkdir()
+    verdict_of(folder, wrapped(suite, '"$suite" a b'), expect=CLEAN)
+    return starts_in(folder)
+
+
+def found_in(verdict):
+    return [finding["test"] for finding in verdict["findings"]]
+
+
+def test_the_failures_of_a_pass_cost_one_more_start_of_the_wrapper(suite, tmp_path):
+    script = '"$suite" a b=crash c=twin d=wrong e'
+    verdict = verdict_of(tmp_path, wrapped(suite, script), expect=FOUND)
+    assert found_in(verdict) == ["b", "d"]
+    assert all(finding["runs"] == 7 for finding in verdict["findings"])
+    assert starts_in(tmp_path) <= starts_of_a_clean_hunt(suite, tmp_path / "clean") + 1
+    for finding in verdict["findings"]:
+        replay(tmp_path / finding["plan"], expect=STILL_FAILS)
+
+
+@pytest.mark.parametrize("wrapper", [["timeout", "600"], ["env"], ["sh", "-c", '"$@"; exit', "sh"]])
+def test_a_crash_that_was_reduced_without_its_wrapper_replays_with_it(suite, tmp_path, wrapper):
+    verdict_of(tmp_path, [*wrapper, suite, "a", "b=killed"], expect=FOUND)
+    replay(tmp_path / "gcstress-hunt/plan.json", expect=STILL_FAILS)
+
+
+def test_the_runner_has_the_files_folder_variables_and_limits_that_its_wrapper_gave_it(suite, tmp_path):
+    script = 'mkdir work; cd work; touch it; ulimit -Sn 200; trap "rm -r ../work" EXIT; STOCK=it "$suite" a=stocked b'
+    assert found_in(verdict_of(tmp_path, wrapped(suite, script), expect=FOUND)) == ["a"]
+    assert starts_in(tmp_path) <= starts_of_a_clean_hunt(suite, tmp_path / "clean") + 1
+    assert not (tmp_path / "work").exists()
+
+
+@pytest.mark.parametrize("tests, found", [("a=untidy b", ["a"]), ("a=litters b=tidy c=wrong", ["a", "c"])])
+def test_a_test_that_needs_its_wrapper_to_tidy_up_is_not_blamed(suite, tmp_path, tests, found):
+    verdict = verdict_of(tmp_path, wrapped(suite, f'rm -rf left; "$suite" {tests}'), expect=FOUND)
+    assert (found_in(verdict), verdict["set_aside"]) == (found, [])
+
+
+def test_a_flaky_test_is_set_aside_without_its_wrapper(suite, tmp_path):
+    verdict = verdict_of(tmp_path, wrapped(suite, '"$suite" a=flaky b'), expect=FAILS_ANYWAY)
+    assert verdict["set_aside"] == [{"test": "a", "why": "fails-anyway"}]
+    assert starts_in(tmp_path) <= starts_of_a_clean_hunt(suite, tmp_path / "clean") + 1
+
+
+def test_a_runner_that_its_wrapper_feeds_is_run_under_it(suite, tmp_path):
+    verdict = verdict_of(tmp_path, wrapped(suite, 'echo a b=wrong | "$suite"'), expect=FOUND)
+    assert found_in(verdict) == ["b"] and starts_in(tmp_path) == verdict["runs"] + 1
+
+
+@pytest.mark.parametrize("confined", ["umask 0070;", "setpriv --no-new-privs"])
+def test_a_confined_runner_is_never_started_outside_its_confinement(suite, tmp_path, confined):
+    verdict = verdict_of(tmp_path, wrapped(suite, f'({confined} "$suite" a b=wrong)'), expect=FOUND)
+    assert found_in(verdict) == ["b"] and starts_in(tmp_path) == verdict["runs"] + 1
