@@ -55,7 +55,7 @@ static void read_spots(struct observation *observation, const struct process *pr
                 spot_of(site_of_record(process, site), test_at(process, entry->test));
             APPEND(observation->spots, observation->spot_count,
                    (struct spot_count){spot, collector, entry->visits, entry->collections,
-                                       entry->rank});
+                                       .rank = entry->rank});
         }
 }
 

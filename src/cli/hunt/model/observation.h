@@ -19,7 +19,8 @@ struct spot_count {
     struct spot *spot;
     const char *collector;
     uint32_t visits, collections;
-    unsigned rank; /* as in journal_visits */
+    unsigned rank;    /* as in journal_visits */
+    unsigned repeats; /* the further processes that visit it, once the search has merged them */
 };
 
 /* One program in one process. */

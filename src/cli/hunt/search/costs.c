@@ -1,8 +1,7 @@
-/* What runs cost, and what the follow-up of a suite's failures may spend.
+/* What runs cost, and what the follow-up of failures may spend.
  *
  * Each finding brings one allowance. Its own inquiry draws on that first, its duplicates get what
- * is left, and a debt is paid by leaving out the last passes. A command with no tests has one
- * finding at most, and no such limit. */
+ * is left, and a debt is paid by leaving out the last passes. */
 #include "cli/hunt/search/inquiry.h"
 
 /* The middle of the range of numbers that have the same leading bits. */
@@ -58,9 +57,26 @@ uint64_t cost_of_run(const struct schedule *schedule, const struct observation *
     return schedule->verifies_fully ? diagnosis_cost(cost_us) : cost_us;
 }
 
-static uint64_t allowance_of(const struct search *search)
+static uint64_t allowance_of_finding(const struct search *search)
 {
     return search->options->fills_budget ? BUDGET_FINDING_ALLOWANCE_US : FINDING_ALLOWANCE_US;
+}
+
+/* A command with no tests has one finding at most, which gets all that the passes have left. */
+static uint64_t allowance_of(const struct inquiry *inquiry)
+{
+    const struct search *search = inquiry->search;
+    if (has_tests(search))
+        return allowance_of_finding(search);
+    if (search->options->fills_budget)
+        return UINT64_MAX;
+
+    uint64_t run_us =
+        search->target_count > 0 ? search->targets[0].run_cost_us : inquiry->target.run_cost_us;
+    uint64_t passes_us = (FULL_RUNS - 1) * run_us + RUNS_ALLOWANCE_US + COLLECTIONS_ALLOWANCE_US;
+    uint64_t left_us =
+        passes_us > inquiry->spent_before_us ? passes_us - inquiry->spent_before_us : 0;
+    return FINDING_ALLOWANCE_US + left_us;
 }
 
 uint64_t cost_of_inquiry(const struct inquiry *inquiry)
@@ -75,18 +91,22 @@ static uint64_t cost_to_confirm(const struct finding *finding)
 
 bool is_dear_to_confirm(const struct inquiry *inquiry)
 {
-    return has_tests(inquiry->search) &&
-           cost_to_confirm(&inquiry->finding) > allowance_of(inquiry->search);
+    return cost_to_confirm(&inquiry->finding) > allowance_of(inquiry);
+}
+
+uint64_t runs_affordable(const struct inquiry *inquiry)
+{
+    uint64_t spent_us = cost_of_inquiry(inquiry), allowance_us = allowance_of(inquiry);
+    return spent_us < allowance_us ? (allowance_us - spent_us) / (inquiry->search->latest_us + 1)
+                                   : 0;
 }
 
 bool may_run_again(const struct inquiry *inquiry)
 {
     const struct finding *finding = &inquiry->finding;
     uint64_t after_us = cost_of_inquiry(inquiry) + finding->run_us;
-    uint64_t allowance_us = allowance_of(inquiry->search);
+    uint64_t allowance_us = allowance_of(inquiry);
 
-    if (!has_tests(inquiry->search))
-        return true;
     if (finding->is_diagnosed || inquiry->early_proof != NULL)
         return after_us <= allowance_us;
     if (finding->failure.evidence == EVIDENCE_PROOF)
@@ -99,7 +119,7 @@ bool may_run_again(const struct inquiry *inquiry)
 
 int64_t allowance_left(const struct search *search)
 {
-    return (int64_t)(search->verdict->finding_count * allowance_of(search)) -
+    return (int64_t)(search->verdict->finding_count * allowance_of_finding(search)) -
            (int64_t)search->charged_us;
 }
 

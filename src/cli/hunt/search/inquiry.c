@@ -99,23 +99,35 @@ static bool is_proved_early(struct inquiry *inquiry)
     return inquiry->early_proof != NULL;
 }
 
+/* A failure that has not come again may yet be explained by one without stress. */
+static void seek_plain_failure(struct inquiry *inquiry)
+{
+    uint64_t runs = inquiry->baseline->runs + runs_affordable(inquiry);
+    run_baseline(inquiry, runs < 2 * RECURRENCE_RUNS ? (unsigned)runs : 2 * RECURRENCE_RUNS);
+}
+
 /* A cheap first look: whether the failure comes again, and only with its suspected cause. */
 static enum outcome screen(struct inquiry *inquiry)
 {
     if (plain_tally(inquiry).failed > 0)
         return weigh_against_chance(inquiry);
     bool came_again = recurs(inquiry);
-    /* A proof that only comes under the wrapper must be diagnosed there. */
+    /* A proof that direct runs keep failing to give has to be diagnosed under the wrapper. */
+    if (is_proved(inquiry) && !came_again && has_run_directly(inquiry) && may_run_again(inquiry) &&
+        !inquiry->search->is_halted)
+        return IN_DOUBT;
     if (is_proved(inquiry))
-        return came_again || inquiry->search->is_halted || !has_run_directly(inquiry) ? STANDS
-                                                                                      : IN_DOUBT;
+        return STANDS;
 
     enum outcome outcome = came_again ? check_controls(inquiry) : IN_DOUBT;
     if (outcome != STANDS && outcome != IN_DOUBT)
         return outcome;
     if (came_again && is_proved_early(inquiry))
         return STANDS;
-    run_baseline(inquiry, came_again ? SCREENING_PLAIN_RUNS : 2 * RECURRENCE_RUNS);
+    if (came_again)
+        run_baseline(inquiry, SCREENING_PLAIN_RUNS);
+    else
+        seek_plain_failure(inquiry);
     return plain_tally(inquiry).failed > 0 ? weigh_against_chance(inquiry) : outcome;
 }
 

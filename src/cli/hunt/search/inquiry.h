@@ -61,6 +61,9 @@ void avoid(struct inquiry *inquiry);
 
 uint64_t cost_of_inquiry(const struct inquiry *inquiry);
 
+/* How many more runs like the latest the allowance pays for. */
+uint64_t runs_affordable(const struct inquiry *inquiry);
+
 /* Whether the allowance pays for a run that is not strictly needed, and still for those that are.
  */
 bool may_run_again(const struct inquiry *inquiry);

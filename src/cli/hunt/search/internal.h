@@ -59,7 +59,8 @@ struct search {
     size_t dismissed_count, duplicates;
     size_t duplicated;   /* the finding with the current run's latest duplicate, or NO_FINDING */
     uint64_t spent_us;   /* on all runs, by the model */
-    uint64_t charged_us; /* the part of that which findings and their duplicates took */
+    uint64_t latest_us;  /* on the latest run that had the library */
+    uint64_t charged_us; /* on findings and their duplicates */
 
     struct target *targets;
     size_t target_count;

@@ -164,6 +164,9 @@ bool recurs(struct inquiry *inquiry)
         bool is_first_alone = runs == 0 && inquiry->reruns[0].test != NULL;
         if (is_proof && !is_first_alone && !may_run_again(inquiry))
             break;
+        /* Once each way has passed, the failure is too rare to confirm with runs this dear. */
+        if (runs >= inquiry->rerun_count && seen_count == 1 && runs_affordable(inquiry) == 0)
+            break;
 
         struct observation run = observe(&inquiry->search->observer, &inquiry->reruns[turn]);
         const struct failure *failure = failure_in(&run, finding->failure.test);

@@ -39,9 +39,9 @@ static uint64_t cost_of(const struct planner *planner, enum kind kind)
 
 static uint64_t collections_at(const struct planner *planner, struct slice slice, size_t place)
 {
-    return slice.takes_first_visits
-               ? 1
-               : collections_in(spot_at(planner, slice.kind, place)->visits, slice.per_site);
+    const struct spot_count *spot = spot_at(planner, slice.kind, place);
+    return (spot->repeats + 1) *
+           (slice.takes_first_visits ? 1 : collections_in(spot->visits, slice.per_site));
 }
 
 static uint64_t collections_in_slice(const struct planner *planner, struct slice slice)
@@ -250,6 +250,11 @@ struct planner *plan_passes(const struct search *search, const struct target *ta
         COLLECTIONS_ALLOWANCE_US / search->target_count * visits / USUAL_PER_SITE;
 
     size_t later = later_passes(search, target);
+    /* A long run costs more than the collections of a last pass, so it is spent on collections. */
+    if (later > 1 && target->run_cost_us >= LONG_RUN_US) {
+        planner->allowance_us += target->run_cost_us;
+        later--;
+    }
     uint64_t kept = later > 0 ? planner->allowance_us * (100 - THIN_PERCENT) / 100 : 0;
     for (size_t i = 0; i < planner->kind_count; i++) {
         enum kind kind = planner->kinds[i];

@@ -126,10 +126,11 @@ static void deal_within_places(struct candidate *candidates, size_t count)
 }
 
 /* First come the moments at which a field has just begun to hold an object, then the others after a
- * call, and now and then one inside a call. */
+ * call, and now and then one inside a call. A spot that many processes visit, as in the loading
+ * of an extension, waits a round for each further collection that it costs. */
 static uint64_t round_for_dear_kind(const struct candidate *candidate)
 {
-    uint64_t round = candidate->round;
+    uint64_t round = candidate->round + candidate->count->repeats;
     if (candidate->count->rank != 0)
         return candidate->count->rank - 1;
     return JOURNAL_LAST_RANK - 1 +

@@ -18,6 +18,8 @@ static void observe_and_count(struct observer *observer, const struct schedule *
         search->is_halted |= was_halted(&observations[i]);
         observations[i].cost_us = cost_of_run(&schedules[i], &observations[i]);
         search->spent_us += observations[i].cost_us;
+        if (schedules[i].mode != RUN_PLAIN)
+            search->latest_us = observations[i].cost_us;
         search->direct_runs += observations[i].is_direct;
         search->verdict->runs += !was_halted(&observations[i]);
     }

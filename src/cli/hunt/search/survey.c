@@ -1,5 +1,7 @@
 #include "cli/hunt/search/internal.h"
 
+#include "platform/map.h"
+
 /* What the runs of one survey showed. */
 struct survey {
     struct schedule schedule;
@@ -122,6 +124,31 @@ static bool survey_other_runtimes(struct search *search, struct surveys *surveys
     return true;
 }
 
+/* A schedule cannot choose among the processes that visit a spot, so they count as one dear spot.
+ */
+static void merge_spots(struct target *target, const struct survey *survey)
+{
+    struct map places = {0}; /* counted from 1 */
+    for (const struct spot_count *seen = survey->spots; seen < survey->spots + survey->spot_count;
+         seen++) {
+        if (!same_text(seen->collector, target->collector))
+            continue;
+        size_t place = map_get(&places, (uintptr_t)seen->spot);
+        if (place == 0) {
+            APPEND(target->spots, target->spot_count, *seen);
+            checked(map_put(&places, (uintptr_t)seen->spot, target->spot_count) ? target : NULL);
+            continue;
+        }
+        struct spot_count *known = &target->spots[place - 1];
+        known->repeats++;
+        if (seen->visits > known->visits)
+            known->visits = seen->visits;
+        if (known->rank == 0)
+            known->rank = seen->rank;
+    }
+    map_clear(&places);
+}
+
 /* A later survey of the same collector has seen more processes, and replaces the earlier. */
 static void add_target(struct search *search, const struct survey *survey, const char *collector)
 {
@@ -131,9 +158,7 @@ static void add_target(struct search *search, const struct survey *survey, const
     if (!same_text(collector, "callback"))
         target.base.collector = collector;
     target_measure(&target, survey->programs, survey->program_count);
-    for (size_t i = 0; i < survey->spot_count; i++)
-        if (same_text(survey->spots[i].collector, collector))
-            APPEND(target.spots, target.spot_count, survey->spots[i]);
+    merge_spots(&target, survey);
 
     for (size_t i = 0; i < search->target_count; i++)
         if (same_text(search->targets[i].collector, collector)) {
