@@ -54,6 +54,13 @@ def test_an_error_is_status_2_and_names_its_cause(tmp_path, flags, command, caus
     assert cause in hunt(tmp_path, command, *flags, expect=ERROR).progress
 
 
+def test_sites_that_many_processes_visit_get_no_more_collections_than_were_announced(steps, tmp_path):
+    script = 'for _ in $(seq 16); do "$0" lines=1000 visits=8; done'
+    found = hunt(tmp_path, ["sh", "-c", script, steps], expect=CLEAN)
+    announced = int(re.search(r"up to (\d+) collections", found.progress)[1])
+    assert announced / 2 < int(re.search(r"Clean: (\d+) collections", found.verdict)[1]) <= announced
+
+
 def test_a_command_that_always_fails_is_status_3(steps, tmp_path):
     result = hunt(tmp_path, [steps, "9:"], expect=FAILS_ANYWAY)
     assert "exit status 9" in result.verdict and "the rule for 9 holds" in result.verdict

@@ -5,7 +5,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from hunting import CLEAN, ERROR, FAILS_ANYWAY, FIXED, FOUND, STILL_FAILS, UNCLEAR, UNSTRESSED, hunt, replay, verdict_of
+from hunting import CLEAN, ERROR, FAILS_ANYWAY, FIXED, FOUND, INCONCLUSIVE, STILL_FAILS, UNCLEAR, UNSTRESSED, hunt, replay, verdict_of
 
 TWO_BUGS = ["a", "b=crash", "c=red", "d=wrong", "e"]
 
@@ -84,7 +84,7 @@ def test_a_proof_in_a_dear_suite_gets_only_its_diagnosis_and_the_last_passes_pay
     clean = verdict_of(tmp_path, [suite, *tests, "z"], "--poison", "on", expect=CLEAN)
     found = verdict_of(tmp_path, [suite, *tests, "z=stale"], "--poison", "on", expect=FOUND)
     assert found["findings"][0]["suspects"][0]["function"] == "write_stale"
-    assert found["runs"] <= clean["runs"] and "in 4 passes" in clean["text"] and "in 3 passes" in found["text"]
+    assert found["runs"] <= clean["runs"] and "in 3 passes" in clean["text"] and "in 2 passes" in found["text"]
     replay(tmp_path / "gcstress-hunt/plan.json", expect=STILL_FAILS)
 
 
@@ -93,6 +93,19 @@ def test_a_dear_failure_is_diagnosed_first_and_a_proof_saves_its_confirmation(su
     unproved = verdict_of(tmp_path, [suite, "a", "b=dear"], expect=FOUND)
     assert [verdict["findings"][0]["evidence"] for verdict in (proved, unproved)] == ["proof", "result"]
     assert unproved["findings"][0]["runs"] == 7 and 2 * proved["runs"] < unproved["runs"]
+
+
+def test_a_proof_in_a_dear_command_with_no_tests_is_not_run_again_and_again(suite, tmp_path):
+    clean = verdict_of(tmp_path, [suite, *["=heavy"] * 160], "--poison", "on", expect=CLEAN)
+    found = verdict_of(tmp_path, [suite, *["=heavy"] * 160, "=stale"], "--poison", "on", expect=FOUND)
+    assert found["findings"][0]["suspects"][0]["function"] == "write_stale"
+    assert found["runs"] <= clean["runs"]
+
+
+def test_a_dear_failure_that_never_comes_again_gets_only_the_runs_of_one_allowance(suite, tmp_path):
+    verdict_of(tmp_path, [suite, "a", "b=once"], expect=INCONCLUSIVE)
+    runs_of_a_clean_hunt, runs_in_12_seconds = 7, 6
+    assert len((tmp_path / "runs").read_text()) <= runs_of_a_clean_hunt + runs_in_12_seconds
 
 
 def test_two_bugs_behind_one_allocator_of_a_vm_are_two_findings(suite, tmp_path):

@@ -1,9 +1,13 @@
 """The runs that follow up a failure start the test runner without the wrapper around it."""
 
+import os
 import shlex
+import signal
+import subprocess
 
 import pytest
-from hunting import CLEAN, FAILS_ANYWAY, FOUND, STILL_FAILS, replay, verdict_of
+from hunting import CLEAN, FAILS_ANYWAY, FOUND, STILL_FAILS, is_alive, replay, verdict_of, wait_until
+from support import COMMAND, need
 
 
 def wrapped(suite, script):
@@ -45,7 +49,8 @@ def test_a_crash_that_was_reduced_without_its_wrapper_replays_with_it(suite, tmp
 
 
 def test_the_runner_has_the_files_folder_variables_and_limits_that_its_wrapper_gave_it(suite, tmp_path):
-    script = 'mkdir work; cd work; touch it; ulimit -Sn 200; trap "rm -r ../work" EXIT; STOCK=it "$suite" a=stocked b'
+    script = 'mkdir work; cd work; touch it; trap "rm -r ../work" EXIT; ulimit -Sn 200; '
+    script += 'STOCK=it STRESS_LOADING=on "$suite" a=stocked b'
     assert found_in(verdict_of(tmp_path, wrapped(suite, script), expect=FOUND)) == ["a"]
     assert starts_in(tmp_path) <= starts_of_a_clean_hunt(suite, tmp_path / "clean") + 1
     assert not (tmp_path / "work").exists()
@@ -72,3 +77,16 @@ def test_a_runner_that_its_wrapper_feeds_is_run_under_it(suite, tmp_path):
 def test_a_confined_runner_is_never_started_outside_its_confinement(suite, tmp_path, confined):
     verdict = verdict_of(tmp_path, wrapped(suite, f'({confined} "$suite" a b=wrong)'), expect=FOUND)
     assert found_in(verdict) == ["b"] and starts_in(tmp_path) == verdict["runs"] + 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_to_hunt_ends_a_wrapper_that_is_held(suite, tmp_path, number):
+    script = 'echo $$ >wrapper; "$suite" a=stuck'
+    command = [need(COMMAND), "hunt", "--", *wrapped(suite, script)]
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)}) as hunting:
+        wait_until((tmp_path / "stuck").exists)
+        wrapper = int((tmp_path / "wrapper").read_text())
+        was_held = is_alive(wrapper)
+        hunting.send_signal(number)
+    assert was_held and hunting.returncode == -number
+    wait_until(lambda: not is_alive(wrapper))

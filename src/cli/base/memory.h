@@ -60,4 +60,9 @@ static inline bool same_text(const char *one, const char *other)
     return one != NULL && other != NULL && strcmp(one, other) == 0;
 }
 
+static inline bool same_or_both_null(const char *one, const char *other)
+{
+    return one == other || same_text(one, other);
+}
+
 #endif

@@ -128,15 +128,19 @@ void wrapper_release(struct wrapper *wrapper, double time_limit)
     wrapper->journals = NULL;
 }
 
-/* Makes the changes that lead from one environment to another in a third. */
+/* Makes the changes that lead from one environment to another in a third. A variable that the
+ * wrapper has set itself keeps its value. */
 static void apply_changes(char ***environment, char *const *from, char *const *to)
 {
     char *const *const both[] = {from, to};
     for (size_t i = 0; i < COUNT_OF(both); i++)
         for (char *const *entry = both[i]; *entry != NULL; entry++) {
             char *name = checked(strndup(*entry, strcspn(*entry, "=")));
-            if (!same_text(environment_value(from, name), environment_value(to, name)))
-                environment_set(environment, name, environment_value(to, name));
+            const char *before = environment_value(from, name),
+                       *after = environment_value(to, name);
+            if (!same_or_both_null(before, after) &&
+                same_or_both_null(before, environment_value(*environment, name)))
+                environment_set(environment, name, after);
             free(name);
         }
 }

@@ -1,10 +1,5 @@
 #include "cli/hunt/search/inquiry.h"
 
-static bool same_or_both_null(const char *one, const char *other)
-{
-    return one == other || same_text(one, other);
-}
-
 /* For these classes one fix covers a field, however many functions store to it. */
 static bool is_fault_of_field(const struct diagnosis *diagnosis)
 {
