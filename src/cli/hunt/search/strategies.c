@@ -49,11 +49,12 @@ static void try_likely_spot(struct reducer *reducer)
     if (place == spots.count || spots.count <= FEW_SITES)
         return;
 
-    /* This also makes the diagnosis cheaper, so it goes before that. One test alone always gets it.
+    /* This makes the diagnosis cheaper, so it goes before that, and one test alone always gets it.
      */
     struct spot_list before = spots_without(spots, place, spots.count);
     reducer->is_needed =
-        reducer->finding->schedule.test != NULL || runs_affordable(reducer->inquiry) > 0;
+        runs_affordable(reducer->inquiry) > 0 ||
+        (reducer->finding->schedule.test != NULL && reducer->inquiry->early_proof == NULL);
 
     bool is_enough =
         reduce_to_spots(reducer, spots_copy((struct spot_list){spots.items + place, 1}));
