@@ -1,12 +1,13 @@
 """The runs that follow up a failure start the test runner without the wrapper around it."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
 
 import pytest
-from hunting import CLEAN, FAILS_ANYWAY, FOUND, STILL_FAILS, is_alive, replay, verdict_of, wait_until
+from hunting import FAILS_ANYWAY, FOUND, STILL_FAILS, is_alive, replay, verdict_of, wait_until
 from support import COMMAND, need
 
 
@@ -22,10 +23,9 @@ def starts_in(folder):
     return starts
 
 
-def starts_of_a_clean_hunt(suite, folder):
-    folder.mkdir()
-    verdict_of(folder, wrapped(suite, '"$suite" a b'), expect=CLEAN)
-    return starts_in(folder)
+def starts_for_failures(folder, verdict):
+    """Those beyond the run without stress, the survey and the passes."""
+    return starts_in(folder) - 2 - int(re.search(r"in (\d+) pass", verdict["text"])[1])
 
 
 def found_in(verdict):
@@ -37,7 +37,7 @@ def test_the_failures_of_a_pass_cost_one_more_start_of_the_wrapper(suite, tmp_pa
     verdict = verdict_of(tmp_path, wrapped(suite, script), expect=FOUND)
     assert found_in(verdict) == ["b", "d"]
     assert all(finding["runs"] == 7 for finding in verdict["findings"])
-    assert starts_in(tmp_path) <= starts_of_a_clean_hunt(suite, tmp_path / "clean") + 1
+    assert starts_for_failures(tmp_path, verdict) == 1
     for finding in verdict["findings"]:
         replay(tmp_path / finding["plan"], expect=STILL_FAILS)
 
@@ -51,8 +51,9 @@ def test_a_crash_that_was_reduced_without_its_wrapper_replays_with_it(suite, tmp
 def test_the_runner_has_the_files_folder_variables_and_limits_that_its_wrapper_gave_it(suite, tmp_path):
     script = 'mkdir work; cd work; touch it; trap "rm -r ../work" EXIT; ulimit -Sn 200; '
     script += 'STOCK=it STRESS_LOADING=on "$suite" a=stocked b'
-    assert found_in(verdict_of(tmp_path, wrapped(suite, script), expect=FOUND)) == ["a"]
-    assert starts_in(tmp_path) <= starts_of_a_clean_hunt(suite, tmp_path / "clean") + 1
+    verdict = verdict_of(tmp_path, wrapped(suite, script), expect=FOUND)
+    assert found_in(verdict) == ["a"]
+    assert starts_for_failures(tmp_path, verdict) == 1
     assert not (tmp_path / "work").exists()
 
 
@@ -65,7 +66,7 @@ def test_a_test_that_needs_its_wrapper_to_tidy_up_is_not_blamed(suite, tmp_path,
 def test_a_flaky_test_is_set_aside_without_its_wrapper(suite, tmp_path):
     verdict = verdict_of(tmp_path, wrapped(suite, '"$suite" a=flaky b'), expect=FAILS_ANYWAY)
     assert verdict["set_aside"] == [{"test": "a", "why": "fails-anyway"}]
-    assert starts_in(tmp_path) <= starts_of_a_clean_hunt(suite, tmp_path / "clean") + 1
+    assert starts_for_failures(tmp_path, verdict) == 1
 
 
 def test_a_runner_that_its_wrapper_feeds_is_run_under_it(suite, tmp_path):
