@@ -57,10 +57,15 @@ def test_the_runner_has_the_files_folder_variables_and_limits_that_its_wrapper_g
     assert not (tmp_path / "work").exists()
 
 
-@pytest.mark.parametrize("tests, found", [("a=untidy b", ["a"]), ("a=litters b=tidy c=wrong", ["a", "c"])])
-def test_a_test_that_needs_its_wrapper_to_tidy_up_is_not_blamed(suite, tmp_path, tests, found):
-    verdict = verdict_of(tmp_path, wrapped(suite, f'rm -rf left; "$suite" {tests}'), expect=FOUND)
-    assert (found_in(verdict), verdict["set_aside"]) == (found, [])
+def test_a_test_that_needs_its_wrapper_to_tidy_up_is_followed_up_under_it(suite, tmp_path):
+    verdict = verdict_of(tmp_path, wrapped(suite, 'rm -rf left; "$suite" a=untidy b'), expect=FOUND)
+    assert (found_in(verdict), verdict["set_aside"]) == (["a"], [])
+
+
+def test_a_test_that_trips_over_what_a_crash_has_left_gets_its_pass_under_the_wrapper(suite, tmp_path):
+    verdict = verdict_of(tmp_path, wrapped(suite, 'rm -rf left; "$suite" a=litters b=tidy'), expect=FOUND)
+    assert (found_in(verdict), verdict["set_aside"]) == (["a"], [])
+    assert starts_for_failures(tmp_path, verdict) == 2
 
 
 def test_a_flaky_test_is_set_aside_without_its_wrapper(suite, tmp_path):
@@ -87,7 +92,7 @@ def test_a_signal_to_hunt_ends_a_wrapper_that_is_held(suite, tmp_path, number):
     with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"TMPDIR": str(tmp_path)}) as hunting:
         wait_until((tmp_path / "stuck").exists)
         wrapper = int((tmp_path / "wrapper").read_text())
-        was_held = is_alive(wrapper)
+        was_held = is_alive(wrapper) and len((tmp_path / "starts").read_text()) == 4
         hunting.send_signal(number)
     assert was_held and hunting.returncode == -number
     wait_until(lambda: not is_alive(wrapper))

@@ -5,7 +5,7 @@ import os
 
 import pytest
 from suites import SHOPS, build_check_shop, check_out, interpreter
-from support import gcstress
+from support import gcstress, need
 
 CLEAN, FOUND, FAILS_ANYWAY = 0, 1, 3
 
@@ -52,6 +52,19 @@ def test_the_fixed_twin_has_no_finding(tmp_path, runner, red, status):
     folder = check_out(shop.runtime, tmp_path / "suite", program)
     findings, _ = hunt(folder, shop.command(program), status, env={"RED": red})
     assert not findings
+
+
+def test_the_findings_of_a_hunt_under_tox_need_few_runs_of_tox_and_replay_there(tmp_path):
+    shop = SHOPS["pytest"]
+    folder = check_out("python", tmp_path / "suite", interpreter("python"), fixed=False)
+    with (folder / "tox.ini").open("a") as settings:
+        settings.write("commands_pre = python -c \"open('starts', 'a').write('.')\"\n")
+    findings, _ = hunt(folder, [need("tox"), "-e", "py"], FOUND)
+
+    assert set(findings) == {shop.test(word) for word in shop.guilty}
+    assert len((folder / "starts").read_text()) <= 10
+    for finding in findings.values():
+        assert gcstress("replay", finding["plan"], cwd=folder).returncode == 1
 
 
 @pytest.mark.parametrize("forks", ["yes", "no"])
