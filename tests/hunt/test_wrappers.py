@@ -74,12 +74,17 @@ def test_a_flaky_test_is_set_aside_without_its_wrapper(suite, tmp_path):
     assert starts_for_failures(tmp_path, verdict) == 1
 
 
+def test_a_wrapper_with_a_second_runner_behind_a_red_test_is_run_whole(suite, tmp_path):
+    verdict = verdict_of(tmp_path, wrapped(suite, '"$suite" a=red b=crash && "$suite" c=wrong'), expect=FOUND)
+    assert found_in(verdict) == ["b", "c"] and starts_in(tmp_path) == verdict["runs"]
+
+
 def test_a_runner_that_its_wrapper_feeds_is_run_under_it(suite, tmp_path):
     verdict = verdict_of(tmp_path, wrapped(suite, 'echo a b=wrong | "$suite"'), expect=FOUND)
     assert found_in(verdict) == ["b"] and starts_in(tmp_path) == verdict["runs"] + 1
 
 
-@pytest.mark.parametrize("confined", ["umask 0070;", "setpriv --no-new-privs"])
+@pytest.mark.parametrize("confined", ["umask 0070;", "setpriv --no-new-privs", "nice"])
 def test_a_confined_runner_is_never_started_outside_its_confinement(suite, tmp_path, confined):
     verdict = verdict_of(tmp_path, wrapped(suite, f'({confined} "$suite" a b=wrong)'), expect=FOUND)
     assert found_in(verdict) == ["b"] and starts_in(tmp_path) == verdict["runs"] + 1

@@ -54,7 +54,7 @@ def test_the_fixed_twin_has_no_finding(tmp_path, runner, red, status):
     assert not findings
 
 
-def test_the_findings_of_a_hunt_under_tox_need_few_runs_of_tox_and_replay_there(tmp_path):
+def test_the_findings_of_a_hunt_under_tox_are_followed_up_without_it_and_replay_there(tmp_path):
     shop = SHOPS["pytest"]
     folder = check_out("python", tmp_path / "suite", interpreter("python"), fixed=False)
     with (folder / "tox.ini").open("a") as settings:
@@ -62,7 +62,7 @@ def test_the_findings_of_a_hunt_under_tox_need_few_runs_of_tox_and_replay_there(
     findings, _ = hunt(folder, [need("tox"), "-e", "py"], FOUND)
 
     assert set(findings) == {shop.test(word) for word in shop.guilty}
-    assert len((folder / "starts").read_text()) <= 10
+    assert len((folder / "starts").read_text()) < json.loads((folder / "verdict.json").read_text())["runs"]
     for finding in findings.values():
         assert gcstress("replay", finding["plan"], cwd=folder).returncode == 1
 

@@ -97,12 +97,11 @@ static void finish(struct executor *executor, struct job *job)
     struct observation *observation = job->observation;
     struct tree tree = {0};
     const struct run_result *result = job->run.result;
-    bool is_direct = wrapper_is_held(&executor->wrapper);
 
     refuse_errors(executor->subject, result);
     *observation = (struct observation){
-        .ending = is_direct ? wrapper_ending(&executor->wrapper, result->ending) : result->ending,
-        .is_direct = is_direct,
+        .ending = wrapper_ending(&executor->wrapper, result->ending),
+        .is_direct = wrapper_is_held(&executor->wrapper),
         .seconds = result->seconds,
         .output = capture_output(&result->capture),
     };
@@ -110,8 +109,9 @@ static void finish(struct executor *executor, struct job *job)
         tree_read(&tree, job->folder, EVENTS_READ);
         read_journals(observation, &tree, executor->subject, job->schedule);
         executor->has_lost_child |= has_lost_child(&tree);
-        wrapper_learn(&executor->wrapper, &tree, observation->ending);
     }
+    if (job->schedule->mode == RUN_SURVEY && !observation->is_direct)
+        wrapper_survey(&executor->wrapper, &tree);
     if (job->schedule->mode == RUN_PLAIN && executor->usual.length == 0)
         executor->usual = capture_output(&result->capture);
     if (!was_halted(observation)) {

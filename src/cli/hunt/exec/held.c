@@ -50,6 +50,7 @@ static char *confinement_of(pid_t pid)
     struct memstream text;
     FILE *out = memstream_open(&text);
 
+    fprintf(out, "%d\n", getpriority(PRIO_PROCESS, (id_t)pid));
     for (size_t i = 0; i < COUNT_OF(links); i++) {
         char *target = link_of(pid, links[i]);
         fprintf(out, "%s\n", target);

@@ -23,27 +23,38 @@ static const struct member *common_origin(const struct member *one, const struct
     return one == other ? one : NULL;
 }
 
-void wrapper_learn(struct wrapper *wrapper, const struct tree *tree, struct ending ending)
+/* The program from which all tests descend, or the first of all if there is none. NULL with no
+ * test. */
+static const struct member *runner_in(const struct tree *tree)
 {
     const struct member *runner = NULL;
-    bool is_first = true;
-
-    for (size_t i = 0, at = 0; i < tree->count && wrapper->state == WRAPPER_UNSEEN; i++, at = 0) {
-        const struct member *member = &tree->members[i];
-        if (process_next_record(&member->process, &at, JOURNAL_TEST, sizeof(struct journal_test))) {
-            runner = is_first ? member : common_origin(runner, member);
-            is_first = false;
-        }
+    for (const struct member *member = tree->members; member < tree->members + tree->count;
+         member++) {
+        size_t at = 0;
+        if (!process_next_record(&member->process, &at, JOURNAL_TEST, sizeof(struct journal_test)))
+            continue;
+        runner = runner == NULL ? member : common_origin(runner, member);
+        while (runner != NULL && (runner->process.header.flags & JOURNAL_FORKED))
+            runner = runner->origin;
+        if (runner == NULL)
+            return tree->members;
     }
-    while (runner != NULL && (runner->process.header.flags & JOURNAL_FORKED))
-        runner = runner->origin;
-    if (runner != NULL && runner != tree->members)
-        *wrapper = (struct wrapper){WRAPPER_UNTRIED, arguments_id(runner->process.arguments),
-                                    .hides_signals = runner->depth > 0};
-    else if (!is_first)
+    return runner;
+}
+
+void wrapper_survey(struct wrapper *wrapper, const struct tree *tree)
+{
+    const struct member *runner = runner_in(tree);
+    if (runner == NULL)
+        return;
+
+    uint64_t id = arguments_id(runner->process.arguments);
+    if (wrapper->state == WRAPPER_UNSEEN)
+        *wrapper = (struct wrapper){
+            WRAPPER_UNTRIED, id, .passes_signals = wrapper->passes_signals || runner->depth == 0};
+    /* A second runner may show only in the survey of the tests behind a crash. */
+    if (runner == tree->members || id != wrapper->runner)
         wrapper->state = WRAPPER_NONE;
-    /* Some wrappers, such as npm and timeout, die of their child's signal. */
-    wrapper->hides_signals &= ending.how != ENDED_BY_SIGNAL;
 }
 
 /* Waits until the descriptor, which may be -1, is ready, or the command has ended. */
@@ -164,9 +175,14 @@ void wrapper_skip(const struct wrapper *wrapper, struct launch *launch)
     launch->limits = held->limits;
 }
 
-struct ending wrapper_ending(const struct wrapper *wrapper, struct ending direct)
+struct ending wrapper_ending(struct wrapper *wrapper, struct ending ending)
 {
-    if (direct.how == ENDED_BY_SIGNAL && wrapper->hides_signals)
-        return (struct ending){ENDED_BY_STATUS, SHELL_SIGNAL_BASE + direct.code};
-    return direct;
+    if (ending.how != ENDED_BY_SIGNAL)
+        return ending;
+    /* Some wrappers, such as npm and timeout, die of their child's signal. */
+    if (!wrapper_is_held(wrapper))
+        wrapper->passes_signals = true;
+    return wrapper->passes_signals
+               ? ending
+               : (struct ending){ENDED_BY_STATUS, SHELL_SIGNAL_BASE + ending.code};
 }

@@ -13,13 +13,13 @@
 /* Starts as all zero. */
 struct wrapper {
     enum {
-        WRAPPER_UNSEEN, /* no run has shown a test yet */
+        WRAPPER_UNSEEN, /* no survey has shown a test yet */
         WRAPPER_UNTRIED,
         WRAPPER_SKIPPABLE, /* a direct run has shown a test */
         WRAPPER_NONE,      /* or none that can be skipped */
     } state;
-    uint64_t runner;    /* the arguments_id of the program from which all tests descend */
-    bool hides_signals; /* the runner's death by a signal does not end the command with it */
+    uint64_t runner;     /* the arguments_id of the program from which all tests descend */
+    bool passes_signals; /* the command dies of the signal that ends the runner */
 
     /* While it is held: */
     struct supervised run;
@@ -34,8 +34,8 @@ static inline bool wrapper_is_held(const struct wrapper *wrapper)
     return wrapper->process.program != NULL;
 }
 
-/* Finds the runner in a run of the whole command. */
-void wrapper_learn(struct wrapper *wrapper, const struct tree *tree, struct ending ending);
+/* Finds the runner in the journals of a survey. */
+void wrapper_survey(struct wrapper *wrapper, const struct tree *tree);
 
 /* Returns whether it has just been started. If it cannot be held, it is never tried again. */
 bool wrapper_hold(struct wrapper *wrapper, const struct subject *subject, double time_limit);
@@ -46,7 +46,8 @@ void wrapper_release(struct wrapper *wrapper, double time_limit);
 /* Turns a launch of the command into one of the held runner. */
 void wrapper_skip(const struct wrapper *wrapper, struct launch *launch);
 
-/* How a direct run would have ended the command, so that its failures match those of a replay. */
-struct ending wrapper_ending(const struct wrapper *wrapper, struct ending direct);
+/* How the latest run ended the command, or would have if it was direct, so that its failures match
+ * those of a replay. */
+struct ending wrapper_ending(struct wrapper *wrapper, struct ending ending);
 
 #endif
