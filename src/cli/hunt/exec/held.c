@@ -75,7 +75,7 @@ bool held_process_read(struct held_process *process, pid_t pid)
     bool is_usable = same_text(its, ours) && access(process->program, X_OK) == 0 &&
                      access(process->folder, X_OK) == 0;
 
-    for (int resource = 0; resource < RLIM_NLIMITS && is_usable; resource++)
+    for (unsigned resource = 0; resource < RLIM_NLIMITS && is_usable; resource++)
         is_usable = prlimit(pid, resource, NULL, &process->limits[resource]) == 0;
     free(its);
     free(ours);

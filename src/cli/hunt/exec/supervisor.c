@@ -51,7 +51,7 @@ int become_command(const struct launch *launch)
     if (!launch->keeps_aslr)
         personality(current_personality() | ADDR_NO_RANDOMIZE);
     sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
-    for (int resource = 0; launch->limits != NULL && resource < RLIM_NLIMITS; resource++)
+    for (unsigned resource = 0; launch->limits != NULL && resource < RLIM_NLIMITS; resource++)
         setrlimit(resource, &launch->limits[resource]);
     if (chdir(launch->folder) == 0)
         execvpe(launch->program != NULL ? launch->program : launch->command[0], launch->command,
