@@ -28,6 +28,7 @@ struct running_call {
      */
     const volatile uintptr_t *canary;
     uintptr_t canary_value;
+    bool is_skipped;
 };
 
 static THREAD_LOCAL struct running_call running;
@@ -35,6 +36,7 @@ static THREAD_LOCAL const struct ruby_method *raised;
 static THREAD_LOCAL struct {
     const struct ruby_method *method;
     size_t collections;
+    bool is_skipped;
 } entering;
 
 /* Leads from a function, and from its thunk, to its method. The GVL guards all three. */
@@ -60,13 +62,18 @@ void ruby_calls_notice_raise(void)
 
     raised = NULL;
     if (ruby_verifier_is_on)
-        ruby_verifier_see_return(method, QFALSE);
+        ruby_verifier_see_return(method, QFALSE, false);
     ruby_place_at_return(method);
 }
 
 bool ruby_running_method_has_seen_collection(void)
 {
     return running.collections != ruby.rb_gc_count();
+}
+
+bool ruby_running_call_is_skipped(void)
+{
+    return running.is_skipped && ruby_running_method();
 }
 
 const void *ruby_caller_past_wrapper(const void *caller)
@@ -78,10 +85,13 @@ const void *ruby_caller_past_wrapper(const void *caller)
 static NOINLINE void end_call(const struct ruby_method *method, VALUE result,
                               const struct running_call *outer)
 {
+    bool is_skipped = running.is_skipped;
+
     if (ruby_verifier_is_on)
-        ruby_verifier_see_return(method, result);
+        ruby_verifier_see_return(method, result, is_skipped);
     running = *outer;
-    ruby_place_at_return(method);
+    if (!is_skipped)
+        ruby_place_at_return(method);
 }
 
 /* Arguments that the method does not take are passed on unread. */
@@ -91,7 +101,8 @@ static VALUE wrapper(PARAMETERS)
     struct running_call outer = running;
     volatile uintptr_t canary = ~(uintptr_t)method ^ (uintptr_t)&outer;
 
-    running = (struct running_call){method, CALLER(), entering.collections, &canary, canary};
+    running = (struct running_call){method,  CALLER(), entering.collections,
+                                    &canary, canary,   entering.is_skipped};
 
     VALUE result = ((VALUE(*)(PARAMETERS))method->function)(ARGUMENTS);
 
@@ -112,11 +123,14 @@ static any_fn *enter(void *data, uintptr_t *arguments, const void *caller)
 
     overflow_early();
     ruby_calls_notice_raise();
-    ruby_place_at_entry(method);
+
+    bool is_skipped = !ruby_place_at_entry(method);
+
     if (ruby_verifier_is_on)
-        ruby_verifier_see_entry(arguments);
+        ruby_verifier_see_entry(arguments, is_skipped);
     errno = saved;
     entering.method = method;
+    entering.is_skipped = is_skipped;
     entering.collections = ruby.rb_gc_count();
     return (any_fn *)wrapper;
 }

@@ -34,6 +34,9 @@ void ruby_calls_stop(void);
 const struct ruby_method *ruby_running_method(void);
 bool ruby_running_method_has_seen_collection(void);
 
+/* Whether that method's call is one that sampling.h has left without places. */
+bool ruby_running_call_is_skipped(void);
+
 /* If an exception has ended the latest call, treats that as its return. Needs the GVL. */
 void ruby_calls_notice_raise(void);
 

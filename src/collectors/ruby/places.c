@@ -5,6 +5,7 @@
 #include "collectors/ruby/extensions.h"
 #include "collectors/ruby/kinds.h"
 #include "collectors/ruby/objects.h"
+#include "collectors/ruby/sampling.h"
 #include "collectors/ruby/script.h"
 #include "collectors/ruby/threads.h"
 #include "collectors/ruby/verifier/verifier.h"
@@ -129,7 +130,12 @@ static NOINLINE void visit_place(enum where where, const void *native)
 
     if (sites_wanted())
         locate(&place, where);
-    if (visit_admit(&visit, &place))
+
+    bool is_admitted = visit_admit(&visit, &place);
+
+    if (where != IN_CALL)
+        ruby_sampling_see_visit(visit.counters);
+    if (is_admitted)
         run_visit(&visit, where);
 }
 
@@ -274,17 +280,17 @@ static bool is_in_tested_method(enum ruby_activity activity)
  * through the whole stack. Few of those visits would collect, so most objects there get no job. */
 static void ration_jobs(enum ruby_activity activity)
 {
-    static unsigned objects_in_library;
+    static unsigned objects_in_row;
     bool is_rationed = options.per_site.number != 0 && activity == IN_LIBRARY &&
                        after_call.jobs_to_wait == 0 && !ruby_running_method();
-    unsigned objects = objects_in_library = is_rationed ? objects_in_library + 1 : 0;
+    unsigned objects = objects_in_row = is_rationed ? objects_in_row + 1 : 0;
 
     set_skips_jobs(objects % LONGEST_GAP_IN_LIBRARY != 0 && (objects & (objects - 1)) != 0);
 }
 
 void ruby_place_at_constructor(const void *caller)
 {
-    if (!may_collect())
+    if (ruby_running_call_is_skipped() || !may_collect())
         return;
     if (!ruby_running_method()) {
         ruby_place_outside_method();
@@ -298,7 +304,7 @@ void ruby_place_at_constructor(const void *caller)
 
 void ruby_place_at_reader(const void *caller)
 {
-    if (!may_collect())
+    if (ruby_running_call_is_skipped() || !may_collect())
         return;
     if (!ruby_running_method())
         ruby_place_outside_method();
@@ -323,7 +329,8 @@ void ruby_place_at_object(const void *caller)
 {
     const void *native;
 
-    if (!(visit_is_due() || ruby_objects_are_all_points()) || !may_collect())
+    if (ruby_running_call_is_skipped() || !(visit_is_due() || ruby_objects_are_all_points()) ||
+        !may_collect())
         return;
     if (is_in_call(&native)) {
         set_skips_jobs(false);
@@ -331,7 +338,10 @@ void ruby_place_at_object(const void *caller)
         return;
     }
 
-    enum ruby_activity activity = ruby_script_activity();
+    /* A busy loop counts as a library, which also saves the look at its frames. */
+    enum ruby_activity activity = ruby_sampling_is_in_busy_loop() && !ruby_itself_is_under_test()
+                                      ? IN_LIBRARY
+                                      : ruby_script_activity();
 
     ration_jobs(activity);
     if (is_in_tested_method(activity)) {
@@ -348,7 +358,7 @@ void ruby_place_at_request(const void *caller)
 {
     const void *native;
 
-    if (!visit_is_due() || !may_collect())
+    if (ruby_running_call_is_skipped() || !visit_is_due() || !may_collect())
         return;
     if (is_in_call(&native))
         visit_if_due(IN_CALL, native);
@@ -359,18 +369,22 @@ void ruby_place_at_request(const void *caller)
         ruby_places_ask_for_job();
 }
 
-void ruby_place_at_entry(const struct ruby_method *method)
+bool ruby_place_at_entry(const struct ruby_method *method)
 {
     if (!may_collect())
-        return;
+        return true;
+
+    bool is_skipped = ruby_sampling_skips_call(method);
+
     tail_caller = NULL;
-    set_skips_jobs(false);
-    if (sites_wanted() && !method->is_standard)
+    set_skips_jobs(is_skipped);
+    if (sites_wanted() && !method->is_standard && !is_skipped)
         ruby_script_calls_extension();
     if (after_call.jobs_to_wait > 0) {
         scrub_dead_stack();
         visit_after_call_from_outside_job(!method->is_allocator);
     }
+    return !is_skipped;
 }
 
 void ruby_place_at_return(const struct ruby_method *method)

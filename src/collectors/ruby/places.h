@@ -32,8 +32,9 @@ void ruby_place_outside_method(void);
 void ruby_place_at_object(const void *caller);
 void ruby_place_at_request(const void *caller);
 
-/* An extension's method is about to run, or has returned or raised. The first may raise. */
-void ruby_place_at_entry(const struct ruby_method *method);
+/* An extension's method is about to run, or has returned or raised. The first may raise, and says
+ * whether the call is to have places; see sampling.h. */
+bool ruby_place_at_entry(const struct ruby_method *method);
 void ruby_place_at_return(const struct ruby_method *method);
 
 /* The last at_exit block has run. */

@@ -176,6 +176,16 @@ enum ruby_activity ruby_script_activity(void)
     return count == 2 && has_sites(origin_at(1)) ? IN_METHOD_FOR_SCRIPT : IN_LIBRARY;
 }
 
+uint64_t ruby_script_hash_line(uint64_t hash)
+{
+    int count = ruby.rb_profile_frames(0, frame_limits[0], frames, lines);
+
+    for (int frame = 0; frame < count; frame++)
+        if (lines[frame] > 0)
+            return hash_number(hash, (uint64_t)lines[frame]);
+    return hash;
+}
+
 void ruby_script_calls_extension(void)
 {
     int count = ruby.rb_profile_frames(0, FEW_FRAMES, frames, lines), frame = 0;

@@ -24,6 +24,10 @@ enum ruby_activity {
 /* What the innermost frame is doing. This is much cheaper than locating the place. */
 enum ruby_activity ruby_script_activity(void);
 
+/* Adds the number of the innermost line to a hash. This is as cheap, and tells most places apart.
+ */
+uint64_t ruby_script_hash_line(uint64_t hash);
+
 /* The innermost script has just called an extension. */
 void ruby_script_calls_extension(void);
 

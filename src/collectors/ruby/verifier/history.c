@@ -117,24 +117,35 @@ static void record_stores(const struct region *region)
     }
 }
 
-void history_look_for_stores(const struct ruby_method *method)
+static void record_latest_stores(void)
 {
     struct holder *holder = latest_holder();
 
-    storer.method = method;
-    storer.trace = NO_TRACE;
-    if (method)
-        outside_method = NO_TRACE;
-    if (is_recording() && words_seen < WORD_LIMIT) {
-        words_seen += each_region(record_stores, WORDS_PER_LOOK);
-        return;
-    }
-    for (size_t i = 0; i < HOLDERS_PER_CALL && holder && method; i++, holder = holder->older) {
+    for (size_t i = 0; i < HOLDERS_PER_CALL && holder; i++, holder = holder->older) {
         struct region region = struct_of(holder);
 
         if (region.size <= SMALL_STRUCT_BYTES)
             record_stores(&region);
     }
+}
+
+void history_accept_stores(void)
+{
+    storer.method = NULL;
+    outside_method = NO_TRACE;
+    record_latest_stores();
+}
+
+void history_look_for_stores(const struct ruby_method *method)
+{
+    storer.method = method;
+    storer.trace = NO_TRACE;
+    if (method)
+        outside_method = NO_TRACE;
+    if (is_recording() && words_seen < WORD_LIMIT)
+        words_seen += each_region(record_stores, WORDS_PER_LOOK);
+    else if (method)
+        record_latest_stores();
 }
 
 static void record_updates(const struct region *region)

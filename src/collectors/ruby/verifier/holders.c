@@ -44,8 +44,10 @@ void ruby_verifier_see_wrap(const void *caller, bool makes_struct)
 
     if (method && !extension_holds(caller))
         caller = ruby_method_address(method);
-    expects_holder = verifying_fully() || ruby_extension_is_under_test(caller);
-    blocks_expect(makes_struct ? caller : NULL);
+    bool is_watched = verifying_fully() || !ruby_running_call_is_skipped();
+
+    expects_holder = is_watched && (verifying_fully() || ruby_extension_is_under_test(caller));
+    blocks_expect(is_watched && makes_struct ? caller : NULL);
 }
 
 static void unlink_holder(struct holder *holder)

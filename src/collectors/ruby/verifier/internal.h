@@ -137,6 +137,9 @@ trace_id birth_of(VALUE object);
  * any. */
 void history_look_for_stores(const struct ruby_method *method);
 
+/* The same for the latest holders, where it is not known who has stored to them. */
+void history_accept_stores(void);
+
 /* After a compaction: a reference that the collector has updated keeps its storer. */
 void history_accept_updates(void);
 void history_see_call_outside_method(void);

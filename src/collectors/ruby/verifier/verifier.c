@@ -28,7 +28,7 @@ static struct {
 } returned;
 
 static uint64_t entries;
-static bool has_run_outside_method;
+static bool has_run_outside_method, has_skipped_call;
 
 /* The type of the object whose blocks Ruby is freeing. */
 static THREAD_LOCAL const char *dying_type;
@@ -101,11 +101,15 @@ NOINLINE bool ruby_verify_collection(collect_fn *collect, void *data)
     return has_collected;
 }
 
-void ruby_verifier_see_entry(const uintptr_t *arguments)
+void ruby_verifier_see_entry(const uintptr_t *arguments, bool is_skipped)
 {
     const struct ruby_method *outer = ruby_running_method();
 
     entries++;
+    if (is_skipped && !verifying_fully()) {
+        has_skipped_call = true;
+        return;
+    }
     uncounted_begin();
     if (verifying_fully() && !collection.is_open)
         slots_refresh_if_moved();
@@ -114,10 +118,13 @@ void ruby_verifier_see_entry(const uintptr_t *arguments)
     has_run_outside_method = false;
     for (size_t i = HOLDERS_PER_CALL; i-- > 0;)
         holders_touch(arguments[i]);
+    /* This method must not be blamed for what a skipped call has stored. */
+    if (has_skipped_call)
+        history_accept_stores();
     uncounted_end();
 }
 
-void ruby_verifier_see_return(const struct ruby_method *method, VALUE result)
+void ruby_verifier_see_return(const struct ruby_method *method, VALUE result, bool is_skipped)
 {
     uncounted_begin();
     if (tag_fault(result)) {
@@ -128,8 +135,10 @@ void ruby_verifier_see_return(const struct ruby_method *method, VALUE result)
         returned.fault = tag_fault(result);
         returned.trace = trace_of_place(&place);
     }
-    barriers_accept_new_holders();
-    history_look_for_stores(method);
+    if (verifying_fully() || !is_skipped) {
+        barriers_accept_new_holders();
+        history_look_for_stores(method);
+    }
     uncounted_end();
 }
 

@@ -28,8 +28,8 @@ bool ruby_verify_collection(collect_fn *collect, void *data);
 unsigned ruby_verifier_rank_new_fields(void);
 
 /* What the collector has seen. `arguments` are the method's first three. */
-void ruby_verifier_see_entry(const uintptr_t *arguments);
-void ruby_verifier_see_return(const struct ruby_method *method, VALUE result);
+void ruby_verifier_see_entry(const uintptr_t *arguments, bool is_skipped);
+void ruby_verifier_see_return(const struct ruby_method *method, VALUE result, bool is_skipped);
 void ruby_verifier_see_new_object(VALUE object);
 void ruby_verifier_see_dead_object(VALUE object);
 
