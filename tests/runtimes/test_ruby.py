@@ -219,6 +219,34 @@ def test_a_failure_from_rubys_own_collection_is_diagnosed_with_forced_ones(ruby,
     assert json.loads((tmp_path / finding["plan"]).read_text())["tests"] == ["Suite#test_1"]
 
 
+def test_only_the_busy_lines_of_a_long_test_are_sampled(ruby, tmp_path):
+    code = (
+        'Cached = Class.new; require "faults"\n'
+        "5000.times { Faults.remember_string }\n"
+        "100_000.times { Faults.remember_string }\n"
+        "50.times { Faults.remember_string }\n"
+        "200_000.times { [] }\n"
+    )
+
+    def visits(per_site):
+        journal = tmp_path / str(per_site)
+        options = HUNTING | {"per_site": per_site, "sites": "1", "in_": "faults.so", "verify": "on"}
+        assert ruby.stress("-I", ruby.faults[1], "-e", code, journal=journal, **options).returncode == 0
+        lines = [[site["visits"] for site in sites_of(journal) if line_of(site) == f"-e:{n}"] for n in (2, 3, 4, 5)]
+        return [max(counts) for counts in lines]
+
+    all_turns, sampled = visits(0), visits(2)
+    assert (sampled[0], sampled[2]) == (all_turns[0], pytest.approx(all_turns[2], abs=2))
+    assert 3200 < sampled[1] < all_turns[1] / 5 and 64 < sampled[3] < all_turns[3] / 20
+
+
+@debians
+def test_a_bug_behind_a_long_loop_is_laid_to_its_own_method(ruby, tmp_path):
+    loop = "50_000.times { Faults.remember(nil) }\n"
+    [finding] = hunt_tests_of_faults(ruby, tmp_path, loop + loses("remember_string"))["findings"]
+    assert (finding["evidence"], finding["suspects"][0]["function"]) == ("proof", "remember_string")
+
+
 def loses(method):
     return f'Faults.{method}\n9.times {{ "filler #{{_1}}" }}\nassert_equal 4, Faults.recall.size'
 
@@ -590,6 +618,25 @@ def test_two_passes_of_a_long_suite_run_only_their_own_tests_and_blame_none_for_
     assert "1 test failed" in result.stderr
     # The plain run, the survey, the first pass of minors and the compactions.
     assert counts.count(1500) == 4 and any(0 < count < 750 for count in counts)
+
+
+@oldest_and_newest
+def test_a_method_is_not_blamed_for_what_a_sampled_loop_has_stored(ruby, tmp_path):
+    words = ["-I", ruby.holders[0], "holders.rb", "stored_in_long_loop"]
+    _, [found] = ruby.diagnose(tmp_path, *words, library="holders.so", kind="minor", verify="on")
+
+    assert found["class"] == "missing-write-barrier"
+    assert "second" not in [suspect["function"] for suspect in found["suspects"]]
+
+
+@oldest_and_newest
+@pytest.mark.parametrize("kind", ["minor", "compact"])
+@pytest.mark.parametrize("verify", ["on", "full"])
+def test_the_verifier_is_silent_on_correct_holders_that_a_sampled_loop_has_made(ruby, kind, verify, tmp_path):
+    words = ["-I", ruby.holders[1], "holders.rb", "made_in_long_loop"]
+    result, found = ruby.diagnose(tmp_path, *words, library="holders.so", kind=kind, verify=verify, last_visit=2)
+
+    assert (result.stdout, found) == ("ok\n", [])
 
 
 @oldest_and_newest

@@ -7,8 +7,6 @@
 #include "journal/writer.h"
 #include "platform/elf/hook.h"
 
-#include <string.h>
-
 static void enter_constructor(struct call *call)
 {
     /* A register that is no argument may still hold an object that the extension has let go of. */
@@ -21,7 +19,14 @@ static void enter_data_constructor(struct call *call)
 {
     enter_constructor(call);
     if (ruby_verifier_is_on)
-        ruby_verifier_see_wrap(call->caller, strstr(call->hook->name, "zalloc"));
+        ruby_verifier_see_wrap(call->caller, false);
+}
+
+static void enter_struct_constructor(struct call *call)
+{
+    enter_constructor(call);
+    if (ruby_verifier_is_on)
+        ruby_verifier_see_wrap(call->caller, true);
 }
 
 static void enter_reader(struct call *call)
@@ -62,6 +67,7 @@ static void register_address(VALUE *variable)
 // clang-format off
 #define CONSTRUCTOR(function, arity) {.name = #function, .on_entry = enter_constructor, .data = (arity)}
 #define DATA_CONSTRUCTOR(function, arity) {.name = #function, .on_entry = enter_data_constructor, .data = (arity)}
+#define STRUCT_CONSTRUCTOR(function, arity) {.name = #function, .on_entry = enter_struct_constructor, .data = (arity)}
 #define READER(function) {.name = #function, .on_entry = enter_reader}
 #define ALLOCATOR(function) {.name = #function, .on_entry = enter_allocator}
 // clang-format on
@@ -105,9 +111,9 @@ static struct hook entries[] = {
     CONSTRUCTOR(rb_hash_new_capa, 1),
     CONSTRUCTOR(rb_hash_dup, 1),
     DATA_CONSTRUCTOR(rb_data_object_wrap, 4),
-    DATA_CONSTRUCTOR(rb_data_object_zalloc, 4),
+    STRUCT_CONSTRUCTOR(rb_data_object_zalloc, 4),
     DATA_CONSTRUCTOR(rb_data_typed_object_wrap, 3),
-    DATA_CONSTRUCTOR(rb_data_typed_object_zalloc, 3),
+    STRUCT_CONSTRUCTOR(rb_data_typed_object_zalloc, 3),
     CONSTRUCTOR(rb_obj_alloc, 1),
     CONSTRUCTOR(rb_class_new_instance, 3),
     CONSTRUCTOR(rb_struct_new, VARIADIC),

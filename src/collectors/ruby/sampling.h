@@ -12,7 +12,7 @@
 /* Counts a call that is about to begin. True if it is to have no places, inside or after it. */
 bool ruby_sampling_skips_call(const struct ruby_method *method);
 
-/* Counts an object outside any call. True if the script is in a loop that is only sampled. */
+/* Whether the script, between its calls, is in a loop that is only sampled. */
 bool ruby_sampling_is_in_busy_loop(void);
 
 /* Learns from a visit between calls whether the script is still in such a loop. */

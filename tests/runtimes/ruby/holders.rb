@@ -14,6 +14,15 @@ good =
   when "kept_bytes" then things(PINNING) { _1.keep_bytes("x" * 2000) }.all? { _1.first_byte == 120 }
   when "struct_on_stack" then Array.new(6) { Thing.parse }.all?("parsed")
   when "stale_but_unused" then things(PINNING) { _1.set_second("x" * 3) }.size == 6
+  when "stored_in_long_loop"
+    GC.disable
+    $thing = Thing.make(PROTECTED, nil)
+    50_000.times { $thing.set_first(+"x") }
+    $thing.second
+    GC.enable
+  when "made_in_long_loop"
+    made = Array.new(12_000) { Thing.make(_1.even? ? PINNING : MOVABLE, "first").tap { |it| it.set_second("x" * 3) } }
+    made.last(100).all? { _1.second.size == 3 } && made.all? { _1.second.size == 3 }
   when "moved_to_new_pages"
     texts = [30, 100, 250, 500].map { "x" * _1 }
     GC.disable

@@ -8,12 +8,36 @@
 #include "platform/pages.h"
 
 enum { CHILDREN_LIMIT = 1 << 16 };
+enum { FILTER_SIZE = 1 << 18, FILTER_GRAIN = 32 };
 
 /* Set as an extension calls Ruby, until Ruby makes the object that it has asked for. */
 static THREAD_LOCAL bool expects_holder;
 
 static struct map holders;
 static struct holder *latest, *unused_holders;
+
+/* How many holders lie at addresses with this remainder. A sweep reads it in order, and so saves
+ * a miss in the cache for each dead object that is no holder. */
+static uint32_t *count_near(VALUE object)
+{
+    static uint32_t counts[FILTER_SIZE];
+
+    return &counts[object / FILTER_GRAIN % FILTER_SIZE];
+}
+
+static bool list_holder(struct holder *holder, VALUE object)
+{
+    bool is_listed = map_put(&holders, object, (uintptr_t)holder);
+
+    *count_near(object) += is_listed;
+    return is_listed;
+}
+
+static void unlist_holder(VALUE object)
+{
+    map_remove(&holders, object);
+    --*count_near(object);
+}
 
 struct region struct_of(struct holder *holder)
 {
@@ -84,7 +108,7 @@ void holders_see_new_object(VALUE object)
 
     struct holder *holder = unused_holders ? unused_holders : pages_carve(sizeof *holder);
 
-    if (!holder || !map_put(&holders, object, (uintptr_t)holder))
+    if (!holder || !list_holder(holder, object))
         return;
     if (holder == unused_holders)
         unused_holders = holder->older;
@@ -94,7 +118,7 @@ void holders_see_new_object(VALUE object)
 
 struct holder *holder_of(VALUE object)
 {
-    return (struct holder *)map_get(&holders, object);
+    return *count_near(object) != 0 ? (struct holder *)map_get(&holders, object) : NULL;
 }
 
 struct holder *latest_holder(void)
@@ -120,7 +144,7 @@ void holders_see_dead_object(VALUE object)
 
     if (!holder)
         return;
-    map_remove(&holders, object);
+    unlist_holder(object);
     unlink_holder(holder);
     holder->object = 0;
     holder->older = unused_holders;
@@ -134,8 +158,8 @@ void holders_follow_compaction(void)
         VALUE object = ruby.rb_gc_location(holder->object);
 
         if (object != holder->object) {
-            map_remove(&holders, holder->object);
-            map_put(&holders, object, (uintptr_t)holder);
+            unlist_holder(holder->object);
+            list_holder(holder, object);
             holder->object = object;
         }
         holder->has_baseline = false;
