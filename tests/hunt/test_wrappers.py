@@ -7,7 +7,7 @@ import signal
 import subprocess
 
 import pytest
-from hunting import FAILS_ANYWAY, FOUND, STILL_FAILS, is_alive, replay, verdict_of, wait_until
+from hunting import CLEAN, FAILS_ANYWAY, FOUND, STILL_FAILS, is_alive, replay, verdict_of, wait_until
 from support import COMMAND, need
 
 
@@ -23,9 +23,13 @@ def starts_in(folder):
     return starts
 
 
+def passes_of(verdict):
+    return int(re.search(r"in (\d+) pass", verdict["text"])[1])
+
+
 def starts_for_failures(folder, verdict):
     """Those beyond the run without stress, the survey and the passes."""
-    return starts_in(folder) - 2 - int(re.search(r"in (\d+) pass", verdict["text"])[1])
+    return starts_in(folder) - 2 - passes_of(verdict)
 
 
 def found_in(verdict):
@@ -66,6 +70,13 @@ def test_a_test_that_trips_over_what_a_crash_has_left_gets_its_pass_under_the_wr
     verdict = verdict_of(tmp_path, wrapped(suite, 'rm -rf left; "$suite" a=litters b=tidy'), expect=FOUND)
     assert (found_in(verdict), verdict["set_aside"]) == (["a"], [])
     assert starts_for_failures(tmp_path, verdict) == 2
+
+
+def test_a_clean_verdict_rests_on_no_pass_that_went_without_its_wrapper(suite, tmp_path):
+    (tmp_path / "known").write_text("native:^work_and_crash$\n")
+    command = wrapped(suite, '"$suite" a=crash b && echo >>"$top/after"')
+    verdict = verdict_of(tmp_path, command, "--suppressions", "known", expect=CLEAN)
+    assert len((tmp_path / "after").read_text()) == 2 + passes_of(verdict)
 
 
 def test_a_flaky_test_is_set_aside_without_its_wrapper(suite, tmp_path):

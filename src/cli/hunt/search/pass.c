@@ -163,8 +163,8 @@ static bool is_usual(const struct search *search, const struct observation *obse
            baseline_count(&search->baseline, failure->ending) > 0;
 }
 
-/* Replaces the latest run of a pass by one for the tests that are not done. The wrapper's own
- * processes have had this pass already, but a survey must see whatever follows the tests. */
+/* Replaces the latest run of a pass by one for the tests that are not done. A direct run leaves out
+ * whatever follows the tests, which neither a survey nor a hunt that may yet be clean can do. */
 static void run_rest(struct search *search, const struct schedule *schedule, struct spot_list done,
                      struct schedule *latest, struct observation *observation)
 {
@@ -173,7 +173,8 @@ static void run_rest(struct search *search, const struct schedule *schedule, str
     spots_join(&latest->skipped, done);
     observation_free(observation);
 
-    search->observer.skips_wrapper = schedule->mode != RUN_SURVEY && !search->needs_wrapper;
+    search->observer.skips_wrapper = schedule->mode != RUN_SURVEY &&
+                                     search->verdict->finding_count > 0 && !search->needs_wrapper;
     *observation = observe(&search->observer, latest);
     search->observer.skips_wrapper = false;
 }
