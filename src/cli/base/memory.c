@@ -55,6 +55,18 @@ char *memstream_close(struct memstream *memstream)
     return checked(fclose(memstream->stream) != 0 || failed ? NULL : memstream->bytes);
 }
 
+char **copy_strings(char *const *strings)
+{
+    size_t count = 0;
+    while (strings[count] != NULL)
+        count++;
+
+    char **copy = allocate(count + 1, sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = copy_of(strings[i]);
+    return copy;
+}
+
 void free_strings(char **strings)
 {
     for (char **string = strings; string != NULL && *string != NULL; string++)

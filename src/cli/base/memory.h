@@ -51,6 +51,9 @@ struct memstream {
 FILE *memstream_open(struct memstream *memstream);
 __attribute__((returns_nonnull)) char *memstream_close(struct memstream *memstream);
 
+/* Copies an array that ends in NULL, and its strings. */
+__attribute__((returns_nonnull)) char **copy_strings(char *const *strings);
+
 /* Frees an array that ends in NULL, and its strings. */
 void free_strings(char **strings);
 

@@ -13,14 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static size_t count_of(char *const *strings)
-{
-    size_t count = 0;
-    while (strings[count] != NULL)
-        count++;
-    return count;
-}
-
 void environment_set(char ***environment, const char *name, const char *value)
 {
     char *added = value != NULL ? formatted("%s=%s", name, value) : NULL;
@@ -84,9 +76,7 @@ static void enter_nesting(char ***environment, bool is_stressed)
 
 static char **environment_preloading(const char *library, const char *allocator)
 {
-    char **environment = allocate(count_of(environ) + 1, sizeof *environment);
-    for (size_t i = 0; environ[i] != NULL; i++)
-        environment[i] = copy_of(environ[i]);
+    char **environment = copy_strings(environ);
     for (size_t i = 0; i < OPTION_ROWS; i++)
         environment_set(&environment, option_rows[i].variable, NULL);
     enter_nesting(&environment, library != NULL);

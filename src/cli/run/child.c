@@ -13,8 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STATUS_SIGNALLED = 128 };
-
 /* The command, and the state of signals that it must inherit from whoever started gcstress. */
 struct startup {
     char **command, **environment;
@@ -152,5 +150,5 @@ void die_by(int number)
     prctl(PR_SET_DUMPABLE, 0);
     raise_with_default_action(number);
     /* The first process of a container gets here, since the kernel drops its signals to itself. */
-    _exit(STATUS_SIGNALLED + number);
+    _exit(SHELL_SIGNAL_BASE + number);
 }

@@ -5,6 +5,9 @@
 
 #include <sys/types.h>
 
+/* A shell reports a child's death by a signal as this plus its number. */
+enum { SHELL_SIGNAL_BASE = 128 };
+
 enum { STATUS_CANNOT_EXECUTE = 126, STATUS_NOT_FOUND = 127 };
 
 struct child {

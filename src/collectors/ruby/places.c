@@ -72,6 +72,12 @@ static bool may_collect(void)
     return !this_thread.uncounted && may_act() && !ruby.rb_during_gc();
 }
 
+/* For the places at which Ruby allocates. A call that is skipped has none. */
+static bool may_visit(void)
+{
+    return !ruby_running_call_is_skipped() && may_collect();
+}
+
 static void set_skips_jobs(bool skips)
 {
     atomic_store_explicit(&skips_jobs, skips, memory_order_relaxed);
@@ -290,7 +296,7 @@ static void ration_jobs(enum ruby_activity activity)
 
 void ruby_place_at_constructor(const void *caller)
 {
-    if (ruby_running_call_is_skipped() || !may_collect())
+    if (!may_visit())
         return;
     if (!ruby_running_method()) {
         ruby_place_outside_method();
@@ -304,7 +310,7 @@ void ruby_place_at_constructor(const void *caller)
 
 void ruby_place_at_reader(const void *caller)
 {
-    if (ruby_running_call_is_skipped() || !may_collect())
+    if (!may_visit())
         return;
     if (!ruby_running_method())
         ruby_place_outside_method();
@@ -329,8 +335,7 @@ void ruby_place_at_object(const void *caller)
 {
     const void *native;
 
-    if (ruby_running_call_is_skipped() || !(visit_is_due() || ruby_objects_are_all_points()) ||
-        !may_collect())
+    if (!(visit_is_due() || ruby_objects_are_all_points()) || !may_visit())
         return;
     if (is_in_call(&native)) {
         set_skips_jobs(false);
@@ -358,7 +363,7 @@ void ruby_place_at_request(const void *caller)
 {
     const void *native;
 
-    if (ruby_running_call_is_skipped() || !visit_is_due() || !may_collect())
+    if (!visit_is_due() || !may_visit())
         return;
     if (is_in_call(&native))
         visit_if_due(IN_CALL, native);

@@ -110,7 +110,7 @@ static void finish(struct executor *executor, struct job *job)
         read_journals(observation, &tree, executor->subject, job->schedule);
         executor->has_lost_child |= has_lost_child(&tree);
     }
-    if (job->schedule->mode == RUN_SURVEY && !observation->is_direct)
+    if (job->schedule->mode == RUN_SURVEY)
         wrapper_survey(&executor->wrapper, &tree);
     if (job->schedule->mode == RUN_PLAIN && executor->usual.length == 0)
         executor->usual = capture_output(&result->capture);

@@ -4,6 +4,7 @@
 #include "cli/hunt/diagnose/faults.h"
 #include "cli/hunt/exec/catalog.h"
 #include "cli/hunt/model/poison.h"
+#include "cli/run/child.h"
 
 #include <signal.h>
 #include <stdlib.h>

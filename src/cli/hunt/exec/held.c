@@ -33,20 +33,27 @@ static char **parts_of(pid_t pid, const char *name, char separator)
     return parts;
 }
 
+/* Adds the lines of a file that begin in one of these ways. */
+static void add_lines(FILE *out, pid_t pid, const char *name, const char *const *starts)
+{
+    char **lines = parts_of(pid, name, '\n');
+    for (char **line = lines; *line != NULL; line++)
+        for (const char *const *start = starts; *start != NULL; start++)
+            if (starts_with(*line, *start))
+                fputs(*line, out);
+    free_strings(lines);
+}
+
 /* What a wrapper may have taken from a process, as text to compare. Without privileges, every
  * sandbox needs either a user namespace or NoNewPrivs. */
 static char *confinement_of(pid_t pid)
 {
     static const char *const links[] = {"root",   "ns/user", "ns/mnt", "ns/pid",
                                         "ns/net", "ns/ipc",  "ns/uts", "ns/time"};
-    static const struct {
-        const char *file, *start;
-    } lines[] = {
-        {"status", "Umask"},   {"status", "TracerPid"},  {"status", "Uid"},
-        {"status", "Gid"},     {"status", "Groups"},     {"status", "Cap"},
-        {"status", "Seccomp"}, {"status", "NoNewPrivs"}, {"status", "Cpus_allowed"},
-        {"cgroup", ""},        {"attr/current", ""},
-    };
+    static const char *const rights[] = {"Umask",        "TracerPid", "Uid",     "Gid",
+                                         "Groups",       "Cap",       "Seccomp", "NoNewPrivs",
+                                         "Cpus_allowed", NULL};
+    static const char *const all[] = {"", NULL};
     struct memstream text;
     FILE *out = memstream_open(&text);
 
@@ -56,13 +63,9 @@ static char *confinement_of(pid_t pid)
         fprintf(out, "%s\n", target);
         free(target);
     }
-    for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        char **all = parts_of(pid, lines[i].file, '\n');
-        for (char **line = all; *line != NULL; line++)
-            if (starts_with(*line, lines[i].start))
-                fputs(*line, out);
-        free_strings(all);
-    }
+    add_lines(out, pid, "status", rights);
+    add_lines(out, pid, "cgroup", all);
+    add_lines(out, pid, "attr/current", all);
     return memstream_close(&text);
 }
 

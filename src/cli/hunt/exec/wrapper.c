@@ -4,6 +4,7 @@
 #include "cli/hunt/exec/halt.h"
 #include "cli/hunt/output/progress.h"
 #include "cli/launch/environment.h"
+#include "cli/run/child.h"
 #include "journal/hold.h"
 #include "journal/variables.h"
 
@@ -159,12 +160,8 @@ static void apply_changes(char ***environment, char *const *from, char *const *t
 void wrapper_skip(const struct wrapper *wrapper, struct launch *launch)
 {
     const struct held_process *held = &wrapper->process;
-    char **environment = NULL;
-    size_t count = 0;
+    char **environment = copy_strings(held->environment);
 
-    for (char **entry = held->environment; *entry != NULL; entry++)
-        APPEND(environment, count, copy_of(*entry));
-    APPEND(environment, count, NULL);
     apply_changes(&environment, wrapper->environment, launch->environment);
     free_strings(launch->environment);
 

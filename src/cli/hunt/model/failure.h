@@ -20,9 +20,6 @@ struct ending {
     int code; /* the status or the signal; 0 for a signal that is not known */
 };
 
-/* A shell reports a child's death by a signal as this plus its number. */
-enum { SHELL_SIGNAL_BASE = 128 };
-
 /* Why a failure is taken for a bug, the weakest first. */
 enum evidence { EVIDENCE_RESULT, EVIDENCE_POISON, EVIDENCE_CRASH, EVIDENCE_PROOF };
 

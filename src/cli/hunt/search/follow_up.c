@@ -154,7 +154,7 @@ static bool try_follow_up(struct search *search, const struct schedule *schedule
     struct baseline of_test = {.runs = failure->test != NULL && schedule->mode != RUN_SURVEY};
 
     inquiry.baseline = has_tests(search) ? &of_test : &search->baseline;
-    search->observer.skips_wrapper = failure->test != NULL && !search->needs_wrapper;
+    search->observer.skips_wrapper = failure->test != NULL;
     enum outcome outcome = inquire(&inquiry, observation);
     bool is_settled = !may_need_wrapper(&inquiry, outcome);
     if (is_settled)

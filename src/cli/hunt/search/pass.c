@@ -173,8 +173,8 @@ static void run_rest(struct search *search, const struct schedule *schedule, str
     spots_join(&latest->skipped, done);
     observation_free(observation);
 
-    search->observer.skips_wrapper = schedule->mode != RUN_SURVEY &&
-                                     search->verdict->finding_count > 0 && !search->needs_wrapper;
+    search->observer.skips_wrapper =
+        schedule->mode != RUN_SURVEY && search->verdict->finding_count > 0;
     *observation = observe(&search->observer, latest);
     search->observer.skips_wrapper = false;
 }

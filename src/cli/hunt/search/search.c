@@ -9,7 +9,7 @@ static void observe_and_count(struct observer *observer, const struct schedule *
     struct search *search = (struct search *)observer;
     unsigned wrapper_runs = search->world->wrapper_runs;
 
-    search->world->skips_wrapper = observer->skips_wrapper;
+    search->world->skips_wrapper = observer->skips_wrapper && !search->needs_wrapper;
     if (!search->is_halted)
         search->world->observe(search->world, schedules, observations, count);
     search->full_runs += search->world->wrapper_runs - wrapper_runs;
