@@ -7,6 +7,7 @@
 #include "platform/pages.h"
 #include "platform/world/helper.h"
 
+#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -37,6 +38,9 @@ static void (*visit_heap)(struct range range);
 static struct range *extents;
 static size_t extent_count;
 static struct lock extents_lock;
+
+/* jemalloc's TLS, as offsets from a thread pointer. It has keys that look like addresses. */
+static struct range storage;
 
 static void *map_for_jemalloc(void *at, size_t size, int protection, int flags, int file,
                               off_t from);
@@ -108,6 +112,19 @@ static int unmap_for_jemalloc(void *at, size_t size)
     return ((__typeof__(munmap) *)hooks[2].original)(at, size);
 }
 
+static int find_storage(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    uintptr_t offset = (uintptr_t)module->dlpi_tls_data - (uintptr_t)__builtin_thread_pointer();
+
+    if (module->dlpi_addr != backing_module.bias || module->dlpi_tls_data == NULL)
+        return 0;
+    for (size_t i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_TLS)
+            storage = (struct range){offset, offset + module->dlpi_phdr[i].p_memsz};
+    return 1;
+}
+
 bool allocator_ranges_start(void)
 {
     is_glibc = strcmp(backing_name(), "glibc") == 0;
@@ -121,6 +138,7 @@ bool allocator_ranges_start(void)
         return false;
     hooks_resolve(hooks, COUNT_OF(hooks), NULL);
     hooks_apply(hooks, COUNT_OF(hooks), &backing_module);
+    dl_iterate_phdr(find_storage, NULL);
     return true;
 }
 
@@ -176,4 +194,11 @@ void allocator_ranges_recorded(void (*visit)(struct range range))
     visit((struct range){backing_module.start, backing_module.end});
     for (size_t i = 0; i < extent_count; i++)
         visit(extents[i]);
+}
+
+struct range allocator_range_of_thread(uintptr_t thread_pointer)
+{
+    struct range own = {thread_pointer + storage.start, thread_pointer + storage.end};
+
+    return range_holds(thread_storage(thread_pointer), own.start) ? own : (struct range){0};
 }

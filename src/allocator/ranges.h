@@ -19,4 +19,8 @@ void allocator_ranges_forked(void);
 void allocator_ranges_in_mapping(const struct mapping *mapping, void (*visit)(struct range range));
 void allocator_ranges_recorded(void (*visit)(struct range range));
 
+/* jemalloc's own part of a thread's static TLS. Empty for glibc, which shares its part with the
+ * rest of libc. */
+struct range allocator_range_of_thread(uintptr_t thread_pointer);
+
 #endif

@@ -138,8 +138,10 @@ bool roots_find(const struct world *world, uintptr_t own_frames)
     exclude((struct range){module_self()->start, ROUND_UP(module_self()->end, page_size())});
     if (world->threads[0].sp - own_frames < OWN_FRAMES_LIMIT)
         exclude((struct range){own_frames, world->threads[0].sp});
-    for (size_t i = 0; i < world->count; i++)
+    for (size_t i = 0; i < world->count; i++) {
         exclude_dead_stack(&world->threads[i]);
+        exclude(allocator_range_of_thread(world->threads[i].thread_pointer));
+    }
     ended_threads_each(exclude);
     exclude_ended_first_stack();
     sort(excluded.items, excluded.count);

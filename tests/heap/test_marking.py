@@ -59,6 +59,11 @@ def test_a_stale_word_hides_no_leak(program, checked, scene, level, allocator):
     assert run.heap["snapshots"][-1]["unreachable_before"]["bytes"] == size
 
 
+def test_a_word_in_jemallocs_thread_local_storage_hides_no_leak(program, checked):
+    run = checked(program("leaks.c", "-O2"), "lost_in_storage_of_jemalloc", check="full", allocator="jemalloc", depth=1)
+    assert [(leak["kind"], leak["size"]) for leak in run.findings] == [("leak", 123)]
+
+
 @pytest.mark.parametrize("allocator", ALLOCATORS)
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize(

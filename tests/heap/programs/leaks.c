@@ -2,6 +2,7 @@
  * keep their blocks in unlikely places. */
 #include "scenes.h"
 
+#include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdatomic.h>
@@ -119,6 +120,19 @@ static void lost_in_free_space(void)
 
     holder[15870] = malloc(LOST);
     kept = realloc(holder, 113000);
+    points(3);
+}
+
+/* jemalloc keeps keys for ranges of addresses there, and one may be the very address of a block. A
+ * counter stands in for such a key. */
+static void lost_in_storage_of_jemalloc(void)
+{
+    int (*control)(const char *, void *, size_t *, void *, size_t) = dlsym(RTLD_DEFAULT, "mallctl");
+    uint64_t *counter;
+
+    if (control("thread.deallocatedp", &counter, &(size_t){sizeof counter}, NULL, 0) != 0)
+        abort();
+    *counter = (uintptr_t)malloc(LOST);
     points(3);
 }
 
@@ -376,9 +390,10 @@ static void held_by_busy_threads(void)
 PLAY(SCENE(lose), SCENE(lost_beside_blocked_thread), SCENE(lost_in_dead_stack),
      SCENE(lost_in_dead_stack_of_blocked_thread), SCENE(lost_in_ended_thread),
      SCENE(lost_in_freed_block), SCENE(lost_in_freed_mapping),
-     SCENE(lost_in_freed_block_of_other_arena), SCENE(lost_in_free_space), SCENE(lost_large_cycle),
-     SCENE(lost_before_fork), SCENE(lost_in_child), SCENE(lost_after_main_thread_ended),
-     SCENE(lost_list), SCENE(lost_and_failing), SCENE(server), SCENE(thread_cannot_be_stopped),
+     SCENE(lost_in_freed_block_of_other_arena), SCENE(lost_in_free_space),
+     SCENE(lost_in_storage_of_jemalloc), SCENE(lost_large_cycle), SCENE(lost_before_fork),
+     SCENE(lost_in_child), SCENE(lost_after_main_thread_ended), SCENE(lost_list),
+     SCENE(lost_and_failing), SCENE(server), SCENE(thread_cannot_be_stopped),
      SCENE(hidden_for_a_while), SCENE(held_only_by_realloc), SCENE(held_in_odd_mappings),
      SCENE(held_past_the_break), SCENE(held_far_inside_a_large_block),
      SCENE(held_as_result_of_unjoined_thread), SCENE(held_below_a_coroutine),
